@@ -1,0 +1,5 @@
+import sys
+
+from spectrawatch.cli import main
+
+sys.exit(main())

@@ -1,0 +1,77 @@
+"""The `spectrawatch` command. Only the subcommand that was asked for is imported."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from spectrawatch.errors import UserError
+
+EDGE, TRAINER = "spectrawatch", "spectrawatch_trainer"
+COMMANDS = {
+    "demo": (TRAINER, "watch a real fermentation run leave its reference class, with no set-up"),
+    "train": (TRAINER, "learn good product from reference spectra and write a bundle"),
+    "score": (TRAINER, "judge the spectra in files, and back-test the quality alarm"),
+    "compare": (TRAINER, "run the methods on the same splits of your data"),
+    "inspect": (TRAINER, "show what was understood of data files or a model"),
+    "replay": (TRAINER, "publish the spectra in files as MQTT readings"),
+    "record": (EDGE, "save the readings of an MQTT topic as a table"),
+    "run": (EDGE, "score live readings and publish verdicts, alarms and metrics"),
+    "check": (EDGE, "verify a configuration and its models without connecting"),
+    "alarms": (EDGE, "list, acknowledge and shelve alarms, and export their history"),
+}
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # slow to import, so only when asked
+
+        print("spectrawatch", version("spectrawatch"))
+        parser.exit()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a subcommand and return its exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        _dispatch(words)
+        sys.stdout.flush()
+    except ModuleNotFoundError as error:
+        if COMMANDS[words[0]][0] != TRAINER:
+            raise
+        return _fail(
+            f"`spectrawatch {words[0]}` needs the training extra ({error.name} is missing). "
+            'In a clone of the project, run: pip install ".[train]"'
+        )
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough; keep Python from flushing into the pipe at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except UserError as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _dispatch(words: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="spectrawatch", description="A quality monitor for spectrometers.")
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, (package, summary) in COMMANDS.items():
+        subparser = subparsers.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+        )
+        if words[:1] == [name]:
+            module = importlib.import_module(f"{package}.commands.{name}")
+            module.add_arguments(subparser)
+            subparser.set_defaults(run=module.run)
+    args = parser.parse_args(words or ["--help"])
+    args.run(args)
+
+
+def _fail(message: str) -> int:
+    print(f"error: {message}", file=sys.stderr)
+    return 1

@@ -1,0 +1,85 @@
+"""The contents of `limits.json`: all that the monitor knows of a model besides its graphs."""
+
+from itertools import pairwise
+from typing import Annotated, Any
+
+import msgspec
+
+from spectrawatch.axis import Axis
+
+FORMAT_VERSION = 1
+
+Positive = Annotated[float, msgspec.Meta(gt=0)]
+
+
+def _check_table(name: str, keys: list[float], values: list[float]) -> None:
+    rising = all(a < b for a, b in pairwise(keys)) and all(a <= b for a, b in pairwise(values))
+    if len(keys) != len(values) or len(keys) < 2 or not rising:
+        raise ValueError(f"{name} must be two rising lists of one length")
+
+
+class Limits(msgspec.Struct, frozen=True):
+    """Distances up to `accept` are accepted; those beyond `outlier` are gross outliers."""
+
+    kind: str
+    alpha: Annotated[float, msgspec.Meta(gt=0, lt=1)]
+    accept: Positive
+    outlier: Positive
+
+
+class NormalScores(msgspec.Struct, frozen=True):
+    """Good product's distances as standard normal scores; interpolate `z` in the log of `distance`."""
+
+    distance: list[Positive]
+    z: list[float]
+
+    def __post_init__(self) -> None:
+        _check_table("distance and z", self.distance, self.z)
+
+
+class AlarmDesign(msgspec.Struct, frozen=True):
+    """The quality alarm's chart, and its threshold for each budget of good readings per false alarm."""
+
+    centre: float
+    spread: Positive
+    correlation: float
+    allowance: Positive
+    cap: Positive
+    gross: Positive
+    budget: list[Positive]
+    threshold: list[Positive]
+
+    def __post_init__(self) -> None:
+        _check_table("budget and threshold", self.budget, self.threshold)
+
+
+class Band(msgspec.Struct, frozen=True):
+    """Where the raw reference spectra lie, at each point of the axis."""
+
+    low: list[float]
+    high: list[float]
+
+
+class SelfTest(msgspec.Struct, frozen=True):
+    """A spectrum and the distance that the trainer found for it."""
+
+    spectrum: list[float]
+    distance: Positive
+
+
+class LimitFile(msgspec.Struct, frozen=True, kw_only=True):
+    """One bundle's `limits.json`. `settings`, `training`, `held_out` and `libraries` are for people."""
+
+    format_version: int = FORMAT_VERSION
+    class_name: str = msgspec.field(name="class")
+    limits: Limits
+    settings: dict[str, Any]
+    training: dict[str, Any]
+    held_out: dict[str, Any]
+    libraries: dict[str, str]
+    sha256: dict[str, str]
+    alarm: AlarmDesign
+    normal_scores: NormalScores
+    axis: Axis
+    band: Band
+    self_test: SelfTest

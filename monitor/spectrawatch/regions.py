@@ -1,0 +1,48 @@
+"""From a contribution at every point to the few regions that a person can check."""
+
+import msgspec
+import numpy as np
+
+from spectrawatch.arrays import Array
+from spectrawatch.axis import Axis
+
+MOST_REGIONS = 3
+# A region reaches as far as the smoothed contribution stays above this share of its peak.
+EDGE = 0.2
+# A further region is named only if it holds this share of the first one's contribution.
+WORTH_NAMING = 0.2
+
+
+class Region(msgspec.Struct, frozen=True):
+    """Points `first` to `last` of the axis, which hold `share` of all contributions."""
+
+    where: str
+    direction: str
+    share: float
+    first: int
+    last: int
+
+    def __str__(self) -> str:
+        return f"{self.where} {self.direction} ({self.share:.0%})"
+
+
+def regions(contributions: Array, axis: Axis) -> list[Region]:
+    """The stretches of one sign that contribute most, the largest first."""
+    signed = np.nan_to_num(contributions.astype(float), posinf=1e300, neginf=-1e300)
+    total = np.abs(signed).sum()
+    # Named variables have no neighbours. On a spectrum, smoothing keeps noise from splitting a band.
+    reach = 0 if axis.names else len(signed) // 200
+    smooth = np.convolve(signed, np.bartlett(2 * reach + 3)[1:-1], "same")
+    found: list[Region] = []
+    while len(found) < MOST_REGIONS and smooth.any():
+        first = last = peak = int(np.abs(smooth).argmax())
+        if not axis.names:
+            outside = np.flatnonzero(smooth / smooth[peak] < EDGE)
+            first = int(outside[outside < peak].max(initial=-1)) + 1
+            last = int(outside[outside > peak].min(initial=len(smooth))) - 1
+        share = float(np.abs(signed[first : last + 1]).sum() / total)
+        direction = "higher" if smooth[peak] > 0 else "lower"
+        found.append(Region(axis.span(first, last), direction, round(share, 3), first, last))
+        smooth[first : last + 1] = 0
+    found.sort(key=lambda region: -region.share)
+    return [region for region in found if region.share >= WORTH_NAMING * found[0].share]

@@ -1,0 +1,1 @@
+"""The trainer's subcommands. Each has `add_arguments` and `run`, and imports what is slow inside `run`."""
