@@ -1,0 +1,28 @@
+"""Spectra from the files that instruments and spreadsheets write."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from spectrawatch_trainer.readers.options import ReadOptions
+
+if TYPE_CHECKING:
+    from spectrawatch_trainer.dataset import Dataset
+
+__all__ = ["ReadOptions", "read", "read_chunks"]
+
+# The imports are inside the functions so that `--help`, which needs the options, does not wait for numpy.
+
+
+def read(paths: Sequence[Path | str], options: ReadOptions | None = None) -> "Dataset":
+    """Every spectrum in these files and folders, on one axis."""
+    from spectrawatch_trainer.readers.merge import merge
+
+    return merge(list(read_chunks(paths, options)))
+
+
+def read_chunks(paths: Sequence[Path | str], options: ReadOptions | None = None) -> Iterator["Dataset"]:
+    """The same spectra in the same order, a bounded number at a time, each on its own file's axis."""
+    from spectrawatch_trainer.readers.files import chunks
+
+    return chunks([Path(path) for path in paths], options or ReadOptions())
