@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from spectrawatch.arrays import Array
+from spectrawatch.axis import Axis
 from spectrawatch.bundle import LIMITS, Bundle, BundleError, short_digest
 from spectrawatch.errors import UserError
 from spectrawatch.regions import Region, regions
@@ -25,6 +26,20 @@ def bundle_folders(path: Path) -> list[Path]:
     if (path / LIMITS).exists():
         return [path]
     return sorted(file.parent for file in path.glob(f"[!.]*/{LIMITS}"))
+
+
+def unusable(spectra: Array, axis: Axis) -> dict[int, Verdict]:
+    """The rows of `spectra` that no model should judge, each with its `invalid` verdict."""
+    found = {}
+    ranges = zip(spectra.min(axis=1).tolist(), spectra.max(axis=1).tolist(), strict=True)
+    for row, (low, high) in enumerate(ranges):
+        if not -LARGEST <= low <= high <= LARGEST:
+            point = int(np.argmin(np.abs(spectra[row]) <= LARGEST))
+            detail = f"the value at {axis.span(point, point)} is not a finite float32"
+            found[row] = invalid("non_finite", detail)
+        elif high - low <= FLAT * abs(high):
+            found[row] = invalid("flat", f"every point is {high:g}: dark or saturated")
+    return found
 
 
 class Model:
@@ -99,14 +114,8 @@ class Model:
             verdicts = [_choose(dict(zip(by_class, row, strict=True)), product) for row in rows]
         else:
             (verdicts,) = by_class.values()
-        ranges = zip(spectra.min(axis=1).tolist(), spectra.max(axis=1).tolist(), strict=True)
-        for row, (low, high) in enumerate(ranges):
-            if not -LARGEST <= low <= high <= LARGEST:
-                point = int(np.argmin(np.abs(spectra[row]) <= LARGEST))
-                detail = f"the value at {self.axis.span(point, point)} is not a finite float32"
-                (verdicts[row],) = self._refuse(1, "non_finite", detail)
-            elif high - low <= FLAT * abs(high):
-                (verdicts[row],) = self._refuse(1, "flat", f"every point is {high:g}: dark or saturated")
+        for row, verdict in unusable(spectra, self.axis).items():
+            verdict.model, verdicts[row] = self.id, verdict
         return verdicts
 
     def _judge(self, bundle: Bundle, spectra: Array) -> list[Verdict]:

@@ -1,11 +1,13 @@
 """Spectra with their labels, as every command receives them."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from spectrawatch.arrays import Array
 from spectrawatch.axis import Axis
+from spectrawatch.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,27 @@ class Dataset:
     """For each row that holds a NaN: its file, row and column, and what stood there."""
     notes: tuple[str, ...] = ()
     """What a user should know of the reading, such as the columns that were ignored."""
+
+    @classmethod
+    def of(
+        cls, spectra: Any, axis: Any = None, *, ids: Any = None, classes: Any = None, groups: Any = None
+    ) -> "Dataset":
+        """From an array [n, points] or a DataFrame, whose columns are the axis unless `axis` gives it."""
+        values = np.asarray(spectra, float)
+        if values.ndim != 2:
+            raise UserError(f"spectra must be a table [n, points], not of shape {values.shape}")
+        n, points = values.shape
+        axis = getattr(spectra, "columns", range(1, points + 1)) if axis is None else axis
+        if not isinstance(axis, Axis):
+            try:
+                axis = Axis(values=tuple(map(float, axis)))
+            except ValueError:
+                axis = Axis(names=tuple(map(str, axis)))
+        given = (range(1, n + 1) if ids is None else ids, classes, groups)
+        labels = [np.array([""] * n if each is None else list(map(str, each)), object) for each in given]
+        if len(axis) != points or any(len(each) != n for each in labels):
+            raise UserError(f"the axis needs {points} values, and ids, classes and groups {n} each")
+        return cls(values, axis, labels[0], labels[1], labels[2])
 
     def __len__(self) -> int:
         return len(self.spectra)

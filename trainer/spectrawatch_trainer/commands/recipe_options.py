@@ -1,0 +1,53 @@
+"""The command-line form of a recipe."""
+
+import argparse
+from pathlib import Path
+
+import msgspec
+
+from spectrawatch.errors import UserError
+from spectrawatch_trainer.commands.data_options import read_options
+from spectrawatch_trainer.recipe import Recipe
+
+STEPS = (
+    "none, cut:START:END, absorbance, snv, msc, emsc, smooth, derivative, derivative2, detrend, normalise, "
+    "autoscale"
+)
+
+
+def comma_separated(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def add_recipe_arguments(parser: argparse.ArgumentParser) -> None:
+    """The settings that mean the same for every method."""
+    add = parser.add_argument
+    add("--reference", metavar="CLASS", help="the class that is good product; the others are foreign")
+    add("--alpha", type=float, help="the share of good readings to reject (default 0.05)")
+    add("--preprocess", metavar="STEP,...", help=f"replaces the method's own steps: {STEPS}")
+    add(
+        "--limits",
+        choices=["held-out", "percentile", "training"],
+        help="the kind of limit (default held-out)",
+    )
+    add("--exclude", metavar="ID,...", type=comma_separated, action="extend", help="spectra to leave out")
+    add("--recipe", metavar="FILE.yaml", type=Path, help="the same settings in a file; options override it")
+    add("--no-report", dest="report", action="store_false", default=None, help="write no report.html")
+
+
+def recipe_from(args: argparse.Namespace) -> Recipe:
+    base = Recipe.load(args.recipe) if args.recipe else Recipe()
+    given = {name: getattr(args, name, None) for name in Recipe.__struct_fields__}
+    given["parameters"] = base.parameters | dict(map(_parameter, given["parameters"] or []))
+    given["read"] = read_options(args, base.read)
+    return base.updated({name: value for name, value in given.items() if value is not None})
+
+
+def _parameter(text: str) -> tuple[str, object]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise UserError(f"write --set {text} as NAME=VALUE")
+    try:
+        return name.replace("-", "_"), msgspec.json.decode(value)
+    except msgspec.DecodeError:
+        return name.replace("-", "_"), value

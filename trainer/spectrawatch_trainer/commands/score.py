@@ -1,0 +1,50 @@
+"""`spectrawatch score`"""
+
+import argparse
+import sys
+from pathlib import Path
+
+import msgspec
+
+from spectrawatch.errors import UserError
+from spectrawatch_trainer.commands.data_options import add_data_arguments, read_options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", type=Path, help="the folder that `train` wrote")
+    add("--format", choices=["table", "csv", "jsonl"], default="table")
+    add("--explain", action="store_true", help="name the regions that put each rejected spectrum outside")
+    add(
+        "--product",
+        metavar="CLASS",
+        help="of a model's several classes, the one that must accept (default any)",
+    )
+    alarm = parser.add_argument_group("quality alarm, as in a line's `quality` settings").add_argument
+    alarm("--budget", metavar="N", type=int, help="good readings per false alarm (default 100000)")
+    alarm("--rejects", metavar="M", type=int, help="instead of a budget: alarm at M rejects ...")
+    alarm("--of-last", metavar="N", type=int, help="... among the last N readings")
+    add_data_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from spectrawatch.alarms.quality import QualitySettings
+    from spectrawatch.model import Model
+    from spectrawatch_trainer.backtest import Backtest
+    from spectrawatch_trainer.progress import progress
+    from spectrawatch_trainer.readers import read_chunks
+    from spectrawatch_trainer.score_output import WRITERS, closing_summary
+
+    given = {name: getattr(args, name) for name in QualitySettings.__struct_fields__}
+    try:
+        settings = msgspec.convert({name: v for name, v in given.items() if v is not None}, QualitySettings)
+    except msgspec.ValidationError as error:
+        raise UserError(f"wrong alarm setting: {error}") from error
+    test = Backtest(Model.open(args.model), settings, args.product, args.explain)
+    test.model.judges(args.product)
+    rows = test.rows(read_chunks(args.data, read_options(args)))
+    # Rows that scroll past on a terminal are their own progress.
+    WRITERS[args.format](
+        rows if sys.stdout.isatty() else progress(rows, "scoring", "spectra"), test, sys.stdout
+    )
+    print("", *closing_summary(test), sep="\n", file=sys.stdout if args.format == "table" else sys.stderr)

@@ -1,0 +1,44 @@
+"""`spectrawatch train`"""
+
+import argparse
+from pathlib import Path
+
+from spectrawatch_trainer.commands.data_options import add_data_arguments
+from spectrawatch_trainer.commands.recipe_options import add_recipe_arguments, recipe_from
+from spectrawatch_trainer.methods import DEFAULT_METHOD, METHODS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--out", metavar="DIR", type=Path, required=True, help="the folder to write the model to")
+    add("--method", choices=METHODS, type=str.lower, help=f"default {DEFAULT_METHOD}")
+    add_recipe_arguments(parser)
+    add("--each-class", action="store_true", default=None, help="make one model for each class")
+    add("--components", metavar="N", type=int, help="chosen from the reference spectra unless given")
+    add("--set", dest="parameters", metavar="NAME=VALUE", action="append", help="any parameter of the method")
+    add(
+        "--approach", choices=["rigorous", "compliant"], help="compliant lets foreign spectra choose settings"
+    )
+    add("--drop-outliers", action="store_true", default=None, help="leave out the suspect reference spectra")
+    add(
+        "--calibrate", metavar="FILE", action="append", help="set limit and alarm on this run of good product"
+    )
+    add_data_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from spectrawatch_trainer.readers import read
+    from spectrawatch_trainer.saving import require_replaceable
+
+    recipe = recipe_from(args)
+    require_replaceable(args.out)
+    data = read(args.data, recipe.read)
+
+    # Imported last: a mistake above is reported without the wait for scikit-learn.
+    from spectrawatch_trainer.summary import summary
+    from spectrawatch_trainer.training import train
+
+    training = train(data, recipe=recipe)
+    lines = list(summary(training, args.out))
+    training.save(args.out)
+    print(*lines, sep="\n")

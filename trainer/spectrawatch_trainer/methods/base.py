@@ -1,0 +1,237 @@
+"""The contract of every one-class method, and all that they share: folds, limits and scikit-learn's signs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, ClassVar, Generic, Self, TypeAlias, TypeVar, get_type_hints
+
+import msgspec
+import numpy as np
+from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from spectrawatch.arrays import Array
+from spectrawatch.axis import Axis
+from spectrawatch.errors import UserError
+from spectrawatch_trainer.folds import first_copies, make_folds
+from spectrawatch_trainer.limits import Kind, Limit, Tail, held_out_tail, require_reach, thin_data_warnings
+from spectrawatch_trainer.preprocessing.names import describe, make_steps
+from spectrawatch_trainer.reference import Reference
+from spectrawatch_trainer.tracing import rows_of
+
+Fit = TypeVar("Fit")
+Count: TypeAlias = Annotated[int, msgspec.Meta(ge=1)]
+Positive: TypeAlias = Annotated[float, msgspec.Meta(gt=0)]
+
+FEWEST_ROWS = 8
+# With fewer points than this the columns are no spectrum, and the steps meant for spectra do harm.
+FEWEST_POINTS = 16
+MOST_EXAMPLES = 100
+SMALLEST_DISTANCE = 1e-30
+# Values scored at a time: few enough to stay in the processor's cache.
+CHUNK_VALUES = 2**17
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
+    """A scikit-learn outlier detector whose limit keeps the false-reject rate `alpha`.
+
+    A method is a dataclass like this one; its fields are its parameters, checked against their annotations.
+    It writes `_fit` and `_measure`, and overrides the other hooks as it needs. Hooks marked *traceable*
+    are also run on a `tracing.Traced` to make the ONNX graphs, so they keep to the numpy that it knows.
+
+    Parameters: `limits` is "held-out", "percentile" or "training". `preprocess` is step names or
+    transformers; they are part of the model, and are fitted again in every fold. None means the default.
+
+    Fitted: `limit_`, `held_out_` (each reference row's held-out distance), `training_` (its distance
+    from the final model), `chosen_` (automatic settings), `notes_` and `warnings_` (for the user).
+    """
+
+    name: ClassVar[str]
+    default_steps: ClassVar[str] = "derivative"
+    outputs: ClassVar[tuple[str, ...]] = ()
+    """The names of the graph's further outputs: the columns of `_outputs`."""
+    search_space: ClassVar[Mapping[str, Sequence[object]]] = {}
+    """The values that compliant selection tries for each parameter, the simplest model first."""
+
+    alpha: Annotated[float, msgspec.Meta(ge=1e-6, le=0.5)] = 0.05
+    limits: Kind = "held-out"
+    preprocess: Any = None
+
+    # What a method writes
+
+    @abstractmethod
+    def _fit(self, rows: Array) -> Fit:
+        """Fit to preprocessed rows: all of them, or those of one fold."""
+
+    @abstractmethod
+    def _measure(self, fit: Fit, rows: Array) -> Array:
+        """The raw statistics [n, k] of preprocessed rows, such as h and q. Traceable."""
+
+    def _choose(self, reference: Reference) -> None:
+        """Put automatic settings in `chosen_`, and the reasons in `notes_`, from reference rows alone."""
+
+    def _fit_and_hold_out(self, reference: Reference) -> tuple[Fit, Array]:
+        """The final fit, and every row's held-out statistics. Override it where folds can share work."""
+        parts = [self._measure_all(self._fit(rows[~held]), rows[held]) for held, rows in reference.splits()]
+        return self._fit(reference.prepared), in_row_order(reference, parts)
+
+    def _scale(self, statistics: Array) -> None:
+        """Learn how to weigh the statistics, from held-out ones (or training ones for that kind of limit)."""
+
+    def _combine(self, statistics: Array) -> Array:
+        """The distance [n]: positive, without an upper bound, and about log-normal. Traceable."""
+        return statistics[:, 0]
+
+    def _published_tail(self) -> Tail:
+        """The distribution behind `limits="training"`; by default, the training distances' own."""
+        return held_out_tail("percentile", self.training_, self.folds_.unit)
+
+    def _outputs(self, statistics: Array, distance: Array) -> list[Array]:
+        """One [n] array for each name in `outputs`. Traceable."""
+        return [statistics[:, i] for i in range(len(self.outputs))]
+
+    def _deviations(self, rows: Array) -> list[Array]:
+        """Signed vectors [n, preprocessed points] whose squares are the contributions. Traceable.
+
+        By default, the residual from the nearest of some reference rows.
+        """
+        mean = self.examples_.mean(axis=0)
+        examples, centred = self.examples_ - mean, rows - mean
+        nearest = (np.vecdot(examples, examples) - centred @ (2 * examples.T)).argmin(axis=1)
+        return [(centred - rows_of(examples, nearest)) / examples.std()]
+
+    def suspects(self, X: Array) -> Array:
+        """The numbers of the rows of `X`, as given to `fit`, that look like gross outliers."""
+        return np.flatnonzero(self.held_out_ > self.limit_.outlier)
+
+    # What users call
+
+    def fit(self, X: Any, y: object = None, groups: Any = None, axis: Axis | None = None) -> Self:
+        """Learn good product from reference spectra `X` [n, points].
+
+        Rows with the same label in `groups` (replicates, a batch) are held out together.
+        `axis` is needed only by a `cut` step, which otherwise counts points from 1.
+        """
+        self.check_parameters()
+        X = validate_data(self, X, dtype=np.float64, order="C", ensure_min_samples=2, ensure_min_features=2)
+        _require_rows(X, groups)
+        require_reach(self.limits, self.alpha, len(X))
+        self.axis_ = axis or Axis(tuple(range(1, X.shape[1] + 1)))
+        self.folds_ = make_folds(X, None if groups is None else np.asarray(groups, object))
+        self.chosen_: dict[str, Any] = {}
+        self.notes_: list[str] = []
+        self.warnings_ = thin_data_warnings(self.alpha, self.folds_.unit)
+        steps = self.steps_for(self.axis_)
+        self.preprocess_ = describe(steps)
+        reference = Reference(X, self.folds_, make_steps(steps, self.axis_))
+        if np.ptp(reference.prepared, axis=0).max() <= 1e-10 * np.abs(reference.prepared).max():
+            raise UserError(
+                f"the reference spectra are all the same after preprocessing ({self.preprocess_})"
+            )
+        self.chain_ = reference.chain
+        self.examples_: Array = reference.prepared[evenly(len(X), MOST_EXAMPLES)]
+        self._choose(reference)
+        self.fit_, self.held_out_statistics_ = self._fit_and_hold_out(reference)
+        self.training_statistics_ = self._measure_all(self.fit_, reference.prepared)
+        self._scale(self.training_statistics_ if self.limits == "training" else self.held_out_statistics_)
+        self.held_out_ = self._distance(self.held_out_statistics_)
+        self.training_ = self._distance(self.training_statistics_)
+        self.limit_ = Limit.from_tail(self._tail(), self.alpha, len(X))
+        return self
+
+    def distance(self, X: Any) -> Array:
+        """How far each spectrum of `X` [n, points] lies from the class; accepted up to `limit_.accept`."""
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=np.float64, reset=False)
+        return np.concatenate([self._distance(self.statistics(chunk)) for chunk in _chunks(X)])
+
+    def score_samples(self, X: Any) -> Array:
+        """Minus the distance: to scikit-learn, lower is more abnormal."""
+        return -self.distance(X)
+
+    @property
+    def offset_(self) -> float:
+        return -self.limit_.accept
+
+    def decision_function(self, X: Any) -> Array:
+        """Negative for a rejected spectrum."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: Any) -> Array:
+        """1 for an accepted spectrum, -1 for a rejected one."""
+        return np.where(self.decision_function(X) >= 0, 1, -1)
+
+    def statistics(self, x: Array) -> Array:
+        """The raw statistics [n, k] of raw spectra. Traceable."""
+        return self._measure(self.fit_, self.chain_(x))
+
+    def results(self, x: Array) -> list[Array]:
+        """The outputs of `model.onnx` for raw spectra: the distance, then `outputs`. Traceable."""
+        statistics = self.statistics(x)
+        distance = self._distance(statistics)
+        return [distance, *self._outputs(statistics, distance)]
+
+    def contributions(self, x: Array) -> Array:
+        """The output of `explain.onnx` [n, points]: positive where higher than expected. Traceable."""
+        parts = np.stack([self.chain_.back(part) for part in self._deviations(self.chain_(x))], axis=1)
+        signed: Array = np.sign((parts * abs(parts)).sum(axis=1)) * (parts * parts).sum(axis=1)
+        return signed
+
+    def steps_for(self, axis: Axis) -> Any:
+        """The preprocessing that applies to data on this axis."""
+        if self.preprocess is not None:
+            return self.preprocess
+        if self.limits == "training":
+            return "none"
+        return "autoscale" if axis.names or len(axis) < FEWEST_POINTS else self.default_steps
+
+    def check_parameters(self) -> None:
+        hints = get_type_hints(type(self), include_extras=True)
+        for field in fields(self):
+            value = getattr(self, field.name)
+            try:
+                msgspec.convert(value.item() if isinstance(value, np.generic) else value, hints[field.name])
+            except msgspec.ValidationError as error:
+                raise UserError(f"{self.name}: {field.name} cannot be {value!r}: {error}") from error
+
+    def _tail(self) -> Tail:
+        if self.limits == "training":
+            return self._published_tail()
+        return held_out_tail(self.limits, self.held_out_, self.folds_.unit)
+
+    def _distance(self, statistics: Array) -> Array:
+        distance: Array = self._combine(statistics) + SMALLEST_DISTANCE
+        return distance
+
+    def _measure_all(self, fit: Fit, rows: Array) -> Array:
+        return np.concatenate([self._measure(fit, chunk) for chunk in _chunks(rows)])
+
+
+def in_row_order(reference: Reference, by_fold: Sequence[Array]) -> Array:
+    """Join the results for each fold's held-out rows."""
+    joined = np.concatenate(by_fold)
+    ordered = np.empty_like(joined)
+    ordered[np.argsort(reference.folds.number, kind="stable")] = joined
+    return ordered
+
+
+def evenly(count: int, most: int) -> Array:
+    """At most `most` row numbers, spread over `count` rows."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def _chunks(rows: Array) -> list[Array]:
+    size = max(32, min(1024, CHUNK_VALUES // rows.shape[1]))
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+def _require_rows(X: Array, groups: Any) -> None:
+    if groups is not None and len(groups) != len(X):
+        raise UserError(f"there are {len(groups)} group labels for {len(X)} spectra")
+    different = len(set(first_copies(X).tolist()))
+    if different < FEWEST_ROWS:
+        raise UserError(
+            f"a model needs at least {FEWEST_ROWS} different reference spectra, and there are {different}; "
+            "30 or more, from several batches, give a limit to rely on"
+        )

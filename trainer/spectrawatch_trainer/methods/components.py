@@ -1,0 +1,95 @@
+"""What the methods built on one PCA share: how many components are possible, and the fits of all folds."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy.stats import binom
+
+from spectrawatch.arrays import Array
+from spectrawatch.errors import UserError
+from spectrawatch_trainer.methods.base import Count, OneClassModel, in_row_order
+from spectrawatch_trainer.pca import Pca, fit_pca, fold_pcas
+from spectrawatch_trainer.reference import Reference
+
+MOST_AUTOMATIC = 10
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class PcaModel(OneClassModel[Pca]):
+    """`components` is chosen from the reference rows unless given. The statistics are h and q.
+
+    Fitted: `by_components_`, the figure that the choice rested on, for 1, 2, ... components.
+    """
+
+    outputs: ClassVar[tuple[str, ...]] = ("h", "q")
+    search_space: ClassVar = {"components": range(1, MOST_AUTOMATIC + 1)}
+
+    components: Count | None = None
+
+    def _fit(self, rows: Array) -> Pca:
+        return fit_pca(rows, self.chosen_["components"])
+
+    def _measure(self, fit: Pca, rows: Array) -> Array:
+        return fit.distances(rows)
+
+    def _assess(self, pca: Pca, rows: Array, held: Array) -> Array:
+        """One fold's figure for each number of components; the folds' figures are added up.
+
+        By default, how many held-out rows the published limit accepts.
+        """
+        distances = pca.distances_by_components(rows)
+        return np.array(
+            [self._accepts(distances[~held, a], distances[held, a], a + 1) for a in range(len(pca))]
+        )
+
+    def _accepts(self, training: Array, new: Array, components: int) -> int:
+        """How many `new` rows the published limit accepts, given h and q as [n, 2]."""
+        raise NotImplementedError
+
+    def _pick(self, figures: Array, rows: int) -> int:
+        """By default the rigorous rule: the last number before validation sensitivity falls short.
+
+        Rodionova, Oliveri & Pomerantsev, Chemom. Intell. Lab. Syst. 159 (2016) 89.
+        """
+        self.by_components_ = figures / rows
+        failing = np.flatnonzero(figures < binom.ppf(0.025, rows, 1 - self.alpha))
+        passing = int(failing[0]) if len(failing) else len(figures)
+        if passing:
+            self.notes_.append(
+                f"Components: {passing}, the most at which validation keeps the promised alpha."
+            )
+        else:
+            self.warnings_.append(
+                f"even one component accepts only {figures[0]} of {rows} validation spectra under the "
+                "published limit: the reference may hold outliers, or groups that differ widely."
+            )
+        return max(passing, 1)
+
+    def _fit_and_hold_out(self, reference: Reference) -> tuple[Pca, Array]:
+        asked = self.components or max(1, min(MOST_AUTOMATIC, len(reference) // 4))
+        # One more than asked, to see that a residual is left over.
+        folds = [
+            (pca, rows[held], None if self.components else self._assess(pca.first(len(pca) - 1), rows, held))
+            for held, rows, pca in map(_with_residual, fold_pcas(reference, asked + 1))
+        ]
+        possible = min(len(pca) for pca, _, _ in folds) - 1
+        if self.components and self.components > possible:
+            raise UserError(
+                f"{self.components} components are too many: at most {possible} are possible with these "
+                f"{len(reference)} reference spectra, held out {reference.folds.description}"
+            )
+        figures = [figure[:possible] for _, _, figure in folds if figure is not None]
+        chosen = self.components or self._pick(np.sum(figures, axis=0), len(reference))
+        self.chosen_["components"] = chosen
+        parts = [self._measure_all(pca.first(chosen), rows) for pca, rows, _ in folds]
+        return self._fit(reference.prepared), in_row_order(reference, parts)
+
+
+def _with_residual(fold: tuple[Array, Array, Pca]) -> tuple[Array, Array, Pca]:
+    if len(fold[2]) < 2:
+        raise UserError(
+            "the reference spectra vary in only one way, which leaves no residual to model; "
+            "use measured spectra, with their noise, from several samples"
+        )
+    return fold

@@ -1,0 +1,70 @@
+"""Several steps in a row: forwards for a distance, backwards for an explanation."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from chemotools.physics import IntensityConversion
+from sklearn.base import clone
+from sklearn.feature_selection import SelectorMixin
+from sklearn.preprocessing import StandardScaler
+
+from spectrawatch.arrays import Array
+from spectrawatch.errors import UserError
+from spectrawatch_trainer.preprocessing.formulas import FORMULAS, LEARNING, remove_polynomial
+from spectrawatch_trainer.preprocessing.names import Step
+
+
+class Chain:
+    """Fitted steps. An array goes through the library's own code, and a traced one through our formulas."""
+
+    def __init__(self, steps: Sequence[Step] = ()) -> None:
+        self.steps = list(steps)
+
+    @classmethod
+    def fit(cls, steps: Sequence[Step], spectra: Array) -> tuple["Chain", Array]:
+        """Fit copies of `steps`, and give the preprocessed spectra too."""
+        fitted = []
+        for step in steps:
+            fitted.append(clone(step).fit(spectra))
+            if isinstance(step, IntensityConversion) and (spectra <= 0).any():
+                raise UserError(
+                    "`absorbance` needs reflectance or transmittance above 0, but the reference spectra go "
+                    f"down to {spectra.min():g}; cut those points off first, or leave the step out"
+                )
+            spectra = fitted[-1].transform(spectra)
+            if not np.isfinite(spectra).all():
+                raise UserError(
+                    f"the preprocessing step {type(step).__name__} cannot handle reference spectrum number "
+                    f"{np.isfinite(spectra).all(axis=1).argmin() + 1}, which is flat or zero at that stage"
+                )
+        return cls(fitted), spectra
+
+    @property
+    def learns(self) -> bool:
+        """Whether the result for one row depends on the rows that the steps were fitted on."""
+        return any(isinstance(step, LEARNING) or type(step) not in FORMULAS for step in self.steps)
+
+    def __call__(self, x: Array) -> Array:
+        for step in self.steps:
+            x = step.transform(x) if isinstance(x, np.ndarray) else FORMULAS[type(step)](step, x)
+        return x
+
+    def back(self, deviation: Array) -> Array:
+        """Place a signed deviation of the preprocessed spectrum on the raw axis, with the raw sign."""
+        for position, step in reversed(list(enumerate(self.steps))):
+            if isinstance(step, SelectorMixin):
+                kept = step.get_support()
+                padded = np.pad(deviation, [(0, 0), (1, 0)])
+                deviation = padded[:, np.where(kept, kept.cumsum(), 0)]
+            elif isinstance(step, IntensityConversion):
+                deviation = -deviation
+            elif isinstance(step, StandardScaler) and any(map(_order, self.steps[:position])):
+                deviation = deviation * (step.scale_ if step.with_std else 1)
+            # A new band is a rise and a fall in a derivative; only its integral says "higher".
+            for order in range(_order(step)):
+                deviation = remove_polynomial(deviation.cumsum(axis=1) - deviation / 2, order + 1)
+        return deviation
+
+
+def _order(step: Step) -> int:
+    return int(getattr(step, "deriv_", 0))

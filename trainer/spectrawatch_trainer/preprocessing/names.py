@@ -1,0 +1,119 @@
+"""From the names that users write, such as `cut:900:1700` or `snv`, to transformers."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from chemotools.baseline import PolynomialCorrection
+from chemotools.derivative import SavitzkyGolay
+from chemotools.feature_selection import IndexSelector
+from chemotools.physics import IntensityConversion
+from chemotools.scale import NormScaler
+from chemotools.scatter import (
+    ExtendedMultiplicativeScatterCorrection,
+    MultiplicativeScatterCorrection,
+    StandardNormalVariate,
+)
+from sklearn.base import clone
+from sklearn.preprocessing import StandardScaler
+
+from spectrawatch.axis import Axis
+from spectrawatch.errors import UserError
+
+Step: TypeAlias = Any
+"""A scikit-learn transformer."""
+
+
+class Autoscale(StandardScaler):
+    """Divides by the n-1 form of the standard deviation, as chemometricians do."""
+
+    def fit(self, X: Any, y: object = None) -> "Autoscale":
+        super().fit(X)
+        self.scale_ *= np.sqrt(len(X) / max(len(X) - 1, 1))
+        return self
+
+
+def _cut(axis: Axis, start: float, end: float) -> Step:
+    values = np.array(axis.values)
+    kept = np.flatnonzero((values >= min(start, end)) & (values <= max(start, end)))
+    if len(kept) < 2:
+        raise UserError(f"it leaves {len(kept)} points of an axis that runs from {axis.span()}")
+    return IndexSelector(features=kept)
+
+
+def _savitzky_golay(derivative: int) -> Callable[..., Step]:
+    def make(axis: Axis, window: float | None = None, order: float = 2) -> Step:
+        window = max(5, len(axis) // 60 | 1) if window is None else _whole(window)
+        if window % 2 == 0 or not derivative <= _whole(order) < window <= len(axis):
+            raise UserError(
+                f"the window must be odd, above the order, and at most the {len(axis)} points; "
+                f"the order must be at least {derivative}"
+            )
+        return SavitzkyGolay(int(window), int(order), derivative, mode="nearest")
+
+    return make
+
+
+def _whole(number: float, least: int = 0, most: int = 100_000) -> int:
+    if not least <= number <= most or number != int(number):
+        raise UserError(f"{number:g} must be a whole number from {least} to {most}")
+    return int(number)
+
+
+STEPS: dict[str, Callable[..., Step]] = {
+    "cut": _cut,
+    "absorbance": lambda axis: IntensityConversion("transmittance", "absorbance"),
+    "snv": lambda axis: StandardNormalVariate(),
+    "msc": lambda axis: MultiplicativeScatterCorrection(),
+    "emsc": lambda axis, order=2: ExtendedMultiplicativeScatterCorrection(order=_whole(order, 0, 6)),
+    "smooth": _savitzky_golay(0),
+    "derivative": _savitzky_golay(1),
+    "derivative2": _savitzky_golay(2),
+    "detrend": lambda axis, order=2: PolynomialCorrection(order=_whole(order, 0, 6)),
+    "normalise": lambda axis, norm=2: NormScaler(l_norm=_whole(norm, 1, 2)),
+    "autoscale": lambda axis: Autoscale(),
+}
+
+
+def usage(name: str) -> str:
+    """Such as `cut:START:END` or `smooth[:WINDOW][:ORDER]`."""
+    _, *settings = inspect.signature(STEPS[name]).parameters.values()
+    return name + "".join(
+        f":{s.name.upper()}" if s.default is s.empty else f"[:{s.name.upper()}]" for s in settings
+    )
+
+
+def split(steps: str | Sequence[str | Step]) -> list[str | Step]:
+    """One entry a step, without `none`."""
+    entries = steps.split(",") if isinstance(steps, str) else steps
+    tidy = [entry.strip().lower() if isinstance(entry, str) else entry for entry in entries]
+    return [entry for entry in tidy if entry not in ("none", "")]
+
+
+def describe(steps: str | Sequence[str | Step]) -> str:
+    return ",".join(step if isinstance(step, str) else type(step).__name__ for step in split(steps)) or "none"
+
+
+def make_steps(steps: str | Sequence[str | Step], axis: Axis) -> list[Step]:
+    """Unfitted transformers for names, or copies of the transformers given."""
+    made = []
+    for entry in split(steps):
+        step = _make(entry, axis) if isinstance(entry, str) else clone(entry)
+        if isinstance(entry, str) and isinstance(step, IndexSelector):
+            axis = Axis(tuple(axis.values[i] for i in step.features), unit=axis.unit)
+        made.append(step)
+    return made
+
+
+def _make(entry: str, axis: Axis) -> Step:
+    name, *settings = entry.split(":")
+    if name not in STEPS:
+        known = ", ".join(map(usage, STEPS))
+        raise UserError(f"there is no preprocessing step {name!r} that can be exported; use none, {known}")
+    try:
+        return STEPS[name](axis, *map(float, settings))
+    except UserError as error:
+        raise UserError(f"preprocessing step {entry!r}: {error}") from error
+    except (TypeError, ValueError) as error:
+        raise UserError(f"write the preprocessing step {entry!r} as {usage(name)}") from error

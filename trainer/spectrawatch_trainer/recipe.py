@@ -1,0 +1,53 @@
+"""The settings of a training run: the same in a recipe file, on the command line and in Python."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from spectrawatch.errors import UserError
+from spectrawatch_trainer.methods import DEFAULT_METHOD
+from spectrawatch_trainer.readers.options import ReadOptions
+
+
+class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """None leaves a setting to the method."""
+
+    reference: str | int | None = None
+    each_class: bool = False
+    method: str = DEFAULT_METHOD
+    alpha: Annotated[float, msgspec.Meta(ge=1e-6, le=0.5)] | None = None
+    components: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    preprocess: str | list[str] | None = None
+    limits: Literal["held-out", "percentile", "training"] | None = None
+    approach: Literal["rigorous", "compliant"] = "rigorous"
+    exclude: list[str | int] = []
+    drop_outliers: bool = False
+    calibrate: list[str] = []
+    parameters: dict[str, Any] = {}
+    report: bool = True
+    read: ReadOptions = msgspec.field(default_factory=ReadOptions)
+
+    def __post_init__(self) -> None:
+        if self.each_class and self.reference is not None:
+            raise ValueError("`reference` and `each_class` exclude each other")
+
+    @classmethod
+    def load(cls, path: Path) -> "Recipe":
+        """Read a YAML file. Paths in it start at its folder."""
+        try:
+            recipe = msgspec.convert(msgspec.yaml.decode(path.read_bytes()) or {}, cls, strict=False)
+        except (msgspec.MsgspecError, RecursionError) as error:
+            raise UserError(f"recipe {path}: {error}") from error
+        return recipe.updated({"calibrate": [str(path.parent / name) for name in recipe.calibrate]})
+
+    def updated(self, settings: Mapping[str, object]) -> "Recipe":
+        try:
+            return msgspec.convert(msgspec.structs.asdict(self) | dict(settings), Recipe)
+        except msgspec.ValidationError as error:
+            raise UserError(f"wrong setting: {error}") from error
+
+    def method_parameters(self) -> dict[str, Any]:
+        common = {name: getattr(self, name) for name in ("alpha", "components", "preprocess", "limits")}
+        return self.parameters | {name: value for name, value in common.items() if value is not None}

@@ -1,0 +1,56 @@
+"""Writing a model's folder, so that a reader finds the old model or the new one, whole."""
+
+import ctypes
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from spectrawatch.bundle import EXPLAIN, LIMITS, MODEL, REPORT
+from spectrawatch.errors import UserError
+
+AT_FDCWD, RENAME_EXCHANGE = -100, 2
+
+
+def require_replaceable(out: Path) -> None:
+    """Saving replaces the whole folder, so it must hold nothing but an earlier model."""
+    if out.exists() and not out.is_dir():
+        raise UserError(f"{out} is a file; --out needs a folder")
+    for path in out.rglob("*"):
+        ours = path.name in (MODEL, EXPLAIN, LIMITS, REPORT) or (path / LIMITS).exists()
+        if not ours or not (out / LIMITS).exists() | any(out.glob(f"*/{LIMITS}")):
+            raise UserError(
+                f"{out} holds {path.relative_to(out)}, which is no part of a model; choose another --out"
+            )
+
+
+def write_folder(out: Path, files: Mapping[str, bytes]) -> None:
+    """Make `out` hold exactly `files`, whose keys are relative paths."""
+    out = out.resolve()
+    require_replaceable(out)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=f".{out.name}-", dir=out.parent))
+    new = scratch / "new"
+    try:
+        for name, content in files.items():
+            (new / name).parent.mkdir(parents=True, exist_ok=True)
+            with (new / name).open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+        if not out.exists():
+            new.rename(out)
+        elif not _exchange(new, out):
+            out.rename(scratch / "old")
+            new.rename(out)
+    finally:
+        if (scratch / "old").exists() and not out.exists():
+            (scratch / "old").rename(out)
+        shutil.rmtree(scratch)
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """Swap two folders in one step, where the system can (Linux, on most file systems)."""
+    swap = getattr(ctypes.CDLL(None), "renameat2", None) if os.name == "posix" else None
+    return bool(swap and swap(AT_FDCWD, bytes(first), AT_FDCWD, bytes(second), RENAME_EXCHANGE) == 0)
