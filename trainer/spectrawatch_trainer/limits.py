@@ -7,9 +7,11 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
+from scipy.stats import yeojohnson, yeojohnson_llf
 
 from spectrawatch.arrays import Array
 from spectrawatch.errors import UserError
+from spectrawatch_trainer.outliers import outlying
 
 Kind: TypeAlias = Literal["held-out", "percentile", "training"]
 Tail: TypeAlias = Callable[[Array], Array]
@@ -18,6 +20,12 @@ Tail: TypeAlias = Callable[[Array], Array]
 # The chance that any of the n reference rows, all good, is called a gross outlier.
 GAMMA = 0.01
 NORMAL_SCORES = np.arange(-5, 8.01, 0.125)
+# In standard deviations of the other log distances: what the fitted tail does with an outlier.
+PULLED_IN_TO, DROPPED_BEYOND = 3, 8
+LEAST_SPREAD = 1e-6
+POWERS = np.linspace(0.5, 1.5, 21)
+ROWS_TO_TRUST_SKEW = 100
+FEWEST_GROUPS = 5
 
 
 @dataclass(frozen=True)
@@ -45,13 +53,58 @@ class Limit:
 
 
 def fitted_tail(distances: Array, units: Array) -> Tail:
-    """The prediction limit of a log-normal distribution: it allows for a mean and spread from few rows.
+    """A prediction limit for the log distances, allowing for their skew and for an estimate from few rows.
 
     `units` numbers the groups of rows that are not independent of each other.
     """
-    logs, n = np.log(distances), len(distances)
-    spread = max(logs.std(ddof=1), 1e-6) * np.sqrt(1 + 1 / n)
-    return lambda p: np.asarray(np.exp(logs.mean() - spread * stdtrit(n - 1, p)))
+    counted, logs = tamed(np.log(distances))
+    centre, spread = logs.mean(), max(logs.std(ddof=1), LEAST_SPREAD)
+    power = _power((logs - centre) / spread)
+    normal = yeojohnson((logs - centre) / spread, power)
+    worth, degrees = _evidence(normal, units[counted])
+    width = max(normal.std(ddof=1), 0.5) * np.sqrt(1 + 1 / worth)
+    return lambda p: np.exp(centre + spread * _inverse(normal.mean() - width * stdtrit(degrees, p), power))
+
+
+def tamed(logs: Array) -> tuple[Array, Array]:
+    """The mask of the log distances that count as good product, and those, with outliers pulled in.
+
+    Real product has odd rows now and then, so to drop every outlier would break the promise of alpha.
+    """
+    usual = logs[~outlying(logs, GAMMA)]
+    centre, spread = usual.mean(), max(usual.std(ddof=1), LEAST_SPREAD)
+    counted = logs <= max(centre + DROPPED_BEYOND * spread, usual.max())
+    return counted, np.minimum(logs[counted], max(centre + PULLED_IN_TO * spread, usual.max()))
+
+
+def _power(values: Array) -> float:
+    """The likeliest Yeo-Johnson power, drawn towards 1 (no skew) as far as the rows are few."""
+    if np.ptp(values) < 1:
+        return 1.0
+    best = POWERS[np.argmax([yeojohnson_llf(power, values) for power in POWERS])]
+    return float(1 + (best - 1) * len(values) / (len(values) + ROWS_TO_TRUST_SKEW))
+
+
+def _inverse(normal: Array, power: float) -> Array:
+    powers = np.where(normal >= 0, power, 2 - power)
+    values: Array = np.sign(normal) * ((1 + powers * abs(normal)) ** (1 / powers) - 1)
+    return values
+
+
+def _evidence(values: Array, units: Array) -> tuple[float, float]:
+    """How many independent rows these are worth for their mean, and the degrees of freedom of their spread.
+
+    Both follow from the correlation within groups, by a one-way analysis of variance.
+    """
+    _, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
+    n, groups = len(values), len(sizes)
+    if groups in (1, n) or not np.ptp(values):
+        return n, n - 1
+    means, typical = np.bincount(unit, values) / sizes, (sizes**2).sum() / n
+    within = ((values - means[unit]) ** 2).sum() / (n - groups)
+    between = max((sizes @ (means - values.mean()) ** 2 - (groups - 1) * within) / (n - typical), 0)
+    correlation = between / (between + within)
+    return n / (1 + (typical - 1) * correlation), (n - 1) / (1 + (typical - 1) * correlation**2)
 
 
 def percentile_tail(distances: Array, units: Array) -> Tail:

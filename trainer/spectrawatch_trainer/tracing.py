@@ -5,7 +5,7 @@ A `Traced` stands in for an array whose first axis is the batch. It takes the op
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -75,6 +75,8 @@ class Traced(NDArrayOperatorsMixin):
         self.shape, self.ndim = example.shape, example.ndim
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **options: object) -> Any:
+        if ufunc is np.logaddexp and method == "reduce" and options.keys() == {"axis"}:
+            return self._reduce("ReduceLogSumExp", cast(int, options["axis"]), False)
         if method != "__call__" or options:
             return NotImplemented
         with np.errstate(all="ignore"):
@@ -179,3 +181,14 @@ def rows_of(table: Array, numbers: Array | Traced) -> Any:
     if isinstance(numbers, Traced):
         return numbers.recorder.node("Gather", [table, numbers], table[numbers.example], axis=0)
     return table[numbers]
+
+
+def smallest(x: Array | Traced, count: int) -> Any:
+    """The `count` smallest values of each row of `x` [n, m], in any order."""
+    if not isinstance(x, Traced):
+        return np.partition(x, count - 1, axis=1)[:, :count]
+    scope = x.recorder.scope
+    outputs = [scope.get_unique_variable_name(name) for name in ("smallest", "positions")]
+    inputs, name = [x.name, x.recorder.integers([count])], scope.get_unique_operator_name("TopK")
+    x.recorder.container.add_node("TopK", inputs, outputs, name=name, largest=0, sorted=1)
+    return Traced(x.recorder, outputs[0], x.example[:, :count])

@@ -8,9 +8,10 @@ from spectrawatch.errors import UserError
 if TYPE_CHECKING:
     from spectrawatch_trainer.methods.base import OneClassModel
 
-DEFAULT_METHOD = "dd-simca"
+DEFAULT_METHOD = "consensus"
 # The name that users give, and the class in the module of that name.
 METHODS = {
+    "consensus": "Consensus",
     "dd-simca": "DDSimca",
 }
 

@@ -1,0 +1,162 @@
+"""The default model: five distances that catch different faults, and a verdict led by the most alarmed."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from spectrawatch.arrays import Array
+from spectrawatch.errors import UserError
+from spectrawatch_trainer.methods.base import FEWEST_POINTS, Count, OneClassModel, in_row_order
+from spectrawatch_trainer.methods.panel import COORDINATES, FLOOR, MOST_FITTED, Panel, Settings, View, some
+from spectrawatch_trainer.outliers import gross_limit, most_outliers, outlying
+from spectrawatch_trainer.pca import fit_pca
+from spectrawatch_trainer.preprocessing.chain import Chain
+from spectrawatch_trainer.reference import Reference
+
+MOST_COMPONENTS = 10
+# How far the largest standard score leads: 0 would be the members' mean, and infinity their maximum.
+SHARPNESS = 1.5
+# In standard scores. The fine residuals also see the instrument's noise change, so they need more evidence.
+HANDICAPS = np.array([0, 0, 0, 0.5, 1.5])
+# Noise at many points is so steady that, without this, a few percent more of it would reject everything.
+LEAST_SPREAD = 0.05
+# The chance that clean reference rows lose one from the fit, which costs little, and have one named.
+SET_ASIDE_CHANCE, SUSPECT_CHANCE = 0.1, 0.001
+
+
+@dataclass(frozen=True)
+class Vote:
+    """A soft maximum of the members' log distances, each standardised on good product."""
+
+    centres: Array
+    spreads: Array
+
+    @classmethod
+    def estimate(cls, distances: Array) -> "Vote":
+        logs = np.log(distances)
+        return cls(logs.mean(axis=0), np.maximum(logs.std(axis=0), LEAST_SPREAD))
+
+    def scores(self, distances: Array) -> Array:
+        """Each member's log weight in the vote, [n, 5]. Traceable."""
+        shifts = SHARPNESS * (self.centres / self.spreads + HANDICAPS)
+        scores: Array = np.log(distances) * (SHARPNESS / self.spreads) - shifts
+        return scores
+
+    def __call__(self, distances: Array) -> Array:
+        """Scaled to grow no faster than any member, so that it cannot overflow before they do. Traceable."""
+        total = np.logaddexp.reduce(self.scores(distances), axis=1)
+        distance: Array = np.exp(total * (self.spreads.min() / SHARPNESS))
+        return distance
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Consensus(OneClassModel[Panel]):
+    """A model that needs no settings, and that a few outliers among the reference rows do not widen.
+
+    `components` is how many principal components the two fine residuals leave out. `views` says whether
+    the columns are a spectrum to take the slope of; by default they are, unless `preprocess` is given.
+    Fitted: `kept_`, the mask of the reference rows that the model was fitted on.
+
+    >>> from chemotools.datasets import load_coffee
+    >>> spectra = load_coffee()[0].to_numpy()
+    >>> Consensus().fit(spectra[:20]).predict(spectra[20:23])
+    array([-1, -1, -1])
+    """
+
+    name: ClassVar[str] = "consensus"
+    default_steps: ClassVar[str] = "none"
+    search_space: ClassVar = {"components": (2, 5, MOST_COMPONENTS)}
+
+    components: Count | None = None
+    views: bool | None = None
+
+    def _choose(self, reference: Reference) -> None:
+        spectral = self.preprocess is None and not self.axis_.names and len(self.axis_) >= FEWEST_POINTS
+        self.chosen_["views"] = spectral if self.views is None else self.views
+        self.chosen_["components"] = self._components(reference)
+        # Outliers that are alike vouch for each other, so all that might be one are judged from outside.
+        core = self._core(reference)
+        statistics = self._hold_out(reference, core)[1]
+        self.kept_ = ~outlying(np.log(Vote.estimate(statistics[core])(statistics)), SET_ASIDE_CHANCE)
+        if not self.kept_.all():
+            self.notes_.append(
+                f"Left out of the fit, as far from the rest: {(~self.kept_).sum()} of the spectra."
+            )
+            reference.chain = self.chain_ = Chain.fit(reference.chain.steps, reference.raw[self.kept_])[0]
+            reference.prepared = self.chain_(reference.raw)
+
+    def _components(self, reference: Reference) -> int:
+        rows, points = reference.prepared.shape
+        fitted = reference.folds.smallest_fit - most_outliers(rows)
+        possible = max(1, min(fitted - 2, min(points, COORDINATES) // 2))
+        if self.components and self.components > possible:
+            raise UserError(
+                f"{self.components} components are too many: at most {possible} are possible with these "
+                f"{rows} reference spectra, held out {reference.folds.description}"
+            )
+        return self.components or min(MOST_COMPONENTS, rows // 4, possible)
+
+    def _core(self, reference: Reference) -> Array:
+        """All rows but those that stick out most along some principal component."""
+        rows = reference.prepared
+        views = [rows]
+        if self.chosen_["views"]:
+            basis, weights = View.spectral(rows.shape[1])
+            views.append(rows @ (basis * weights))
+        sample = some(len(rows), MOST_FITTED)
+        scores = np.hstack(
+            [view @ fit_pca(view[sample], self.chosen_["components"]).loadings for view in views]
+        )
+        offsets = abs(scores - np.median(scores, axis=0))
+        typical = np.maximum(np.median(offsets, axis=0), FLOOR * offsets.max())
+        core = np.ones(len(rows), bool)
+        core[np.argsort(-(offsets / typical).max(axis=1))[: most_outliers(len(rows))]] = False
+        return core
+
+    def _hold_out(self, reference: Reference, trusted: Array) -> tuple[Array, Array]:
+        """The preprocessed rows to fit on, and every row's distances from a fit to other `trusted` rows."""
+
+        def sample(rows: Array, allowed: Array) -> Array:
+            return rows[np.flatnonzero(allowed)[some(allowed.sum(), MOST_FITTED)]]
+
+        fitted = sample(reference.prepared, trusted)
+        self.settings_ = Settings.choose(fitted, self.chosen_["views"], self.chosen_["components"])
+        parts = []
+        for held in reference.folds.masks():
+            # With two groups, the rows set aside can be most of the one that is left.
+            allowed = trusted & ~held if (trusted & ~held).sum() > self.settings_.components + 1 else ~held
+            chain, rows = Chain.fit(reference.chain.steps, sample(reference.raw, allowed))
+            parts.append(self._measure_all(self._fit(rows), chain(reference.raw[held])))
+        return fitted, in_row_order(reference, parts)
+
+    def _fit_and_hold_out(self, reference: Reference) -> tuple[Panel, Array]:
+        rows, statistics = self._hold_out(reference, self.kept_)
+        return self._fit(rows), statistics
+
+    def _fit(self, rows: Array) -> Panel:
+        return Panel.fit(rows, self.settings_)
+
+    def _measure(self, fit: Panel, rows: Array) -> Array:
+        return fit.distances(rows)
+
+    def _scale(self, statistics: Array) -> None:
+        self.vote_ = Vote.estimate(statistics[self.kept_])
+
+    def _combine(self, statistics: Array) -> Array:
+        return self.vote_(statistics)
+
+    def _deviations(self, rows: Array) -> list[Array]:
+        """Each member's deviation, as long as the root of its share of the vote."""
+        scores = self.vote_.scores(self.fit_.distances(rows))
+        shares = np.exp(scores - np.logaddexp.reduce(scores, axis=1)[:, None])
+        return [
+            part * np.sqrt(shares[:, i] / (np.vecdot(part, part) + FLOOR))[:, None]
+            for i, part in enumerate(self.fit_.deviations(rows))
+        ]
+
+    def suspects(self, X: Array) -> Array:
+        logs = np.log(self.held_out_)
+        return np.flatnonzero(
+            ~self.kept_ & (logs > gross_limit(logs[self.kept_], SUSPECT_CHANCE / len(logs)))
+        )

@@ -1,0 +1,141 @@
+"""The five distances that the consensus model weighs. All but the last start from one short projection."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from spectrawatch.arrays import Array
+from spectrawatch_trainer.pca import Pca, fit_pca
+from spectrawatch_trainer.tracing import rows_of, smallest
+
+MEMBERS = ("neighbours", "pattern", "shape", "bands", "detail")
+COORDINATES = 48
+# The sd of the smoothing in the slope view, as a share of the axis.
+SMOOTHING = 0.016
+# The slope of an offset is nil; this much of it is kept so that a huge one cannot pass.
+OFFSET_WEIGHT = 0.3
+NEIGHBOURS = 3
+# More rows than these add time, to the fit and to every score, but no accuracy.
+MOST_FITTED, MOST_STORED = 1000, 192
+# Distances are in units of the reference rows' variance. Below this they are rounding error.
+FLOOR = 1e-9
+
+
+class View(NamedTuple):
+    """An orthonormal `basis` [points, K], and the weight of each coordinate in the slope view."""
+
+    basis: Array
+    weights: Array
+
+    @classmethod
+    def spectral(cls, points: int) -> "View":
+        """Slow cosines. Weighting them so is a smoothed first derivative, at a fraction of its cost."""
+        k = np.arange(min(points, COORDINATES))
+        basis = np.cos(np.pi * np.outer(np.arange(points) + 0.5, k) / points)
+        weights = np.maximum(k, OFFSET_WEIGHT) * np.exp(-0.5 * (np.pi * k * SMOOTHING) ** 2)
+        return cls(basis / np.linalg.norm(basis, axis=0), weights)
+
+    @classmethod
+    def plain(cls, rows: Array) -> "View":
+        """The rows as they are, or their main components if they are long."""
+        short = rows.shape[1] <= 2 * COORDINATES
+        basis = np.eye(rows.shape[1]) if short else fit_pca(rows, COORDINATES).loadings
+        return cls(basis, np.ones(basis.shape[1]))
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What all folds share. A fold of few groups varies too little, so its own `unit` and `ridge` would mislead."""
+
+    spectral: View | None
+    components: int
+    unit: float
+    ridge: float
+
+    @classmethod
+    def choose(cls, rows: Array, spectral: bool, components: int) -> "Settings":
+        view = View.spectral(rows.shape[1]) if spectral else View.plain(rows)
+        variances = _axes(rows @ view.basis * view.weights)[0]
+        total = rows.var(axis=0).sum()
+        # The first component is mostly scatter or path length, which says nothing of the chemistry's scale.
+        ridge = variances[1:].sum() / total + FLOOR
+        return cls(view if spectral else None, components, float(np.sqrt(total)), float(ridge))
+
+
+@dataclass(frozen=True)
+class Panel:
+    """`maps` [3, K, K] take the coordinates to the residuals of pattern, shape and bands.
+
+    `whitening` takes them to the space of the `stored` reference rows, turned back to the view's own axes.
+    """
+
+    pca: Pca
+    unit: float
+    basis: Array
+    maps: Array
+    whitening: Array
+    stored: Array
+
+    @classmethod
+    def fit(cls, rows: Array, settings: Settings) -> "Panel":
+        basis, weights = settings.spectral or View.plain(rows)
+        pca = fit_pca(rows / settings.unit, settings.components)
+        coordinates = (rows / settings.unit - pca.mean) @ basis
+        variances, axes = _axes(coordinates * weights)
+        main = _axes(coordinates)[1][:, : len(pca)]
+        mean = pca.mean @ basis * weights
+        maps = [
+            weights[:, None] * _without(axes[:, :1]),
+            weights[:, None] * _without(np.linalg.qr(mean[:, None])[0]),
+            _without(main),
+        ]
+        whitening = weights[:, None] * (axes / np.sqrt(variances + settings.ridge)) @ axes.T
+        stored = coordinates[some(len(rows), MOST_STORED)] @ whitening
+        return cls(pca, settings.unit, basis, np.array(maps), whitening, stored)
+
+    def distances(self, x: Array) -> Array:
+        """The squared distance of each of `MEMBERS`, as [n, 5]. Traceable."""
+        white, residuals, detail = self._project(x)
+        # The row's own length is the same for every neighbour, so it is added once, with the residuals'.
+        nearest = smallest(self._apart(white), min(NEIGHBOURS, len(self.stored))).mean(axis=1, keepdims=True)
+        white, detail = white[:, None], detail[:, None]
+        parts = [
+            abs(nearest + np.vecdot(white, white)),
+            np.vecdot(residuals, residuals),
+            np.vecdot(detail, detail),
+        ]
+        return np.concatenate(parts, axis=1) + FLOOR
+
+    def deviations(self, x: Array) -> list[Array]:
+        """For each member, how the row departs from what it expects: [n, points], of any length. Traceable."""
+        white, residuals, detail = self._project(x)
+        from_nearest = white - rows_of(self.stored, self._apart(white).argmin(axis=1))
+        return [from_nearest @ self.basis.T, *(residuals[:, i] @ self.basis.T for i in range(3)), detail]
+
+    def _project(self, x: Array) -> tuple[Array, Array, Array]:
+        centred = x - self.pca.mean * self.unit
+        coordinates = centred @ self.basis
+        residuals = (coordinates @ (np.hstack(self.maps) / self.unit)).reshape(-1, *self.maps.shape[:2])
+        detail = (centred - centred @ self.pca.loadings @ self.pca.loadings.T) / self.unit
+        return coordinates @ (self.whitening / self.unit), residuals, detail
+
+    def _apart(self, white: Array) -> Array:
+        apart: Array = white @ (-2 * self.stored.T) + np.vecdot(self.stored, self.stored)
+        return apart
+
+
+def some(count: int, most: int) -> Array:
+    """At most `most` row numbers, always the same. A fixed stride could fall in step with a sampler's cycle."""
+    return np.sort(np.random.default_rng(0).permutation(count)[:most])
+
+
+def _axes(rows: Array) -> tuple[Array, Array]:
+    """All variances and principal axes of short rows, the largest first."""
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(rows, rowvar=False, ddof=0)))
+    return np.maximum(variances[::-1], 0), axes[:, ::-1]
+
+
+def _without(directions: Array) -> Array:
+    projector: Array = np.eye(len(directions)) - directions @ directions.T
+    return projector
