@@ -37,12 +37,24 @@ def regions(contributions: Array, axis: Axis) -> list[Region]:
     while len(found) < MOST_REGIONS and smooth.any():
         first = last = peak = int(np.abs(smooth).argmax())
         if not axis.names:
-            outside = np.flatnonzero(smooth / smooth[peak] < EDGE)
-            first = int(outside[outside < peak].max(initial=-1)) + 1
-            last = int(outside[outside > peak].min(initial=len(smooth))) - 1
+            first, last = _extent(smooth / smooth[peak], peak)
         share = float(np.abs(signed[first : last + 1]).sum() / total)
         direction = "higher" if smooth[peak] > 0 else "lower"
         found.append(Region(axis.span(first, last), direction, round(share, 3), first, last))
-        smooth[first : last + 1] = 0
+        smooth[first : last + 1] = signed[first : last + 1] = 0
     found.sort(key=lambda region: -region.share)
     return [region for region in found if region.share >= WORTH_NAMING * found[0].share]
+
+
+def _extent(relative: Array, peak: int) -> tuple[int, int]:
+    """The run of points around `peak` that stay above the edge, and a twin run close beside it.
+
+    To a model of the derivative, one band is two flanks with nothing at its top.
+    """
+    ends = np.flatnonzero(np.diff(relative >= EDGE, prepend=False, append=False)).tolist()
+    runs = list(zip(ends[::2], ends[1::2], strict=True))
+    start, stop = next(run for run in runs if run[0] <= peak < run[1])
+    # The axis's ends count as runs: a band whose top is there has only one flank.
+    runs = [(0, 1), *runs, (len(relative) - 1, len(relative))]
+    near = [run for run in runs if max(run[0] - stop, start - run[1]) <= stop - start + 2]
+    return near[0][0], near[-1][1] - 1

@@ -39,7 +39,7 @@ def bundle_files(
     graphs, agreement = export_graphs(estimator, reference.spectra)
     limit, spectra = estimator.limit_, reference.spectra
     low, high = np.quantile(spectra[evenly(len(spectra), 1000)], [0.01, 0.99], axis=0)
-    typical = spectra[np.argsort(estimator.training_)[len(spectra) // 2]]
+    typical = spectra[np.argsort(estimator.training_)[len(spectra) // 2 :][:2]].mean(axis=0)
     file = LimitFile(
         class_name=class_name,
         limits=Limits(estimator.limits, float(estimator.alpha), limit.accept, limit.outlier),

@@ -78,11 +78,18 @@ def test_too_many_components_are_refused_with_the_number_possible():
 
 
 def test_the_rigorous_rule_stops_before_sensitivity_falls_short():
-    model = DDSimca(preprocess="none").fit(good(40))
+    model = DDSimca(limits="training").fit(good(40))
     chosen, accepted = model.chosen_["components"], model.by_components_ * 40
     # The 2.5% quantile of Binomial(40, 0.95) is 35.
     assert (accepted[:chosen] >= 35).all()
     assert accepted[chosen] < 35
+
+
+def test_a_source_of_variation_that_dominates_the_residual_is_never_left_in_it():
+    # Three peaks vary in the made-up spectra. Here the rigorous rule alone stops before the third.
+    spectra = good(200, 128)
+    assert DDSimca(limits="training", preprocess="derivative").fit(spectra).chosen_["components"] < 3
+    assert DDSimca(preprocess="derivative").fit(spectra).chosen_["components"] == 3
 
 
 def test_the_oregano_tutorial_is_reproduced(shared, tmp_path):

@@ -174,9 +174,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
 
     def contributions(self, x: Array) -> Array:
         """The output of `explain.onnx` [n, points]: positive where higher than expected. Traceable."""
-        parts = np.stack([self.chain_.back(part) for part in self._deviations(self.chain_(x))], axis=1)
-        signed: Array = np.sign((parts * abs(parts)).sum(axis=1)) * (parts * parts).sum(axis=1)
-        return signed
+        return self.chain_.contributions(self._deviations(self.chain_(x)))
 
     def steps_for(self, axis: Axis) -> Any:
         """The preprocessing that applies to data on this axis."""

@@ -13,6 +13,7 @@ from spectrawatch_trainer.pca import Pca, fit_pca, fold_pcas
 from spectrawatch_trainer.reference import Reference
 
 MOST_AUTOMATIC = 10
+DOMINANT = 4
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -56,9 +57,9 @@ class PcaModel(OneClassModel[Pca]):
         failing = np.flatnonzero(figures < binom.ppf(0.025, rows, 1 - self.alpha))
         passing = int(failing[0]) if len(failing) else len(figures)
         if passing:
-            self.notes_.append(
-                f"Components: {passing}, the most at which validation keeps the promised alpha."
-            )
+            self.notes_.append(f"Components: validation keeps the promised alpha with up to {passing}.")
+        elif self.limits != "training":
+            self.notes_.append("Components: 1, since the published limit keeps alpha with no number.")
         else:
             self.warnings_.append(
                 f"even one component accepts only {figures[0]} of {rows} validation spectra under the "
@@ -81,9 +82,25 @@ class PcaModel(OneClassModel[Pca]):
             )
         figures = [figure[:possible] for _, _, figure in folds if figure is not None]
         chosen = self.components or self._pick(np.sum(figures, axis=0), len(reference))
+        if not self.components and self.limits != "training":
+            q = sum(pca.distances_by_components(rows)[:, :possible, 1].sum(axis=0) for pca, rows, _ in folds)
+            chosen = self._with_dominant(chosen, np.asarray(q))
         self.chosen_["components"] = chosen
         parts = [self._measure_all(pca.first(chosen), rows) for pca, rows, _ in folds]
         return self._fit(reference.prepared), in_row_order(reference, parts)
+
+    def _with_dominant(self, chosen: int, held_out_q: Array) -> int:
+        """Go on to the last component that explains far more of the held-out rows than any after it.
+
+        Such a component is no overfitting, and left in q it would hide every fault smaller than itself.
+        The rigorous rule can stop before it, since the published limit is only an approximation.
+        """
+        gains = -np.diff(held_out_q)
+        above = [a + 2 for a in range(len(gains) - 2) if gains[a] > DOMINANT * gains[a + 1 :].max()]
+        dominant = max(above, default=1)
+        if dominant > chosen:
+            self.notes_.append(f"Raised to {dominant}, which explains far more than any later component.")
+        return max(chosen, dominant)
 
 
 def _with_residual(fold: tuple[Array, Array, Pca]) -> tuple[Array, Array, Pca]:

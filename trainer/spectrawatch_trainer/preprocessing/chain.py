@@ -49,21 +49,35 @@ class Chain:
             x = step.transform(x) if isinstance(x, np.ndarray) else FORMULAS[type(step)](step, x)
         return x
 
+    def contributions(self, deviations: Sequence[Array]) -> Array:
+        """The summed squares of preprocessed `deviations`, on the raw axis and with the raw sign."""
+        size, raw = np.stack(deviations, axis=1), np.stack([self.back(d) for d in deviations], axis=1)
+        size = (size * size).sum(axis=1)
+        for step in reversed(self.steps):
+            if isinstance(step, SelectorMixin):
+                size = _uncut(step, size)
+        signed: Array = np.where((raw * abs(raw)).sum(axis=1) < 0, -size, size)
+        return signed
+
     def back(self, deviation: Array) -> Array:
         """Place a signed deviation of the preprocessed spectrum on the raw axis, with the raw sign."""
         for position, step in reversed(list(enumerate(self.steps))):
             if isinstance(step, SelectorMixin):
-                kept = step.get_support()
-                padded = np.pad(deviation, [(0, 0), (1, 0)])
-                deviation = padded[:, np.where(kept, kept.cumsum(), 0)]
+                deviation = _uncut(step, deviation)
             elif isinstance(step, IntensityConversion):
                 deviation = -deviation
             elif isinstance(step, StandardScaler) and any(map(_order, self.steps[:position])):
                 deviation = deviation * (step.scale_ if step.with_std else 1)
             # A new band is a rise and a fall in a derivative; only its integral says "higher".
             for order in range(_order(step)):
-                deviation = remove_polynomial(deviation.cumsum(axis=1) - deviation / 2, order + 1)
+                deviation = remove_polynomial(deviation.cumsum(axis=1) - deviation / 2, order)
         return deviation
+
+
+def _uncut(step: Step, x: Array) -> Array:
+    """With zeros at the points that `step` left out."""
+    kept = step.get_support()
+    return np.pad(x, [(0, 0), (1, 0)])[:, np.where(kept, kept.cumsum(), 0)]
 
 
 def _order(step: Step) -> int:
