@@ -24,6 +24,8 @@ class Dataset:
     """For each row that holds a NaN: its file, row and column, and what stood there."""
     notes: tuple[str, ...] = ()
     """What a user should know of the reading, such as the columns that were ignored."""
+    files: dict[str, str] = field(default_factory=dict)
+    """The format of each file that was read, by its path."""
 
     @classmethod
     def of(

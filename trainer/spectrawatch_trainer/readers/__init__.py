@@ -16,9 +16,10 @@ __all__ = ["ReadOptions", "read", "read_chunks"]
 
 def read(paths: Sequence[Path | str], options: ReadOptions | None = None) -> "Dataset":
     """Every spectrum in these files and folders, on one axis."""
+    from spectrawatch_trainer.readers.files import chunks
     from spectrawatch_trainer.readers.merge import merge
 
-    return merge(list(read_chunks(paths, options)))
+    return merge(chunks([Path(path) for path in paths], options or ReadOptions(), held_whole=True))
 
 
 def read_chunks(paths: Sequence[Path | str], options: ReadOptions | None = None) -> Iterator["Dataset"]:

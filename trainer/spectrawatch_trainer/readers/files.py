@@ -1,26 +1,96 @@
-"""Reading plain tables."""
+"""The chunks of every file in turn, each row with an id and each fault with its file."""
 
-import csv
+import codecs
 from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
-from spectrawatch.axis import Axis
+from spectrawatch.errors import UserError
 from spectrawatch_trainer.dataset import Dataset
+from spectrawatch_trainer.readers import limits
+from spectrawatch_trainer.readers.folders import Source, sources
+from spectrawatch_trainer.readers.formats import read_file
+from spectrawatch_trainer.readers.labels import Labels
+from spectrawatch_trainer.readers.names import NONE
 from spectrawatch_trainer.readers.options import ReadOptions
 
 
-def chunks(paths: list[Path], options: ReadOptions) -> Iterator[Dataset]:
-    for path in paths:
-        with path.open(newline="", encoding="utf-8-sig") as file:
-            header, *rows = csv.reader(file)
-        first = next(i for i, name in enumerate(header) if name[0] in "-0123456789")
-        columns = {name.lower(): [row[i] for row in rows] for i, name in enumerate(header[:first])}
-        ids = columns.get("id") or columns.get("sample_id") or columns.get("name")
-        labels = [ids or [str(i + 1) for i in range(len(rows))], columns.get("class"), columns.get("group")]
-        yield Dataset(
-            np.array([row[first:] for row in rows], dtype=float),
-            Axis(tuple(map(float, header[first:]))),
-            *(np.array(column or [""] * len(rows), dtype=object) for column in labels),
+def chunks(paths: list[Path], options: ReadOptions, *, held_whole: bool = False) -> Iterator[Dataset]:
+    try:
+        b" ".decode(codecs.lookup(options.encoding or "utf-8").name, "replace")
+    except LookupError as error:
+        raise UserError(f"--encoding {options.encoding} is not known; try cp1252 or utf-16") from error
+    labels_path = Path(options.labels) if options.labels else None
+    labels = None
+    if labels_path:
+        with _naming(labels_path):
+            labels = Labels(labels_path, options)
+        # The column options were meant for the labels table.
+        kept = {f"{role}_column": None for role in ("id", "class", "group")}
+        options = msgspec.structs.replace(
+            options, **{k: v for k, v in kept.items() if getattr(options, k) != NONE}
         )
+    files, notes = sources(paths, labels_path)
+    size = 0
+    for source in files if held_whole else ():
+        size += source.path.stat().st_size
+        with _naming(source.path):
+            limits.refuse_above(limits.SET_BYTES, size, "bytes, with the files before it")
+    for source in files:
+        with _naming(source.path):
+            for chunk in _file_chunks(source, options):
+                chunk = replace(chunk, notes=(*notes, *chunk.notes))
+                yield labels.apply(chunk, source.path) if labels else chunk
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from error
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror or error}") from error
+
+
+def _file_chunks(source: Source, options: ReadOptions) -> Iterator[Dataset]:
+    parts = read_file(source.path, options)
+    part = next(parts, None)
+    if part is None:
+        raise UserError("it has a header, but no spectra below it")
+    done = 0
+    while part:
+        kind, chunk = part
+        # A lone spectrum is named after its file, so see whether another follows.
+        is_lone = not done and len(chunk) == 1
+        part = next(parts, None) if is_lone else None
+        ids = [
+            name or (source.id if is_lone and not part else f"{source.id}:{number}")
+            for number, name in enumerate(chunk.ids, done + 1)
+        ]
+        done += len(chunk)
+        yield _placed(replace(chunk, ids=np.array(ids, dtype=object)), source, kind, options)
+        part = part or next(parts, None)
+
+
+def _placed(chunk: Dataset, source: Source, kind: str, options: ReadOptions) -> Dataset:
+    """Adds what the folders and the options know and the file does not."""
+    unit = chunk.axis.unit
+    if unit and options.axis_unit not in (None, unit):
+        raise UserError(f"its axis is in {unit}, but --axis-unit is {options.axis_unit}")
+    if options.class_column != NONE:
+        chunk.classes[chunk.classes == ""] = source.class_name
+    if options.group_column != NONE:
+        chunk.groups[chunk.groups == ""] = source.group
+    return replace(
+        chunk,
+        axis=chunk.axis
+        if chunk.axis.names
+        else msgspec.structs.replace(chunk.axis, unit=options.axis_unit or unit),
+        faults={row: f"{source.path}: {fault}" for row, fault in chunk.faults.items()},
+        files={str(source.path): kind},
+    )

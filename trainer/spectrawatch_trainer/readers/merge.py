@@ -1,12 +1,107 @@
-"""Chunks of spectra as one set."""
+"""Chunks of spectra as one set, on one axis."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
-from spectrawatch.axis import align
+from spectrawatch.arrays import Array
+from spectrawatch.axis import SAME_POINT, Axis, AxisMismatchError, align
+from spectrawatch.errors import UserError
 from spectrawatch_trainer.dataset import Dataset
+from spectrawatch_trainer.readers.names import listed
+
+# Files that share less of the axis than this were not measured in the same way.
+LEAST_SHARED = 0.5
 
 
-def merge(chunks: list[Dataset]) -> Dataset:
-    axis = chunks[0].axis
-    labels = (np.concatenate([getattr(c, name) for c in chunks]) for name in ("ids", "classes", "groups"))
-    return Dataset(np.concatenate([align(c.spectra, c.axis, axis) for c in chunks]), axis, *labels)
+def merge(parts: Iterable[Dataset]) -> Dataset:
+    # Thousands of files on one grid share one copy of it.
+    grids: dict[Axis, Axis] = {}
+    chunks = [replace(chunk, axis=grids.setdefault(chunk.axis, chunk.axis)) for chunk in parts]
+    if not chunks:
+        raise UserError("no data files were given")
+    notes = [note for chunk in chunks for note in chunk.notes]
+    axis = chunks[0].axis if len(grids) == 1 else _common_axis(chunks, notes)
+    ids = np.concatenate([chunk.ids for chunk in chunks])
+    # Short class codes, such as Aa and AA, may differ in case alone.
+    classes = _one_spelling(np.concatenate([chunk.classes for chunk in chunks]), 3, notes)
+    groups = _one_spelling(np.concatenate([chunk.groups for chunk in chunks]), 1, notes)
+    files = {path: kind for chunk in chunks for path, kind in chunk.files.items()}
+    spectra, faults, done = np.empty((len(ids), len(axis))), {}, 0
+    chunks.reverse()
+    while chunks:
+        chunk = chunks.pop()  # let go of each as it is copied
+        try:
+            aligned = spectra[done : done + len(chunk)] = align(chunk.spectra, chunk.axis, axis)
+        except AxisMismatchError as error:
+            raise UserError(f"{_file(chunk)} does not fit the other files: {error}") from error
+        faults |= {done + row: fault for row, fault in chunk.faults.items() if np.isnan(aligned[row]).any()}
+        done += len(chunk)
+    return Dataset(spectra, axis, ids, classes, groups, faults, tuple(dict.fromkeys(notes)), files)
+
+
+def _file(chunk: Dataset) -> str:
+    return next(iter(chunk.files))
+
+
+def _common_axis(chunks: list[Dataset], notes: list[str]) -> Axis:
+    """The grid of the most spectra, cut to the range that every file covers."""
+    rows: Counter[Axis] = Counter()
+    examples: dict[Axis, str] = {}
+    for chunk in chunks:
+        rows[chunk.axis] += len(chunk)
+        examples.setdefault(chunk.axis, _file(chunk))
+    main = rows.most_common(1)[0][0]
+    _check_same_kind(main, examples)
+    if main.names:
+        return main
+    units = {axis.unit: file for axis, file in examples.items() if axis.unit}
+    if len(units) > 1:
+        mixed = " and ".join(f"{file} is in {unit}" for unit, file in units.items())
+        raise UserError(f"{mixed}; export them all in one unit")
+    values = np.array(main.values)
+    slack = SAME_POINT * np.abs(np.diff(values)).min() / 2
+    kept = np.ones(len(values), dtype=bool)
+    for axis, file in examples.items():
+        kept &= (values >= min(axis.values) - slack) & (values <= max(axis.values) + slack)
+        if kept.sum() < max(LEAST_SHARED * len(values), 2):
+            raise UserError(
+                f"{file} covers {axis.span()}, but {examples[main]} covers {main.span()}; "
+                "they share too little of the axis to be read as one set"
+            )
+    common = Axis(tuple(values[kept].tolist()), unit=next(iter(units), ""))
+    grids = {tuple(sorted(axis.values)) for axis in examples}
+    if len(grids) > 1:
+        notes.append(
+            f"The spectra lie on {len(grids)} different grids. They were interpolated to their common range, "
+            f"{common.span()} ({len(common)} points)."
+        )
+    return common
+
+
+def _check_same_kind(main: Axis, examples: dict[Axis, str]) -> None:
+    for axis, file in examples.items():
+        if bool(axis.names) != bool(main.names):
+            raise UserError(f"of {file} and {examples[main]}, one has an axis and the other named columns")
+        if odd := {name.casefold() for name in axis.names} ^ {name.casefold() for name in main.names}:
+            raise UserError(
+                f"only one of {file} and {examples[main]} has {listed(sorted(odd))}; "
+                "leave such columns out with --ignore-columns"
+            )
+
+
+def _one_spelling(labels: Array, shortest: int, notes: list[str]) -> Array:
+    """`Good`, `good` and `good.` are one label, spelt as most rows have it."""
+    spellings = defaultdict(list)
+    for name, _ in Counter(labels.tolist()).most_common():
+        folded = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        if len(folded) >= shortest:
+            spellings[folded].append(name)
+    for usual, *others in spellings.values():
+        for other in others:
+            labels[labels == other] = usual
+            notes.append(f"The label {other!r} was read as {usual!r}.")
+    return labels

@@ -1,0 +1,214 @@
+"""Tables with an axis down the side: instruments' text exports, and spectra in columns."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+
+from spectrawatch.arrays import Array
+from spectrawatch.errors import UserError
+from spectrawatch_trainer.dataset import Dataset
+from spectrawatch_trainer.readers import limits, names
+from spectrawatch_trainer.readers.axis_header import counts, steady
+from spectrawatch_trainer.readers.layout import Table
+from spectrawatch_trainer.readers.notation import is_number
+from spectrawatch_trainer.readers.options import ReadOptions
+from spectrawatch_trainer.readers.rows import Row, complaint, label, text
+from spectrawatch_trainer.readers.spectra import on_axis
+
+HEADER_ROWS = 8
+# Up to this many columns may be one measurement's signals; more are taken for samples.
+FEW = 3
+_X_SETTING = re.compile(r"(?i)\W*x[\s_-]?(?:axis|units?)")
+
+
+def read(table: Table, options: ReadOptions) -> Iterator[Dataset]:
+    start = max(table.start, 1) if options.header_row else table.start
+    above = [row for row in table.head[:start][-HEADER_ROWS:] if table.spans(row)]
+    titles = _titles(table, above, options)
+    values, rows, complaints = _block(table, start, len(titles))
+    filled = np.isfinite(values).any(axis=0)
+    columns = [c for c, title in enumerate(titles) if filled[c] or (title and c > table.numeric[0])]
+    x = (
+        names.find(titles, options.x_column, "--x-column")
+        if options.x_column
+        else _x(titles, values, columns)
+    )
+    axes = [c for c in columns if c == x or (titles[x] and titles[c] == titles[x])]
+    ys = _ys(titles, values, [c for c in columns if c not in axes], x, options)
+    ignored = [titles[c] or f"column {c + 1}" for c in columns if c not in {*axes, *ys}]
+    notes = [f"Ignored columns: {names.listed(ignored, 30)}."] if ignored else []
+    if ignored:
+        notes.append(f"The axis is {_named(titles, [x])}, and the spectrum is {_named(titles, ys)}.")
+    unit = _unit(table.head[:start], above, titles, x, values[:, x])
+    # Some instruments give each spectrum its own copy of the axis, to its left.
+    pairs: dict[int, list[int]] = {}
+    for y in ys:
+        pairs.setdefault(max((c for c in axes if c < y), default=x), []).append(y)
+    for axis, members in pairs.items():
+        known = np.isfinite(values[:, axis])
+        if axis in complaints:
+            raise UserError(f"the axis is broken at {complaints[axis]}")
+        spectra = values[known][:, members].T
+        faults = {}
+        for place in np.flatnonzero(~np.isfinite(spectra).all(axis=1)).tolist():
+            row, y = rows[known][np.isfinite(spectra[place]).argmin()], members[place]
+            faults[place] = complaints.get(y, f"row {row}, column {y + 1}: {complaint('')}")
+        labels = _labels(above, titles, axis, members, len(ys) > 1, options)
+        yield on_axis(values[known, axis], np.ascontiguousarray(spectra), unit, labels, faults, notes)
+
+
+def _named(titles: list[str], columns: list[int]) -> str:
+    return names.listed([titles[column] or f"column {column + 1}" for column in columns])
+
+
+def _titles(table: Table, above: list[Row], options: ReadOptions) -> list[str]:
+    """The name of each column, "" where it has none."""
+    width = max(row.width for row in table.head[table.start :][:20])
+    width = max(width, table.numeric[-1] + 1)
+    if options.header_row is not None:
+        above = table.head[: min(options.header_row, 1)]
+    with_axis = [row for row in above if any(map(names.axis_kind, row.cells[:5])) and not _is_setting(row)]
+    # A row of units, such as `[nm]`, may follow the names.
+    worded = [row for row in with_axis if not text(row.cell(table.numeric[0])).startswith(("[", "("))]
+    last = [row for row in above[-1:] if options.header_row or not _is_setting(row)]
+    cells = [text(cell) for row in (worded or with_axis or last)[-1:] for cell in row.cells]
+    if len(cells) > width and sum(map(bool, cells)) == width:
+        cells = list(filter(None, cells))
+    if len(cells) > max(width, table.head[table.start].count):
+        cells = []
+    return cells + [""] * (width - len(cells))
+
+
+def _is_setting(row: Row) -> bool:
+    return row.width == 2 and is_number(row.cell(1)) and not names.axis_kind(row.cell(0))
+
+
+def _block(table: Table, start: int, width: int) -> tuple[Array, Array, dict[int, str]]:
+    """The values [points, width], the row of each point, and the first cell of words in each column."""
+    points, numbers, complaints = [], [], {}
+    footer: Row | None = None
+    for row in chain(table.head[start:], table.rest):
+        values = row.numbers(0, width, table.notation)
+        bad = np.flatnonzero(~np.isfinite(values)).tolist()
+        found = width - len(bad)
+        if table.numeric[0] in bad and (
+            footer or 2 * found <= len(table.numeric) or text(row.cell(table.numeric[0]))
+        ):
+            footer = footer or row
+            continue
+        if footer and found < len(table.numeric):
+            continue
+        if footer:
+            raise UserError(
+                f"row {footer.number} ({text(footer.cell(table.numeric[0]))[:40]!r}) breaks the numbers, which "
+                f"go on at row {row.number}; mend it, or give each block a file of its own"
+            )
+        if row.width > width:
+            raise UserError(f"row {row.number} has {row.width} cells, where the rows above have {width}")
+        for column in bad:
+            if column not in complaints and column < row.width and text(row.cells[column]):
+                complaints[column] = f"row {row.number}, column {column + 1}: {complaint(row.cells[column])}"
+        points.append(values)
+        numbers.append(row.number)
+        limits.refuse_above(limits.POINTS, len(points), "points in a spectrum")
+        limits.refuse_above(limits.FILE_VALUES, len(points) * width, "values")
+    if len(points) < 2:
+        raise UserError(
+            "no spectra found: fewer than two rows hold numbers; check --decimal and --orientation"
+        )
+    return np.array(points), np.array(numbers), complaints
+
+
+def _x(titles: list[str], values: Array, columns: list[int]) -> int:
+    """The axis that says the most: a Raman shift before a wavelength, and that before a pixel number."""
+    usable: dict[str, int] = {}
+    for column in columns[:8]:
+        if _varies(values[:, column]):
+            usable.setdefault(names.axis_kind(titles[column]), column)
+    if "wavelength" in usable and "wavenumber" in usable:
+        pair = usable["wavelength"], usable["wavenumber"]
+        # A wavenumber that is not the wavelength's reciprocal is a Raman shift.
+        if np.isclose(np.nanmedian(values[:, pair[0]] * values[:, pair[1]]), 1e7, rtol=0.01):
+            del usable["wavenumber" if pair[0] < pair[1] else "wavelength"]
+    for kind in ("shift", "wavenumber", "wavelength"):
+        if kind in usable:
+            return usable[kind]
+    first, *others = columns
+    is_index = counts(values[:, first]) and len(others) > 1 and not titles[others[0]]
+    return others[0] if is_index and len(values) > 20 and steady(values[:, others[0]]) else first
+
+
+def _varies(values: Array) -> bool:
+    finite = values[np.isfinite(values)]
+    return len(finite) > 1 and bool(finite.min() < finite.max())
+
+
+def _ys(titles: list[str], values: Array, columns: list[int], x: int, options: ReadOptions) -> list[int]:
+    if options.y_column not in (None, "all"):
+        return [names.find(titles, options.y_column, "--y-column")]
+    ignored = set(map(names.key, options.ignore_columns))
+    columns = [c for c in columns if names.key(titles[c]) not in ignored]
+    columns = [
+        c
+        for c in columns
+        if not (c < x and counts(values[:, c]))
+        and not (names.axis_kind(titles[c]) and (steady(values[:, c]) or not _varies(values[:, c])))
+    ]
+    if not columns:
+        raise UserError("it has an axis, but no column of values; name one with --y-column")
+    kinds = {c: names.signal_kind(titles[c]) for c in columns}
+    if options.y_column or len(columns) == 1:
+        return columns
+    unknown = [c for c in columns if not kinds[c]]
+    order = list(names.SIGNALS[:-1])
+    if names.axis_kind(titles[x]) == "shift":
+        # Raman software fills these columns too, though they mean nothing there.
+        order = [kind for kind in order if kind not in ("absorbance", "ratio")]
+    live = {kinds[c] for c in columns if _varies(values[:, c])}
+    best = next((kind for kind in order if kind in live), None)
+    if best and (not unknown or (best not in ("raw", "intensity") and len(unknown) <= FEW)):
+        return [c for c in columns if kinds[c] == best]
+    all_samples = all(titles[c] and kinds[c] in ("", "raw") for c in columns)
+    if all_samples or len(unknown) > FEW:
+        return columns
+    raise UserError(
+        f"the spectrum could be any of {_named(titles, columns)}; choose with --y-column NAME or NUMBER, "
+        "or give --y-column all if each is a spectrum"
+    )
+
+
+def _unit(preamble: list[Row], above: list[Row], titles: list[str], x: int, axis: Array) -> str:
+    said = [titles[x], *(text(row.cell(x)) for row in above[-2:] if names.axis_kind(row.cell(x)))]
+    for row in preamble:
+        line = " ".join(map(text, row.cells[:3]))
+        if _X_SETTING.match(line) or (row.width == 1 and names.axis_kind(line)):
+            said.append(line)
+    unit = next(filter(None, map(names.unit_in, said)), "")
+    is_wavelength = any("wavelength" in names.key(words) for words in said)
+    return unit or ("nm" if is_wavelength and np.nanmax(axis, initial=0) > 100 else "")
+
+
+def _labels(
+    above: list[Row], titles: list[str], x: int, ys: list[int], several: bool, options: ReadOptions
+) -> dict[str, list[str]]:
+    """Header rows are to spectra in columns what label columns are to spectra in rows."""
+    if not several:
+        # In an export of one spectrum, `Label` and `Name` are settings of the instrument.
+        above = [row for row in above if names.key(row.cell(x)) in names.LABELS]
+    places = names.label_places([row.cell(x) for row in above], options)
+    labels = {
+        role: [label(above[place].cells[y] if y < above[place].width else "") for y in ys]
+        for role, place in places.items()
+    }
+    headings = [label(titles[y]) for y in ys]
+    if "id" not in labels and several and options.id_column is None:
+        if titles.count(titles[x]) > 1 and titles[x]:
+            headings = [label(above[-2].cell(x)) if len(above) > 1 else ""] * len(ys)
+        elif len(set(headings)) == 1:
+            return labels
+        labels["id"] = headings
+    elif "class" not in labels and headings not in labels.values() and 1 < len(set(headings)) <= len(ys) / 2:
+        labels["class"] = headings
+    return labels

@@ -1,0 +1,80 @@
+"""The files behind DATA, with what their names and folders say of them."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from spectrawatch.errors import UserError
+from spectrawatch_trainer.readers.names import listed
+from spectrawatch_trainer.readers.rows import text
+
+# Anything else in a folder must be read or refused, so that no spectrum is passed over.
+_NOT_SPECTRA = re.compile(
+    r"(?i)(?:readme|licen[cs]e)(?:\..*)?|.*\.(?:md|pdf|docx?|pptx?|html?|png|jpe?g|gif|svg|bmp|tiff?"
+    r"|json|ya?ml|toml|ini|log|db|py|ipynb|r|m|onnx|zip|bak|lnk)"
+)
+_HIDDEN = (".", "~$", "__MACOSX")
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    id: str
+    class_name: str
+    group: str
+
+
+def sources(paths: list[Path], labels: Path | None) -> tuple[list[Source], list[str]]:
+    """The files in reading order, and notes on those that were passed over."""
+    found: list[tuple[Path, tuple[str, ...]]] = []
+    skipped = []
+    several = sum(path.is_dir() for path in paths) > 1
+    for path in paths:
+        if not path.exists():
+            raise UserError(f"{path}: there is no such file or folder")
+        if not path.is_dir():
+            found.append((path, ()))
+            continue
+        files = [file for file in _walk(path, set()) if not (labels and file.samefile(labels))]
+        skipped += [file.name for file in files if _NOT_SPECTRA.fullmatch(file.name)]
+        files = [file for file in files if not _NOT_SPECTRA.fullmatch(file.name)]
+        if not files:
+            raise UserError(f"{path}: the folder holds no files of spectra")
+        # `data/*` then means the same as `data`.
+        top = (path.resolve().name,) if several else ()
+        found += [(file, top + file.relative_to(path).parts[:-1]) for file in files]
+    stems = Counter(_stem(path) for path, _ in found)
+    result = []
+    for path, folders in found:
+        name = (
+            _stem(path) if stems[_stem(path)] == 1 else "/".join([*(folders or path.parts[-2:-1]), path.name])
+        )
+        result.append(Source(path, *map(_readable, (name, *folders, "", "")[:3])))
+    return result, [f"Ignored files: {listed(skipped)}."] if skipped else []
+
+
+def _walk(folder: Path, seen: set[Path]) -> list[Path]:
+    """In natural order, so that scan 10 follows scan 9. `seen` ends a loop of links."""
+    if folder.resolve() in seen:
+        return []
+    seen.add(folder.resolve())
+    entries = sorted(
+        (entry for entry in folder.iterdir() if not entry.name.startswith(_HIDDEN)), key=_natural
+    )
+    return [file for entry in entries for file in (_walk(entry, seen) if entry.is_dir() else [entry])]
+
+
+def _natural(path: Path) -> tuple[list[str], str]:
+    return [
+        part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name.casefold())
+    ], path.name
+
+
+def _stem(path: Path) -> str:
+    """OPUS numbers a sample's scans in the extension, so that stays."""
+    return path.name if path.suffix[1:].isdecimal() else path.stem
+
+
+def _readable(name: str) -> str:
+    return text(name.encode(errors="surrogateescape").decode(errors="replace"))

@@ -1,0 +1,149 @@
+"""JCAMP-DX 4.24 and 5: plain, packed, squeezed, difference and duplicate forms, and compound files."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from spectrawatch.arrays import Array
+from spectrawatch.errors import UserError
+from spectrawatch_trainer.dataset import Dataset
+from spectrawatch_trainer.readers import limits, names
+from spectrawatch_trainer.readers.spectra import on_axis
+
+Block = dict[str, list[str]]
+
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)"
+_PLAIN = re.compile(rf"{_NUMBER}(?:[Ee][-+]?\d+)?|\?")
+_ABSCISSA = re.compile(rf"\s*{_NUMBER}(?:[Ee][-+]\d+)?")
+_TOKEN = re.compile(rf"[@%A-Za-s][\d.]*|{_NUMBER}|\?")
+_NOT_PLAIN = re.compile(r"[@%A-DF-Za-df-s]")
+_FOREIGN = re.compile(r"[^-+\d.,;?@%A-Za-s\s]")
+
+
+def _digits(positive: str, negative: str) -> dict[str, str]:
+    return {c: str(i) for i, c in enumerate(positive)} | {c: str(-i) for i, c in enumerate(negative, 1)}
+
+
+_SQUEEZED = _digits("@ABCDEFGHI", "abcdefghi")
+_DIFFERENCE = _digits("%JKLMNOPQR", "jklmnopqr")
+_DUPLICATE = {letter: str(i) for i, letter in enumerate("STUVWXYZs", 1)}
+
+
+def read(lines: Iterable[str], wanted: int | None) -> Iterator[Dataset]:
+    blocks = [block for block in _blocks(lines) if "XYDATA" in block or "XYPOINTS" in block]
+    if not blocks:
+        raise UserError("it has no ##XYDATA or ##XYPOINTS; peak tables and NTUPLES are not read")
+    if wanted and wanted > len(blocks):
+        raise UserError(f"--block is {wanted}, but the file holds {len(blocks)}")
+    total = 0
+    for block in [blocks[wanted - 1]] if wanted else blocks:
+        try:
+            x, y = _points(block)
+        except UserError:
+            raise
+        except (ValueError, OverflowError) as error:
+            raise UserError(f"its data are damaged ({error})") from error
+        total += len(y)
+        limits.refuse_above(limits.FILE_VALUES, total, "values")
+        yield on_axis(x, y, names.unit_in(block.get("XUNITS", [""])[0]))
+
+
+def _blocks(lines: Iterable[str]) -> Iterator[Block]:
+    """Each block's records: the lines that follow a label, without comments."""
+    block: Block = {}
+    record: list[str] = []
+    for line in lines:
+        line = line.partition("$$")[0].strip().rstrip("\x1a")
+        if line.startswith("##"):
+            name, _, value = line[2:].partition("=")
+            name = re.sub(r"[-\s_/]", "", name).upper()
+            if name in ("TITLE", "END"):
+                yield block
+                block = {}
+            record = block[name] = [value.strip()]
+        elif line:
+            record.append(line)
+    if ("XYDATA" in block or "XYPOINTS" in block) and "NPOINTS" not in block:
+        raise UserError("it is cut short: there is no ##END")
+    yield block
+
+
+def _value(block: Block, name: str, default: float | None = None) -> float:
+    if found := _PLAIN.match(block.get(name, [""])[0].replace(",", ".")):
+        return float(found[0])
+    if default is None:
+        raise UserError(f"##{name} is missing or is not a number")
+    return default
+
+
+def _points(block: Block) -> tuple[Array, Array]:
+    form, *lines = block.get("XYDATA") or block["XYPOINTS"]
+    stated = int(_value(block, "NPOINTS", 0))
+    limits.refuse_above(limits.POINTS, stated, "points in a spectrum")
+    if foreign := _FOREIGN.search("".join(lines)):
+        raise UserError(f"its data hold {foreign[0]!r}, which is no part of a JCAMP-DX number")
+    if any("," in block.get(name, [""])[0] for name in ("FIRSTX", "LASTX", "YFACTOR", "FIRSTY")):
+        # Written under a locale with a decimal comma.
+        lines = [re.sub(r"(?<=\d),(?=\d)", ".", line) if "." not in line else line for line in lines]
+    if "++" in form:
+        y = np.array(_ordinates(lines, stated))
+        x = np.linspace(_value(block, "FIRSTX"), _value(block, "LASTX"), len(y))
+    elif form.replace(" ", "").upper() == "(XY..XY)":
+        numbers = np.array(_plain(" ".join(lines)))
+        x, y = numbers[::2] * _value(block, "XFACTOR", 1), numbers[1::2]
+    else:
+        raise UserError(f"data of the form {form[:40]!r} are not read")
+    if stated and len(y) != stated:
+        raise UserError(f"it holds {len(y)} points, but ##NPOINTS is {stated}; it is cut short or damaged")
+    return x, y * _value(block, "YFACTOR", 1)
+
+
+def _plain(line: str) -> list[float]:
+    return [math.nan if token == "?" else float(token) for token in _PLAIN.findall(line)]
+
+
+def _ordinates(lines: list[str], stated: int) -> list[float]:
+    everything = "".join(lines)
+    if not _NOT_PLAIN.search(everything):
+        values = [value for line in lines for value in _plain(line)[1:]]
+        # An E is an exponent or a squeezed 5; the count tells which.
+        if not stated or len(values) == stated or "e" not in everything.lower():
+            return values
+    values = []
+    repeats_last = False
+    for line in lines:
+        abscissa = _ABSCISSA.match(line)
+        decoded, ends_in_difference = _expand(line[abscissa.end() :] if abscissa else "")
+        if not decoded:
+            continue
+        # After a difference, the next line repeats the last value as a check. Some writers end on a bare 0.
+        if repeats_last and not math.isclose(decoded[0], values[-1], abs_tol=1e-6):
+            if line is not lines[-1] or decoded != [0]:
+                raise UserError(f"the check value fails in the line that starts {line[:20]!r}; it is damaged")
+        values += decoded[repeats_last:]
+        repeats_last = ends_in_difference
+        limits.refuse_above(limits.POINTS, len(values), "points in a spectrum")
+    return values
+
+
+def _expand(line: str) -> tuple[list[float], bool]:
+    """A compressed line's values, and whether the last came from a difference."""
+    values: list[float] = []
+    step: float | None = None
+    for token in _TOKEN.findall(line):
+        letter, digits = token[0], token[1:]
+        if not values and (letter in _DIFFERENCE or letter in _DUPLICATE):
+            raise ValueError(f"a line starts with {token[:20]!r}, not with a value")
+        if letter in _DIFFERENCE:
+            step = float(_DIFFERENCE[letter] + digits)
+            values.append(values[-1] + step)
+        elif letter in _DUPLICATE:
+            count, last = int(_DUPLICATE[letter] + digits), values[-1]
+            limits.refuse_above(limits.POINTS, len(values) + count, "points in a spectrum")
+            values += [last + (step or 0) * i for i in range(1, count)]
+        else:
+            step = None
+            values.append(math.nan if letter == "?" else float(_SQUEEZED.get(letter, letter) + digits))
+    return values, step is not None

@@ -1,0 +1,95 @@
+"""Numbers as people and instruments write them."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from spectrawatch.errors import UserError
+
+Cell: TypeAlias = str | float
+"""Text, or a number that a workbook stores as one."""
+
+_SPACERS = "\u00a0\u202f\u2009'\u2019"
+_TO_ASCII = str.maketrans("\u2212\u2013\uff0d\uff0e", "---.", _SPACERS)
+_OTHER = {".": ",", ",": "."}
+_ACCOUNTING = re.compile(r"\((\d[^()]*)\)|(\d[^-]*)-")
+
+
+def _pattern(decimal: str, spacers: str) -> str:
+    mark = "[.\uff0e]" if decimal == "." else ","
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{spacers}]\d{{3}})+)"
+    return rf"[-+\u2212\u2013\uff0d]?(?:{whole}(?:{mark}\d*)?|{mark}\d+)(?:[eE][-+\u2212]?\d+)?"
+
+
+_FORMS = {
+    (decimal, grouped): re.compile(_pattern(decimal, _SPACERS + _OTHER[decimal] * grouped))
+    for decimal in ".,"
+    for grouped in (False, True)
+}
+_ANY = re.compile(f"{_FORMS['.', True].pattern}|{_FORMS[',', True].pattern}")
+
+
+def _signed(cell: str) -> str:
+    cell = cell.strip()
+    negative = _ACCOUNTING.fullmatch(cell) if cell.endswith((")", "-")) else None
+    return f"-{negative[1] or negative[2]}" if negative else cell
+
+
+def is_number(cell: Cell) -> bool:
+    """Whether the cell is a number under either decimal mark."""
+    return not isinstance(cell, str) or _ANY.fullmatch(_signed(cell)) is not None
+
+
+@dataclass(frozen=True)
+class Notation:
+    """`grouped` says that the other mark stands between thousands."""
+
+    decimal: str = "."
+    grouped: bool = False
+
+    def number(self, cell: Cell) -> float:
+        """The cell's value, or NaN."""
+        if not isinstance(cell, str):
+            return cell
+        cell = _signed(cell)
+        if not _FORMS[self.decimal, self.grouped].fullmatch(cell):
+            return math.nan
+        if not cell.isascii() or "'" in cell:
+            cell = cell.translate(_TO_ASCII)
+        return float(cell.replace(_OTHER[self.decimal], "").replace(",", "."))
+
+    def axis(self, cells: list[Cell]) -> list[float]:
+        """Headers are text to a spreadsheet, so their mark may differ from that of the values."""
+        readings = [
+            [Notation(decimal, grouped=True).number(cell) for cell in cells]
+            for decimal in (self.decimal, _OTHER[self.decimal])
+        ]
+        # No optical axis reaches 100,000, so 908.125 is not read as 908125.
+        return max(readings, key=lambda values: sum(abs(value) < 1e5 for value in values))
+
+
+def find_notation(cells: Iterable[Cell], separator: str) -> Notation:
+    """The notation of these values. Refuses where `1,234` could be read either way."""
+    texts = [_signed(cell) for cell in cells if isinstance(cell, str)]
+    marked = [text for text in texts if "," in text]
+    if not marked and separator != ";":
+        return Notation()
+    marked += [text for text in texts if "." in text and "," not in text]
+    fits = {mark: {text for text in marked if _FORMS[mark, True].fullmatch(text)} for mark in ".,"}
+    sure = {mark: fits[mark] - fits[_OTHER[mark]] for mark in ".,"}
+    decimal = max(sure, key=lambda mark: len(sure[mark]))
+    if sure[decimal]:
+        return Notation(decimal, grouped=any(_OTHER[decimal] in text for text in sure[decimal]))
+    if not fits["."]:
+        return Notation()
+    example = min(fits["."])
+    decimal = "," if "," in example else "."
+    # Whole numbers beside them, or a comma that had to be quoted, hint at thousands.
+    if decimal == separator or any(text.isdigit() and len(text) == 3 for text in texts):
+        raise UserError(
+            f"the mark in {example!r} may be a decimal mark or stand between thousands; "
+            "give the decimal mark with --decimal . or --decimal ,"
+        )
+    return Notation(decimal)

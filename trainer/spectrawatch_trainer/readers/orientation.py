@@ -1,0 +1,107 @@
+"""Whether a table's spectra are its rows or its columns."""
+
+import numpy as np
+
+from spectrawatch.arrays import Array
+from spectrawatch.errors import UserError
+from spectrawatch_trainer.readers import names
+from spectrawatch_trainer.readers.axis_header import AxisHeader, counts, steady
+from spectrawatch_trainer.readers.layout import Header, Table
+from spectrawatch_trainer.readers.notation import Cell, is_number
+from spectrawatch_trainer.readers.options import ReadOptions
+
+# A column this long does not rise steadily by chance.
+LONG = 12
+
+
+def in_columns(table: Table, header: Header | None, options: ReadOptions) -> bool:
+    if options.orientation:
+        return options.orientation == "columns"
+    if options.x_column or options.y_column:
+        return True
+    answer = _judge(table, header)
+    if answer is None:
+        raise UserError(
+            "its first column could be an axis, so a spectrum could be a row or a column; "
+            "give --orientation rows or --orientation columns"
+        )
+    return answer
+
+
+def _judge(table: Table, header: Header | None) -> bool | None:
+    first = table.numeric[0]
+    down = table.column(first, table.start)
+    axis = header.axis if header else None
+    above = table.head[max(table.start - 4, 0) : table.start]
+    kinds = {names.axis_kind(row.cell(column)) for row in above for column in table.numeric[:4]}
+    is_named = bool(kinds - {"", "pixel"})
+    if header and axis and header.place >= table.start:
+        # The header could be the first row of values.
+        if steady(down) and not any(names.key(cell) for cell in table.head[header.place].cells[:first]):
+            return None if counts(down) and len(axis.values) >= 8 and steady(axis.values[1:]) else True
+        return None if first == 0 and len(down) > 2 * LONG and _is_even(down[1:]) else False
+    if not steady(down):
+        return is_named and not (axis and steady(axis.values)) and len(down) > 1
+    if header is None:
+        return True
+    corner = table.head[header.place].cell(first)
+    if axis and (first in axis.columns or axis.columns[0] > first + 1 or _has_text(table)):
+        return is_named and len(down) >= LONG and not steady(axis.values)
+    if axis:
+        return _both_ways(axis, down, corner, is_named)
+    return is_named or _under_names(table, down, corner)
+
+
+def _both_ways(axis: AxisHeader, down: Array, corner: Cell, is_named: bool) -> bool | None:
+    """Numbers along the top and down the side: one set is the axis, and the other names the samples."""
+    if axis.unit or names.key(corner) in names.BOOKKEEPING - names.LABEL_NAMES:
+        return False
+    serial_top, serial_side = _is_serial(axis.values), _is_serial(down)
+    if counts(down):
+        return counts(axis.values) and bool(names.axis_kind(corner))
+    if is_named and (counts(axis.values) or not axis.bare or (serial_top and not serial_side)):
+        return True
+    if is_named:
+        return True if len(axis.values) > 2 and not steady(axis.values) else None
+    if not names.key(corner):
+        return True if counts(axis.values) else False if serial_side and not serial_top else None
+    if serial_top and not serial_side and len(down) >= LONG and (_is_even(down) or (down % 1).any()):
+        return None if axis.bare else True
+    return False
+
+
+def _under_names(table: Table, down: Array, corner: Cell) -> bool | None:
+    """A steady first column under a row of names: an axis, or the clock of a process table."""
+    if _has_text(table):
+        return False
+    if names.axis_kind(corner):
+        return True
+    if counts(down) or names.key(corner) in names.BOOKKEEPING - names.LABEL_NAMES:
+        return len(table.numeric) == 2
+    if not names.key(corner) or (len(table.numeric) == 2 and len(down) >= LONG):
+        return True
+    if names.key(corner) in names.LABEL_NAMES:
+        if any(
+            names.key(row.cell(table.numeric[0])) in ("class", "group") for row in table.head[: table.start]
+        ):
+            return True
+        return None if len(down) >= LONG and not _is_serial(down) else False
+    return None if len(down) >= LONG else False
+
+
+def _has_text(table: Table) -> bool:
+    """Whether the rows of values carry words, such as ids."""
+    rows = table.head[table.start :][:20]
+    return 2 * sum(
+        any(not is_number(cell) and names.key(cell) not in names.MISSING for cell in row.cells[:30])
+        for row in rows
+    ) > len(rows)
+
+
+def _is_serial(values: Array) -> bool:
+    return bool((np.diff(values) == 1).all())
+
+
+def _is_even(values: Array) -> bool:
+    steps = np.diff(values)
+    return steady(values) and bool(np.ptp(steps) <= 0.1 * abs(steps[0]))

@@ -1,0 +1,84 @@
+"""The rows of a workbook's sheet."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from spectrawatch.errors import UserError
+from spectrawatch_trainer.readers import limits
+from spectrawatch_trainer.readers.notation import is_number
+from spectrawatch_trainer.readers.rows import Row
+
+_EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
+
+
+def sheet_rows(path: Path, wanted: str | None) -> tuple[Iterator[Row], str]:
+    """The rows that are not empty, and the name of their sheet."""
+    try:
+        _check_size(path)
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in _names(book, wanted)]
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise UserError(f"it is not a workbook, or is cut short, damaged or locked ({error})") from error
+    sheet = _with_spectra(sheets)
+    return _rows(sheet), sheet.name
+
+
+def _check_size(path: Path) -> None:
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        members = archive.infolist()
+        limits.refuse_above(limits.FILE_BYTES, sum(member.file_size for member in members), "bytes unpacked")
+        for member in members:
+            if member.filename.startswith("xl/worksheets/") and not member.flag_bits & 1:
+                with archive.open(member) as sheet:
+                    extent = _EXTENT.search(sheet.read(4096))
+                # One stray cell far from the table makes the library allocate all the cells between.
+                if extent:
+                    columns = sum((letter - 64) * 26**i for i, letter in enumerate(extent[1][::-1]))
+                    limits.refuse_above(limits.FILE_VALUES, columns * int(extent[2]), "cells in a sheet")
+
+
+def _names(book: CalamineWorkbook, wanted: str | None) -> list[str]:
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    if wanted is None:
+        names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    else:
+        names = [sheet.name for sheet in sheets if sheet.name.casefold() == wanted.casefold()]
+    if not names:
+        raise UserError(f"choose one of its sheets with --sheet: {', '.join(book.sheet_names)}")
+    return names
+
+
+def _with_spectra(sheets: list[CalamineSheet]) -> CalamineSheet:
+    """The one sheet that is full of numbers; notes and reference values hold far fewer."""
+    if len(sheets) == 1:
+        return sheets[0]
+    counts = [sum(sum(map(is_number, row.cells)) for row in islice(_rows(s), 200)) for s in sheets]
+    full = [sheet for sheet, count in zip(sheets, counts, strict=True) if count >= max(counts) / 5]
+    if len(full) > 1 and max(counts):
+        names = ", ".join(sheet.name for sheet in full)
+        raise UserError(f"several sheets could hold the spectra ({names}); choose one with --sheet")
+    return full[0]
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[Row]:
+    if not sheet.height:
+        return
+    for number, cells in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+        row = Row(
+            number,
+            [
+                float(cell)
+                if isinstance(cell, float) or type(cell) is int
+                else str(getattr(cell, "value", cell))
+                for cell in cells
+            ],
+        )
+        if row.width:
+            yield row
