@@ -7,6 +7,8 @@ import msgspec
 ACCEPT: Final = "accept"
 REJECT: Final = "reject"
 INVALID: Final = "invalid"
+# The one reason for an invalid verdict that is no fault.
+NO_SAMPLE: Final = "no_sample"
 
 
 class Verdict(msgspec.Struct, omit_defaults=True, gc=False):

@@ -1,0 +1,93 @@
+"""The states of one alarm, after ISA-18.2."""
+
+from typing import Final
+
+import msgspec
+
+from spectrawatch.clock import iso
+from spectrawatch.regions import Region
+
+NORMAL: Final = "normal"
+UNACKNOWLEDGED: Final = "unacknowledged"
+ACKNOWLEDGED: Final = "acknowledged"
+RETURNED: Final = "returned_unacknowledged"
+SHELVED: Final = "shelved"
+SUPPRESSED: Final = "suppressed"
+STATES = (NORMAL, UNACKNOWLEDGED, ACKNOWLEDGED, RETURNED, SHELVED, SUPPRESSED)
+
+
+class Alarm(msgspec.Struct):
+    """A condition, and what people have done about it. Each method says whether it changed anything.
+
+    Shelving and suppression hide the condition, but `active` goes on following it.
+    """
+
+    active: bool = False
+    seen: bool = True
+    shelved_until: float | None = None
+    suppressed: bool = False
+    suppressed_until: float | None = None
+    since: float | None = None
+    """When `active` last changed."""
+    message: str = ""
+    ratio: float | None = None
+    regions: list[Region] = []
+
+    @property
+    def state(self) -> str:
+        if self.suppressed:
+            return SUPPRESSED
+        if self.shelved_until is not None:
+            return SHELVED
+        if self.active:
+            return ACKNOWLEDGED if self.seen else UNACKNOWLEDGED
+        return NORMAL if self.seen else RETURNED
+
+    @property
+    def until(self) -> float | None:
+        return self.suppressed_until if self.suppressed else self.shelved_until
+
+    def describe(self) -> dict[str, object]:
+        """The alarm as it is published."""
+        return {
+            "state": self.state,
+            "active": self.active,
+            "since": None if self.since is None else iso(self.since),
+            "until": None if self.until is None else iso(self.until),
+            "message": self.message,
+            "ratio": self.ratio,
+            "regions": self.regions,
+        }
+
+    def follow(self, active: bool, now: float) -> bool:
+        if active == self.active:
+            return False
+        self.active, self.since = active, now
+        self.seen = self.seen and not active
+        return True
+
+    def acknowledge(self) -> bool:
+        if self.state not in (UNACKNOWLEDGED, RETURNED):
+            return False
+        self.seen = True
+        return True
+
+    def shelve(self, until: float) -> bool:
+        self.shelved_until = until
+        return True
+
+    def unshelve(self) -> bool:
+        if self.shelved_until is None:
+            return False
+        self.shelved_until, self.seen = None, not self.active
+        return True
+
+    def suppress(self, until: float | None) -> bool:
+        self.suppressed, self.suppressed_until = True, until
+        return True
+
+    def resume(self) -> bool:
+        if not self.suppressed:
+            return False
+        self.suppressed, self.suppressed_until, self.seen = False, None, not self.active
+        return True

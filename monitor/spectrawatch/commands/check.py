@@ -1,0 +1,58 @@
+"""`spectrawatch check`: all that `run` would verify, with no connection made and nothing written."""
+
+import argparse
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from spectrawatch.errors import UserError
+
+if TYPE_CHECKING:
+    from spectrawatch.config import LineSettings
+    from spectrawatch.model import Model
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("config", type=Path, metavar="CONFIG", help="the daemon's YAML file")
+
+
+def run(args: argparse.Namespace) -> None:
+    from spectrawatch.broker.client import new_client
+    from spectrawatch.config_file import load_config
+    from spectrawatch.daemon.models import Shelf, open_slots
+
+    config, shelf = load_config(args.config), Shelf()
+    new_client(config.broker)  # reads the password and the certificates
+    problems = []
+    nearest = next(folder for folder in (config.state_dir, *config.state_dir.parents) if folder.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        problems.append(f"state_dir: {nearest} is not a folder that this user can write")
+    print(f"{config.name}: {config.broker.url} (MQTT {config.broker.protocol}), HTTP {config.http.listen}")
+    for name, line in config.lines.items():
+        print(f"{name}: {line.payload} readings on {line.topic}, verdicts on {config.topic(name, 'verdict')}")
+        for role, slot in open_slots(line, shelf).items():
+            if slot.model:
+                print(f"  {role} model {_describe(slot.model, line)}")
+            else:
+                problems.append(f"line {name}: {slot.problem}")
+            if slot.model and slot.model.several and not (line.product or line.identify):
+                print("  readings are invalid unless they or a command name the product")
+        print(f"  {_alarms(line)}")
+    if problems:
+        raise UserError("\n".join(problems))
+    print("The configuration and its models are sound.")
+
+
+def _describe(model: "Model", line: "LineSettings") -> str:
+    classes = f", classes {', '.join(model.bundles)}" if model.several else ""
+    product = f", product {line.product}" if model.several and line.product else ""
+    return f"{model.id}: {len(model.axis)} points, {model.axis.span()}{classes}{product}"
+
+
+def _alarms(line: "LineSettings") -> str:
+    rule = line.quality
+    quality = f"{rule.rejects} of {rule.of_last} rejected" if rule.rejects else f"a budget of {rule.budget:,}"
+    return (
+        f"alarms: quality at {quality}, data at {line.data.invalid} of {line.data.of_last} invalid, "
+        f"silence after {line.silence_seconds:g} s"
+    )

@@ -1,0 +1,36 @@
+"""`spectrawatch run`: the daemon."""
+
+import argparse
+import gc
+import os
+import signal
+import sys
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("config", type=Path, metavar="CONFIG", help="the daemon's YAML file")
+
+
+def run(args: argparse.Namespace) -> None:
+    # The daemon does no linear algebra in NumPy, whose thread pool would only slow the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()
+    from spectrawatch.config_file import load_config
+    from spectrawatch.daemon.http import Server
+    from spectrawatch.daemon.loop import Daemon
+    from spectrawatch.log import Log
+
+    config, log = load_config(args.config), Log(sys.stderr)
+    daemon = Daemon(config, log)
+    server = Server(daemon)
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, lambda *_: setattr(daemon, "stopping", True))
+    # What exists now lives for good, and a batch's short-lived objects should not start a collection.
+    gc.freeze()
+    gc.set_threshold(10_000)
+    gc.enable()
+    server.start()
+    log.info("started", name=config.name, lines=len(config.lines), http_port=server.server_address[1])
+    daemon.run()
+    log.info("stopped")

@@ -1,0 +1,96 @@
+"""The read-only HTTP port. It runs on threads of its own, so no client can stall the scoring."""
+
+import socket
+import threading
+from collections.abc import Callable
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
+from typing import Any, NamedTuple
+
+from spectrawatch.daemon.loop import Daemon
+from spectrawatch.errors import UserError
+
+MOST_CLIENTS = 64
+PATIENCE_SECONDS = 5
+
+
+class Page(NamedTuple):
+    body: bytes
+    status: HTTPStatus = HTTPStatus.OK
+    content_type: str = "text/plain; charset=utf-8"
+
+
+def _report(problems: list[str]) -> Page:
+    text = "".join(f"{problem}\n" for problem in problems or ["ok"])
+    return Page(text.encode(), HTTPStatus.SERVICE_UNAVAILABLE if problems else HTTPStatus.OK)
+
+
+def _metrics(daemon: Daemon) -> Page:
+    from spectrawatch.daemon import metrics  # the library is slow to import, and start-up need not wait
+
+    return Page(metrics.render(daemon), content_type=metrics.CONTENT_TYPE)
+
+
+PAGES: dict[str, Callable[[Daemon], Page]] = {
+    "/metrics": _metrics,
+    "/healthz": lambda daemon: _report([] if daemon.alive else ["the scoring loop has stalled"]),
+    "/readyz": lambda daemon: _report(daemon.problems()),
+}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: "Server"
+    timeout = PATIENCE_SECONDS
+    server_version, sys_version = "SpectraWatch", ""
+
+    def do_GET(self) -> None:
+        if render := PAGES.get(self.path.partition("?")[0]):
+            page = render(self.server.daemon)
+        else:
+            page = Page(f"not found; try {', '.join(PAGES)}\n".encode(), HTTPStatus.NOT_FOUND)
+        self.send_response(page.status)
+        self.send_header("Content-Type", page.content_type)
+        self.send_header("Content-Length", str(len(page.body)))
+        self.send_header("Cache-Control", "no-store")
+        self.send_header("X-Content-Type-Options", "nosniff")
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(page.body)
+
+    def do_HEAD(self) -> None:
+        self.do_GET()
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """A scrape is not news."""
+
+    def handle(self) -> None:
+        try:
+            super().handle()
+        except ConnectionError:
+            self.close_connection = True
+        finally:
+            self.server.places.release()
+
+
+class Server(ThreadingTCPServer):
+    allow_reuse_address = daemon_threads = True
+    request_queue_size = MOST_CLIENTS
+
+    def __init__(self, daemon: Daemon) -> None:
+        self.daemon, self.places = daemon, threading.Semaphore(MOST_CLIENTS)
+        settings = daemon.config.http
+        self.address_family = socket.AF_INET6 if ":" in settings.address[0] else socket.AF_INET
+        try:
+            super().__init__(settings.address, _Handler)
+        except OSError as error:
+            raise UserError(
+                f"cannot listen on {settings.listen}: {error.strerror}; change `http.listen`"
+            ) from None
+
+    def start(self) -> None:
+        """Serve until the process ends."""
+        threading.Thread(target=self.serve_forever, args=(3600,), name="http", daemon=True).start()
+
+    def verify_request(self, request: Any, client_address: Any) -> bool:
+        return self.places.acquire(blocking=False)

@@ -1,0 +1,68 @@
+"""What the daemon tells of its alarms and models, and what it can be told."""
+
+from datetime import datetime
+from typing import Annotated, Literal, get_args
+
+import msgspec
+from msgspec import Meta
+
+from spectrawatch.axis import Axis
+from spectrawatch.regions import Region
+
+Kind = Literal["quality", "data", "silence"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+LONGEST_SECONDS = 30 * 86_400
+
+Label = Annotated[str, Meta(min_length=1, max_length=256)]
+
+
+class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
+    """A change of an alarm or a model, or the answer to a command. The line fills in where and when."""
+
+    id: str = ""
+    time: str = ""
+    daemon: str = ""
+    line: str = ""
+    type: Literal["alarm", "model", "command"]
+    change: str
+    message: str
+    kind: Kind | None = None
+    state: str | None = None
+    active: bool | None = None
+    since: str | None = None
+    until: str | None = None
+    ratio: float | None = None
+    regions: list[Region] | None = None
+    model: str | None = None
+    product: str | None = None
+    lot: str | None = None
+    command_id: str | None = None
+    by: str | None = None
+    why: str | None = None
+
+
+class Evidence(msgspec.Struct):
+    """The spectra that led up to an alarm, each as little-endian float64 values on `axis`."""
+
+    axis: Axis
+    ids: list[str]
+    spectra: list[bytes]
+
+
+class Command(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """An operator's order to one line. With no `kind`, it is for each alarm that it can apply to."""
+
+    id: Label
+    command: Literal["acknowledge", "shelve", "unshelve", "suppress", "resume", "set_product"]
+    by: Label
+    why: Annotated[str, Meta(max_length=1000)] = ""
+    kind: Kind | None = None
+    seconds: Annotated[float, Meta(gt=0, le=LONGEST_SECONDS)] | None = None
+    product: Label | None = None
+    expires: Annotated[datetime, Meta(tz=True)] | None = None
+
+    def __post_init__(self) -> None:
+        needs = {"shelve": ("kind", "seconds", "why"), "suppress": ("why",), "set_product": ("product",)}
+        for name in needs.get(self.command, ()):
+            if not getattr(self, name):
+                raise ValueError(f"{self.command} needs `{name}`")
