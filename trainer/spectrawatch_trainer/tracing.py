@@ -183,6 +183,14 @@ def rows_of(table: Array, numbers: Array | Traced) -> Any:
     return table[numbers]
 
 
+def log_sum_exp(x: Array) -> Array:
+    """Of each row of `x` [n, m], without overflow; many times as fast as numpy's `logaddexp.reduce`."""
+    top = x.max(axis=1, keepdims=True)
+    # Far smaller terms add nothing, and their subnormal exponentials are slow.
+    total: Array = np.log(np.exp(np.maximum(x - top, -60)).sum(axis=1)) + top[:, 0]
+    return total
+
+
 def smallest(x: Array | Traced, count: int) -> Any:
     """The `count` smallest values of each row of `x` [n, m], in any order."""
     if not isinstance(x, Traced):

@@ -13,6 +13,11 @@ DEFAULT_METHOD = "consensus"
 METHODS = {
     "consensus": "Consensus",
     "dd-simca": "DDSimca",
+    "simca": "Simca",
+    "uneq": "Uneq",
+    "pls-dm": "PlsDm",
+    "som": "Som",
+    "ocsvm": "OcSvm",
 }
 
 

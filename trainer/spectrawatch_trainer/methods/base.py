@@ -1,7 +1,7 @@
 """The contract of every one-class method, and all that they share: folds, limits and scikit-learn's signs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, ClassVar, Generic, Self, TypeAlias, TypeVar, get_type_hints
 
@@ -15,13 +15,15 @@ from spectrawatch.axis import Axis
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.folds import first_copies, make_folds
 from spectrawatch_trainer.limits import Kind, Limit, Tail, held_out_tail, require_reach, thin_data_warnings
+from spectrawatch_trainer.points import Points
 from spectrawatch_trainer.preprocessing.names import describe, make_steps
+from spectrawatch_trainer.progress import progress
 from spectrawatch_trainer.reference import Reference
-from spectrawatch_trainer.tracing import rows_of
 
 Fit = TypeVar("Fit")
 Count: TypeAlias = Annotated[int, msgspec.Meta(ge=1)]
 Positive: TypeAlias = Annotated[float, msgspec.Meta(gt=0)]
+Seed: TypeAlias = Annotated[int, msgspec.Meta(ge=0, le=2**32 - 1)]
 
 FEWEST_ROWS = 8
 # With fewer points than this the columns are no spectrum, and the steps meant for spectra do harm.
@@ -73,7 +75,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
 
     def _fit_and_hold_out(self, reference: Reference) -> tuple[Fit, Array]:
         """The final fit, and every row's held-out statistics. Override it where folds can share work."""
-        parts = [self._measure_all(self._fit(rows[~held]), rows[held]) for held, rows in reference.splits()]
+        parts = [self._measure_all(self._fit(rows[~held]), rows[held]) for held, rows in splits(reference)]
         return self._fit(reference.prepared), in_row_order(reference, parts)
 
     def _scale(self, statistics: Array) -> None:
@@ -96,10 +98,8 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
 
         By default, the residual from the nearest of some reference rows.
         """
-        mean = self.examples_.mean(axis=0)
-        examples, centred = self.examples_ - mean, rows - mean
-        nearest = (np.vecdot(examples, examples) - centred @ (2 * examples.T)).argmin(axis=1)
-        return [(centred - rows_of(examples, nearest)) / examples.std()]
+        examples = Points.of(self.examples_)
+        return [examples.residuals(rows) / examples.offsets.std()]
 
     def suspects(self, X: Array) -> Array:
         """The numbers of the rows of `X`, as given to `fit`, that look like gross outliers."""
@@ -204,6 +204,24 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
 
     def _measure_all(self, fit: Fit, rows: Array) -> Array:
         return np.concatenate([self._measure(fit, chunk) for chunk in _chunks(rows)])
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SampledModel(OneClassModel[Fit]):
+    """A method whose cost, or whose graph, would grow faster than the number of reference rows.
+
+    It is fitted on at most `most_rows` of them, evenly spread; all rows are held out to set the limit.
+    """
+
+    most_rows: Annotated[int, msgspec.Meta(ge=FEWEST_ROWS)] = 1000
+
+    def _sample(self, rows: Array) -> Array:
+        return rows if len(rows) <= self.most_rows else rows[evenly(len(rows), self.most_rows)]
+
+
+def splits(reference: Reference) -> Iterable[tuple[Array, Array]]:
+    """`reference.splits()`, showing progress."""
+    return progress(reference.splits(), "holding out", "fold", len(reference.folds))
 
 
 def in_row_order(reference: Reference, by_fold: Sequence[Array]) -> Array:

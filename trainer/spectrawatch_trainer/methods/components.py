@@ -10,6 +10,7 @@ from spectrawatch.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.methods.base import Count, OneClassModel, in_row_order
 from spectrawatch_trainer.pca import Pca, fit_pca, fold_pcas
+from spectrawatch_trainer.progress import progress
 from spectrawatch_trainer.reference import Reference
 
 MOST_AUTOMATIC = 10
@@ -29,7 +30,11 @@ class PcaModel(OneClassModel[Pca]):
     components: Count | None = None
 
     def _fit(self, rows: Array) -> Pca:
-        return fit_pca(rows, self.chosen_["components"])
+        return self._complete(fit_pca(rows, self.chosen_["components"]), rows, slice(None))
+
+    def _complete(self, pca: Pca, rows: Array, fitted: Array | slice) -> Pca:
+        """The PCA of `rows[fitted]`, with whatever else the method needs of those rows."""
+        return pca
 
     def _measure(self, fit: Pca, rows: Array) -> Array:
         return fit.distances(rows)
@@ -68,18 +73,20 @@ class PcaModel(OneClassModel[Pca]):
         return max(passing, 1)
 
     def _fit_and_hold_out(self, reference: Reference) -> tuple[Pca, Array]:
-        asked = self.components or max(1, min(MOST_AUTOMATIC, len(reference) // 4))
+        asked = self.components or most_components(reference)
         # One more than asked, to see that a residual is left over.
+        pcas = progress(fold_pcas(reference, asked + 1), "holding out", "fold", len(reference.folds))
         folds = [
-            (pca, rows[held], None if self.components else self._assess(pca.first(len(pca) - 1), rows, held))
-            for held, rows, pca in map(_with_residual, fold_pcas(reference, asked + 1))
+            (
+                self._complete(pca, rows, ~held),
+                rows[held],
+                None if self.components else self._assess(pca.first(len(pca) - 1), rows, held),
+            )
+            for held, rows, pca in map(_with_residual, pcas)
         ]
         possible = min(len(pca) for pca, _, _ in folds) - 1
         if self.components and self.components > possible:
-            raise UserError(
-                f"{self.components} components are too many: at most {possible} are possible with these "
-                f"{len(reference)} reference spectra, held out {reference.folds.description}"
-            )
+            raise too_many_components(self.components, possible, reference)
         figures = [figure[:possible] for _, _, figure in folds if figure is not None]
         chosen = self.components or self._pick(np.sum(figures, axis=0), len(reference))
         if not self.components and self.limits != "training":
@@ -101,6 +108,18 @@ class PcaModel(OneClassModel[Pca]):
         if dominant > chosen:
             self.notes_.append(f"Raised to {dominant}, which explains far more than any later component.")
         return max(chosen, dominant)
+
+
+def most_components(reference: Reference) -> int:
+    """The most that an automatic choice considers."""
+    return max(1, min(MOST_AUTOMATIC, len(reference) // 4))
+
+
+def too_many_components(asked: int, possible: int, reference: Reference) -> UserError:
+    return UserError(
+        f"{asked} components are too many: at most {possible} are possible with these "
+        f"{len(reference)} reference spectra, held out {reference.folds.description}"
+    )
 
 
 def _with_residual(fold: tuple[Array, Array, Pca]) -> tuple[Array, Array, Pca]:
