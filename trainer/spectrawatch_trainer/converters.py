@@ -15,10 +15,9 @@ from skl2onnx.common.data_types import DoubleTensorType, FloatTensorType
 from spectrawatch_trainer.methods import METHODS, method_class
 from spectrawatch_trainer.methods.base import OneClassModel
 from spectrawatch_trainer.preprocessing.formulas import FORMULAS
-from spectrawatch_trainer.tracing import IR_VERSION, OPSET, Recorder, Traced
+from spectrawatch_trainer.tracing import IR_VERSION, OPSETS, Recorder, Traced
 
 INPUT = "spectra"
-ML_OPSET = 3
 
 
 @dataclass(eq=False)
@@ -41,16 +40,15 @@ def register(*extra: type[OneClassModel[Any]]) -> None:
 def to_graph(subject: object, points: int, dtype: type[np.floating[Any]]) -> bytes:
     """The ONNX file of a registered, fitted estimator. The same estimator gives the same bytes."""
     tensor = FloatTensorType if dtype is np.float32 else DoubleTensorType
-    opsets = {"": OPSET, "ai.onnx.ml": ML_OPSET}
     graph: ModelProto = convert_sklearn(
-        subject, "spectrawatch", [(INPUT, tensor([None, points]))], target_opset=opsets
+        subject, "spectrawatch", [(INPUT, tensor([None, points]))], target_opset=OPSETS
     )
     graph.ir_version = IR_VERSION
     # skl2onnx lowers the opset to the least that the nodes need, and lists the domains in no fixed order.
     domains = sorted({node.domain for node in graph.graph.node})
     del graph.opset_import[:]
     for domain in domains:
-        graph.opset_import.add(domain=domain, version=opsets[domain])
+        graph.opset_import.add(domain=domain, version=OPSETS[domain])
     for constant in graph.graph.initializer:  # as raw bytes they load several times as fast
         constant.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(constant), constant.name))
     return bytes(graph.SerializeToString())

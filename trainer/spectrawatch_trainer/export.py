@@ -25,7 +25,7 @@ def export_graphs(estimator: OneClassModel[Any], reference: Array) -> tuple[dict
     expected, limit = estimator.distance(probes), estimator.limit_.accept
     # Far beyond the limit, an error of a few digits more changes no verdict.
     allowed = np.where(expected <= NEAR * limit, limit, 10 * expected)
-    for dtype, tolerance in PRECISIONS:
+    for dtype, tolerance in PRECISIONS if estimator.smooth else PRECISIONS[1:]:
         with np.errstate(over="ignore"):
             graph = to_graph(estimator, points, dtype)
             error = float(np.max(np.abs(Graph(graph)(probes)[0] - expected) / allowed))

@@ -11,6 +11,7 @@ from spectrawatch_trainer.points import Points
 from spectrawatch_trainer.tracing import log_sum_exp
 
 Kernel: TypeAlias = Literal["rbf", "linear", "polynomial", "sigmoid"]
+USUAL_NU = 0.1
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from spectrawatch.arrays import Array
 
 OPSET, IR_VERSION = 18, 8
+OPSETS = {"": OPSET, "ai.onnx.ml": 3}
 # As in onnx.TensorProto; fitting a model should not wait for onnx to import.
 TENSOR_TYPES = {"float32": 1, "int64": 7, "float64": 11}
 OPERATORS = {
@@ -181,6 +182,13 @@ def rows_of(table: Array, numbers: Array | Traced) -> Any:
     if isinstance(numbers, Traced):
         return numbers.recorder.node("Gather", [table, numbers], table[numbers.example], axis=0)
     return table[numbers]
+
+
+def through(estimator: Any, x: Any) -> Any:
+    """Apply a fitted transformer or detector to a `Traced`, by skl2onnx's own graph of it."""
+    from spectrawatch_trainer.embedding import converted  # skl2onnx is slow to import
+
+    return converted(estimator, x)
 
 
 def log_sum_exp(x: Array) -> Array:

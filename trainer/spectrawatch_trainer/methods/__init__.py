@@ -18,6 +18,7 @@ METHODS = {
     "pls-dm": "PlsDm",
     "som": "Som",
     "ocsvm": "OcSvm",
+    "oc-cnn": "OcCnn",
 }
 
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
+from itertools import takewhile
 from typing import Annotated, Any, ClassVar, Generic, Self, TypeAlias, TypeVar, get_type_hints
 
 import msgspec
@@ -16,6 +17,8 @@ from spectrawatch.errors import UserError
 from spectrawatch_trainer.folds import first_copies, make_folds
 from spectrawatch_trainer.limits import Kind, Limit, Tail, held_out_tail, require_reach, thin_data_warnings
 from spectrawatch_trainer.points import Points
+from spectrawatch_trainer.preprocessing.chain import Chain
+from spectrawatch_trainer.preprocessing.formulas import FORMULAS
 from spectrawatch_trainer.preprocessing.names import describe, make_steps
 from spectrawatch_trainer.progress import progress
 from spectrawatch_trainer.reference import Reference
@@ -55,6 +58,8 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
     """The names of the graph's further outputs: the columns of `_outputs`."""
     search_space: ClassVar[Mapping[str, Sequence[object]]] = {}
     """The values that compliant selection tries for each parameter, the simplest model first."""
+    smooth: ClassVar[bool] = True
+    """Whether a rounding error in a spectrum can only move its distance a little."""
 
     alpha: Annotated[float, msgspec.Meta(ge=1e-6, le=0.5)] = 0.05
     limits: Kind = "held-out"
@@ -98,6 +103,9 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
 
         By default, the residual from the nearest of some reference rows.
         """
+        return self._nearest_residual(rows)
+
+    def _nearest_residual(self, rows: Array) -> list[Array]:
         examples = Points.of(self.examples_)
         return [examples.residuals(rows) / examples.offsets.std()]
 
@@ -130,7 +138,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
                 f"the reference spectra are all the same after preprocessing ({self.preprocess_})"
             )
         self.chain_ = reference.chain
-        self.examples_: Array = reference.prepared[evenly(len(X), MOST_EXAMPLES)]
+        self.examples_: Array = self._on_axis()(X[evenly(len(X), MOST_EXAMPLES)])
         self._choose(reference)
         self.fit_, self.held_out_statistics_ = self._fit_and_hold_out(reference)
         self.training_statistics_ = self._measure_all(self.fit_, reference.prepared)
@@ -144,7 +152,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
         """How far each spectrum of `X` [n, points] lies from the class; accepted up to `limit_.accept`."""
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, reset=False)
-        return np.concatenate([self._distance(self.statistics(chunk)) for chunk in _chunks(X)])
+        return np.concatenate([self._distance(self.statistics(chunk)) for chunk in chunks(X)])
 
     def score_samples(self, X: Any) -> Array:
         """Minus the distance: to scikit-learn, lower is more abnormal."""
@@ -174,7 +182,9 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
 
     def contributions(self, x: Array) -> Array:
         """The output of `explain.onnx` [n, points]: positive where higher than expected. Traceable."""
-        return self.chain_.contributions(self._deviations(self.chain_(x)))
+        chain = self._on_axis()
+        deviations = self._deviations if chain.steps == self.chain_.steps else self._nearest_residual
+        return chain.contributions(deviations(chain(x)))
 
     def steps_for(self, axis: Axis) -> Any:
         """The preprocessing that applies to data on this axis."""
@@ -193,6 +203,10 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
             except msgspec.ValidationError as error:
                 raise UserError(f"{self.name}: {field.name} cannot be {value!r}: {error}") from error
 
+    def _on_axis(self) -> Chain:
+        """The steps up to the first without a formula: that one, such as a PCA, may leave the axis behind."""
+        return Chain(list(takewhile(lambda step: type(step) in FORMULAS, self.chain_.steps)))
+
     def _tail(self) -> Tail:
         if self.limits == "training":
             return self._published_tail()
@@ -203,7 +217,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
         return distance
 
     def _measure_all(self, fit: Fit, rows: Array) -> Array:
-        return np.concatenate([self._measure(fit, chunk) for chunk in _chunks(rows)])
+        return np.concatenate([self._measure(fit, chunk) for chunk in chunks(rows)])
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -237,7 +251,7 @@ def evenly(count: int, most: int) -> Array:
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
-def _chunks(rows: Array) -> list[Array]:
+def chunks(rows: Array) -> list[Array]:
     size = max(32, min(1024, CHUNK_VALUES // rows.shape[1]))
     return [rows[start : start + size] for start in range(0, len(rows), size)]
 

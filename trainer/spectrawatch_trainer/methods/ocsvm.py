@@ -15,9 +15,7 @@ from spectrawatch_trainer.limits import Tail
 from spectrawatch_trainer.methods.base import Positive
 from spectrawatch_trainer.methods.fence import FencedModel, with_radius
 from spectrawatch_trainer.reference import Reference
-from spectrawatch_trainer.svm import Kernel, ProductMachine, RbfMachine
-
-USUAL_NU = 0.1
+from spectrawatch_trainer.svm import USUAL_NU, Kernel, ProductMachine, RbfMachine
 
 
 @dataclass(frozen=True)
