@@ -1,17 +1,112 @@
-"""The quality alarm's settings, from good product's normal scores in their order."""
+"""The quality alarm's chart and thresholds, from good spectra in their order and their held-out distances.
+
+The chart is a one-sided CUSUM: Page, Biometrika 41 (1954) 100. Its run length is Siegmund's approximation.
+"""
 
 import numpy as np
+from scipy.special import chdtri, ndtri
 
 from spectrawatch.arrays import Array
 from spectrawatch.limit_file import AlarmDesign
-from spectrawatch_trainer.limits import Limit
+from spectrawatch_trainer.limits import Limit, tamed
+from spectrawatch_trainer.pca import fit_pca
 
-BUDGETS = [10.0**k for k in range(2, 10)]
+BUDGETS = np.logspace(2, 9, 15)
+# No reading counts for more than this many spreads: the far tail is what few rows tell least about.
+CAP = 3.0
+# A product that is rejected half of the time at alpha 0.05 must still raise the chart.
+ALLOWANCE, MOST_ALLOWANCE = 1.0, 1.6
+# The score that 1 in 20,000 independent good readings exceeds.
+GROSS = 3.9
+# However unsure the tail, this many times what 95% of good readings stay under is plainly wrong.
+PLAINLY_WRONG = 4.0
+# The next three are fitted to simulated lines, whose bursts are shorter and whose tails are longer than
+# those of the normal process behind the formula.
+BURST_SHARE = 0.75
+LEAST_SLOW_SHARE = 0.25
+BUDGET_POWER = 1.05
+MOST_PERSISTENCE = 0.97
+SOURCES, MOST_ROWS, MOST_POINTS = 5, 5000, 256
+QUANTILES = (np.arange(20) + 0.5) / 20
 
 
-def design_alarm(distances: Array, units: Array, limit: Limit) -> AlarmDesign:
-    z = limit.normal_scores(distances)
-    r = float(np.clip(np.corrcoef(z[:-1], z[1:])[0, 1], 0, 0.9))
-    thresholds = [float(0.8 * np.log(budget) * (1 + r) / (1 - r)) for budget in BUDGETS]
-    gross = limit.outlier / limit.accept
-    return AlarmDesign(float(z.mean()), float(z.std()), r, 1.0, 4.0, gross, BUDGETS, thresholds)
+def design_alarm(spectra: Array, distances: Array, units: Array, limit: Limit) -> AlarmDesign:
+    """`units` numbers the batches. Gross outliers among the rows do not blunt the alarm."""
+    counted, logs = tamed(np.log(distances))
+    z, batch = limit.normal_scores(np.exp(logs)), _batches(units[counted])
+    centre, spread = float(z.mean()), max(float(z.std(ddof=1)), 0.05)
+    within = _within(z, batch)
+    between = np.sqrt(max(1 - within @ within / (len(z) - batch.max() - 1) / spread**2, 0))
+    persistence = _persistence(spectra, np.flatnonzero(counted), batch)
+    memory = _memory(persistence, _lag_one(within), len(z))
+    worth = max(len(z) / memory, 5)
+    # The allowance absorbs what shifts every reading alike: a new batch, and the error of the centre.
+    allowance = min(np.hypot(ALLOWANCE + 2 * max(worth**-0.5 - 0.07, 0), 2 * between), MOST_ALLOWANCE)
+    usual, gross = np.exp(
+        np.interp(
+            centre + spread * np.array([1.645, GROSS + np.log(memory)]), limit.z, np.log(limit.distance)
+        )
+    )
+    return AlarmDesign(
+        centre=round(centre, 4),
+        spread=round(spread, 4),
+        correlation=round(persistence, 4),
+        allowance=round(float(allowance), 4),
+        cap=CAP,
+        gross=float(f"{min(gross, PLAINLY_WRONG * usual) / limit.accept:.4g}"),
+        budget=BUDGETS.round().tolist(),
+        threshold=(memory * _thresholds(BUDGETS**BUDGET_POWER / memory, allowance, worth)).round(3).tolist(),
+    )
+
+
+def _batches(units: Array) -> Array:
+    """Single rows and pairs of replicates are no batches: then all rows are one."""
+    _, batch = np.unique(units, return_inverse=True)
+    return batch if len(units) >= 3 * (batch.max() + 1) else np.zeros(len(units), int)
+
+
+def _within(values: Array, batch: Array) -> Array:
+    """Each batch's rows in their order, less the batch's mean: a file sorted by batch has no memory."""
+    order = np.argsort(batch, kind="stable")
+    parts = np.split(values[order], np.flatnonzero(np.diff(batch[order])) + 1)
+    return np.concatenate([part - part.mean(axis=0) for part in parts])
+
+
+def _lag_one(centred: Array) -> float:
+    return float(centred[1:] @ centred[:-1] / (centred @ centred or 1))
+
+
+def _persistence(spectra: Array, rows: Array, batch: Array) -> float:
+    """The lag-1 correlation of the slowest main source of variation, or 0 if chance could give it.
+
+    The spectra show it far more clearly than the distances, where noise hides it until a rare excursion.
+    """
+    sample = spectra[rows[:MOST_ROWS], :: -(-spectra.shape[1] // MOST_POINTS)]
+    sample = _within(sample, batch[:MOST_ROWS])
+    sample = sample / np.where(sample.std(axis=0) > 0, sample.std(axis=0), 1)
+    if not sample.any():
+        return 0.0
+    slowest = max(map(_lag_one, fit_pca(sample, SOURCES).project(sample)[0].T))
+    return min(slowest, MOST_PERSISTENCE) if slowest > 3 / np.sqrt(len(sample)) else 0.0
+
+
+def _memory(persistence: float, lag_one: float, rows: int) -> float:
+    """How many readings in a row are worth one independent reading."""
+    if not persistence:
+        return 1.0
+    # A distance is a square, so a distance made only of the slow source has that correlation squared.
+    slow_share = float(np.clip((lag_one + 0.5 / np.sqrt(rows)) / persistence**2, LEAST_SLOW_SHARE, 1))
+    return 1 + BURST_SHARE * slow_share * 2 * persistence / (1 - persistence)
+
+
+def _thresholds(run_lengths: Array, allowance: float, worth: float) -> Array:
+    """For independent readings, with the false-alarm rate averaged over the centres and spreads that
+    `worth` rows leave possible."""
+    centre = ndtri(QUANTILES)[:, None] / np.sqrt(worth)
+    spread = np.sqrt((worth - 1) / chdtri(worth - 1, QUANTILES))
+    thresholds = np.geomspace(0.2, 3000, 200)
+    drift = np.maximum((allowance - centre) / spread, 0.05)
+    exponent = np.minimum(2 * drift * (thresholds[:, None, None] / spread + 1.166), 600)
+    rates = (2 * drift**2 / (np.expm1(exponent) - exponent)).mean(axis=(1, 2))
+    found: Array = np.interp(np.log(run_lengths), -np.log(rates), thresholds)
+    return found

@@ -1,6 +1,5 @@
 """The quality alarm's condition: has the product left the reference class?"""
 
-from collections.abc import Sequence
 from typing import Annotated
 
 import msgspec
@@ -10,8 +9,12 @@ from spectrawatch.limit_file import AlarmDesign
 from spectrawatch.model import Model
 from spectrawatch.verdict import REJECT, Verdict
 
-# This many readings in a row beyond the gross limit raise the alarm, whatever the chart says.
-GROSS_RUN = 4
+# So many of the last readings beyond the gross limit raise the alarm, whatever the chart says.
+GROSS_READINGS, GROSS_WINDOW = 4, 5
+# An active alarm clears on this much evidence below this share of the allowance: about 8 good readings.
+EVIDENCE_TO_CLEAR, BACK = 6.0, 0.75
+# No single reading, however close to the centre of the class, counts for more than this towards it.
+LOWEST = 2.0
 
 
 class QualitySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -31,7 +34,8 @@ class ChartState(msgspec.Struct):
 
     active: bool = False
     level: float = 0.0
-    gross_run: int = 0
+    gross: int = 0
+    """A bit for each of the last readings, set if it lay beyond the gross limit."""
     recent: list[bool] = []
 
 
@@ -75,13 +79,16 @@ class QualityChart:
 
     def _accumulate(self, z: float, ratio: float, design: AlarmDesign, threshold: float) -> None:
         state = self.state
-        step = min((z - design.centre) / design.spread, design.cap) - design.allowance
-        state.gross_run = state.gross_run + 1 if ratio > design.gross else 0
-        level = 1.0 if state.gross_run >= GROSS_RUN else state.level + step / threshold
-        state.level = min(max(level, 0.0), 1.0)
+        score = min(max((z - design.centre) / design.spread, -LOWEST), design.cap)
+        if state.active:
+            # The way back is its own test, so that a high threshold does not delay the all-clear.
+            level = state.level + (score - BACK * design.allowance) / EVIDENCE_TO_CLEAR
+        else:
+            level = state.level + (score - design.allowance) / threshold
+        state.gross = (state.gross << 1 | (ratio > design.gross)) % 2**GROSS_WINDOW
+        state.level = 1.0 if state.gross.bit_count() >= GROSS_READINGS else min(max(level, 0.0), 1.0)
         state.active = state.level >= 1 or (state.active and state.level > 0)
 
 
 def _threshold(design: AlarmDesign, budget: int) -> float:
-    budgets: Sequence[float] = np.log(design.budget).tolist()
-    return float(np.interp(np.log(budget), budgets, design.threshold))
+    return float(np.interp(np.log(budget), np.log(design.budget), design.threshold))
