@@ -8,7 +8,14 @@ from typing import Any
 
 import spectrawatch  # noqa: F401  (turns onnxruntime's telemetry off)
 
-_MODULES = {"Dataset": "dataset", "Recipe": "recipe", "read": "readers", "train": "training"}
+_MODULES = {
+    "ClassStatistics": "class_statistics",
+    "Dataset": "dataset",
+    "Recipe": "recipe",
+    "compare": "comparison.running",
+    "read": "readers",
+    "train": "training",
+}
 __all__ = list(_MODULES)
 
 

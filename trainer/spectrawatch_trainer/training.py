@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,37 +10,27 @@ from typing import Any
 import numpy as np
 
 from spectrawatch.arrays import Array
-from spectrawatch.axis import align
-from spectrawatch.bundle import Bundle, short_digest
+from spectrawatch.bundle import REPORT, Bundle, short_digest
 from spectrawatch.errors import UserError
 from spectrawatch.model import Model
-from spectrawatch.verdict import ACCEPT
+from spectrawatch.verdict import ACCEPT, Verdict
 from spectrawatch_trainer.alarm_design import design_alarm
 from spectrawatch_trainer.bundling import bundle_files
+from spectrawatch_trainer.class_statistics import ClassStatistics
 from spectrawatch_trainer.classes import reference_classes, require_usable, without
 from spectrawatch_trainer.dataset import Dataset
 from spectrawatch_trainer.estimators import make_estimator
-from spectrawatch_trainer.folds import Folds, make_folds
-from spectrawatch_trainer.limits import Limit, held_out_tail, require_reach, thin_data_warnings
-from spectrawatch_trainer.merit import Rate, held_out_rejects
-from spectrawatch_trainer.methods.base import FEWEST_ROWS, OneClassModel
+from spectrawatch_trainer.merit import Rate
+from spectrawatch_trainer.methods.base import OneClassModel
+from spectrawatch_trainer.methods.components import PcaModel
 from spectrawatch_trainer.progress import progress
 from spectrawatch_trainer.readers import read
 from spectrawatch_trainer.recipe import Recipe
 from spectrawatch_trainer.saving import write_folder
+from spectrawatch_trainer.selection import Selection, select
+from spectrawatch_trainer.validation import Validation, calibrate, held_out_validation
 
 UNNAMED = "reference"
-
-
-@dataclass(frozen=True)
-class Validation:
-    """Good spectra that the model was not fitted on: held-out reference rows, or a calibration run."""
-
-    ids: Array
-    distances: Array
-    folds: Folds
-    rejected: Array
-    source: str
 
 
 @dataclass(frozen=True)
@@ -52,24 +42,36 @@ class TrainedClass:
     reference: Dataset
     foreign: Dataset
     validation: Validation
-    suspects: list[str]
+    suspect_rows: Array
     dropped: list[str]
     files: dict[str, bytes]
+    selection: Selection | None = None
 
     @cached_property
     def bundle(self) -> Bundle:
         return Bundle(self.files)
 
     @property
+    def suspects(self) -> list[str]:
+        return list(self.reference.ids[self.suspect_rows])
+
+    @property
     def false_rejects(self) -> Rate:
-        return Rate.of(self.validation.rejected)
+        return self.validation.false_rejects
+
+    @cached_property
+    def model(self) -> Model:
+        """This class's exported model, as the monitor will run it."""
+        return Model([self.bundle])
+
+    @cached_property
+    def foreign_verdicts(self) -> list[Verdict]:
+        return self.model.score(self.foreign.spectra)
 
     @cached_property
     def misses(self) -> dict[str, Rate]:
         """For each foreign class, how much of it the exported model accepts."""
-        accepted = np.array(
-            [v.verdict == ACCEPT for v in Model([self.bundle]).score(self.foreign.spectra)], bool
-        )
+        accepted = np.array([v.verdict == ACCEPT for v in self.foreign_verdicts], bool)
         classes = self.foreign.classes
         return {name: Rate.of(accepted[classes == name]) for name in dict.fromkeys(classes)}
 
@@ -85,6 +87,24 @@ class Training:
         """The exported model, as the monitor will run it."""
         return Model([trained.bundle for trained in self.classes])
 
+    @cached_property
+    def class_statistics(self) -> ClassStatistics:
+        """Modelling power, discrimination power and interclass distance of the modelled classes."""
+        estimators = {trained.name: trained.estimator for trained in self.classes}
+        steps = [estimator.steps_for(self.data.axis) for estimator in estimators.values()]
+        return ClassStatistics(
+            {trained.name: trained.reference.spectra for trained in self.classes},
+            self.data.axis,
+            max(steps, key=steps.count),
+            {name: e.chosen_["components"] for name, e in estimators.items() if isinstance(e, PcaModel)},
+        )
+
+    def report(self) -> str:
+        """The validation report, as one HTML page."""
+        from spectrawatch_trainer.report.validation_page import validation_page  # matplotlib is slow to load
+
+        return validation_page(self)
+
     def save(self, out: Path | str) -> None:
         """Write the bundle, or with `each_class` a folder of them, replacing any earlier model at `out`."""
         folders = _folder_names([c.name for c in self.classes]) if self.recipe.each_class else ["."]
@@ -93,7 +113,17 @@ class Training:
             for folder, trained in zip(folders, self.classes, strict=True)
             for name, content in trained.files.items()
         }
-        write_folder(Path(out), files)
+        try:
+            if self.recipe.report:
+                files[REPORT] = self.report().encode()
+        except Exception as error:
+            raise UserError(
+                f"the model is written to {out}, but its report could not be made ({error!r}); "
+                "--no-report leaves the report out"
+            ) from error
+        finally:
+            # Whatever becomes of the report, the model is kept.
+            write_folder(Path(out), files)
 
 
 def train(
@@ -128,53 +158,36 @@ def _train_class(
         data.take((data.classes != name) & (data.classes != "")),
     )
     require_usable(reference)
-    estimator.fit(reference.spectra, groups=reference.groups, axis=data.axis)
-    outliers = estimator.suspects(reference.spectra)
-    suspects, dropped = reference.ids[outliers].tolist(), []
-    if recipe.drop_outliers and suspects:
-        suspects, dropped = [], suspects
+    dropped: list[str] = []
+    if recipe.drop_outliers:
+        outliers = _fit(estimator, reference).suspects(reference.spectra)
+        dropped = reference.ids[outliers].tolist()
         reference = reference.take(np.delete(np.arange(len(reference)), outliers))
-        estimator.fit(reference.spectra, groups=reference.groups, axis=data.axis)
-    validation = _held_out(estimator, reference) if run is None else _calibrate(estimator, run, name)
+    selection = None
+    if recipe.approach == "compliant":
+        selection = select(estimator, reference, foreign, recipe.method_parameters())
+        estimator.set_params(**selection.best.settings)
+        foreign = foreign.take(selection.foreign_aside)
+    if dropped or selection or not recipe.drop_outliers:
+        _fit(estimator, reference)
+    suspects = np.zeros(0, int) if recipe.drop_outliers else estimator.suspects(reference.spectra)
+    validation = held_out_validation(estimator, reference) if run is None else calibrate(estimator, run, name)
+    if selection and run is None:
+        validation = replace(validation, unbiased=selection.reference_aside)
     settings = {
         "approach": recipe.approach,
+        **({"foreign_classes": selection.foreign_classes} if selection else {}),
         "excluded": [str(i) for i in recipe.exclude] + dropped,
         "calibrated_on": validation.source,
     }
-    alarm = design_alarm(validation.distances, validation.folds.unit, estimator.limit_)
+    alarm = design_alarm(validation.spectra, validation.distances, validation.folds.unit, estimator.limit_)
     name = name or str(recipe.reference or UNNAMED)
-    files = bundle_files(name, estimator, reference, alarm, Rate.of(validation.rejected), settings)
-    return TrainedClass(name, estimator, reference, foreign, validation, suspects, dropped, files)
+    files = bundle_files(name, estimator, reference, alarm, validation.false_rejects, settings)
+    return TrainedClass(name, estimator, reference, foreign, validation, suspects, dropped, files, selection)
 
 
-def _held_out(estimator: OneClassModel[Any], reference: Dataset) -> Validation:
-    distances, folds = estimator.held_out_, estimator.folds_
-    if estimator.limits == "training":
-        rejected = distances > estimator.limit_.accept
-    else:
-        rejected = held_out_rejects(estimator.limits, estimator.alpha, distances, folds)
-    return Validation(reference.ids, distances, folds, rejected, "held-out reference spectra")
-
-
-def _calibrate(estimator: OneClassModel[Any], run: Dataset, name: str) -> Validation:
-    """Set the estimator's limit anew, from a separate run of good product."""
-    if estimator.limits == "training":
-        raise UserError(
-            "a training limit comes from the reference spectra; it cannot be used with --calibrate"
-        )
-    if name and (run.classes != "").any():
-        run = run.take(run.classes == name)
-    if len(run) < FEWEST_ROWS:
-        raise UserError(f"a calibration run needs {FEWEST_ROWS} spectra of the class, and it has {len(run)}")
-    require_usable(run)
-    require_reach(estimator.limits, estimator.alpha, len(run))
-    distances = estimator.distance(align(run.spectra, run.axis, estimator.axis_))
-    folds = make_folds(run.spectra, run.groups)
-    tail = held_out_tail(estimator.limits, distances, folds.unit)
-    estimator.limit_ = Limit.from_tail(tail, estimator.alpha, len(run))
-    estimator.warnings_ = thin_data_warnings(estimator.alpha, folds.unit)
-    rejected = held_out_rejects(estimator.limits, estimator.alpha, distances, folds)
-    return Validation(run.ids, distances, folds, rejected, "a separate run of good product")
+def _fit(estimator: OneClassModel[Any], reference: Dataset) -> OneClassModel[Any]:
+    return estimator.fit(reference.spectra, groups=reference.groups, axis=reference.axis)
 
 
 def _folder_names(classes: Sequence[str]) -> list[str]:

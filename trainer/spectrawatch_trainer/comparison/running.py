@@ -1,0 +1,150 @@
+"""All methods on all splits, and each figure's mean and spread."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spectrawatch.errors import UserError
+from spectrawatch_trainer.classes import class_counts, listing, reference_classes, require_usable, without
+from spectrawatch_trainer.comparison import DEFAULT_REPEATS, MOST_REPEATS
+from spectrawatch_trainer.comparison.baselines import BASELINES
+from spectrawatch_trainer.comparison.trials import Figures, Key, Trial, run_trial
+from spectrawatch_trainer.dataset import Dataset
+from spectrawatch_trainer.methods import METHODS
+from spectrawatch_trainer.methods.base import FEWEST_ROWS, OneClassModel
+from spectrawatch_trainer.recipe import Recipe
+from spectrawatch_trainer.splits import Splitter, thinned, usable
+from spectrawatch_trainer.sweep import sweep
+
+# Of one class, on one side of a split. More rows would slow every fit and hardly change the ranking.
+MOST_ROWS = 400
+
+
+class Spread(NamedTuple):
+    """A figure over the splits. They overlap, so the percentiles are no confidence interval."""
+
+    mean: float
+    sd: float | None
+    p2_5: float
+    p97_5: float
+
+
+@dataclass(frozen=True)
+class Result:
+    """One method: the figures of each split that it could be fitted on, and its refusals of the others."""
+
+    method: str
+    splits: list[Figures]
+    refusals: list[str]
+
+    @property
+    def kind(self) -> str:
+        return "discriminant" if self.method in BASELINES else "one-class"
+
+    @property
+    def note(self) -> str:
+        total = len(self.splits) + len(self.refusals)
+        return (
+            f"no result on {len(self.refusals)} of {total} splits: {self.refusals[0]}"
+            if self.refusals
+            else ""
+        )
+
+    def spread(self, figure: str, foreign: str = "") -> Spread | None:
+        """None where the figure does not apply, such as specificity with no foreign class."""
+        key = Key(figure, foreign)
+        values = [split[key] for split in self.splits if key in split]
+        if not values:
+            return None
+        sd = float(np.std(values, ddof=1)) if len(values) > 1 else None
+        return Spread(float(np.mean(values)), sd, *np.percentile(values, [2.5, 97.5]).tolist())
+
+
+@dataclass(frozen=True)
+class Comparison:
+    data: Dataset
+    recipe: Recipe
+    reference: str
+    repeats: int
+    results: list[Result]
+    notes: list[str]
+
+    @property
+    def foreign_classes(self) -> list[str]:
+        return [name for name in dict.fromkeys(self.data.classes) if name != self.reference]
+
+    @property
+    def alpha(self) -> float:
+        return self.recipe.alpha or OneClassModel.alpha
+
+    def report(self) -> str:
+        """The comparison, as one HTML page."""
+        from spectrawatch_trainer.report.comparison_page import comparison_page  # matplotlib is slow to load
+
+        return comparison_page(self)
+
+
+def compare(
+    data: Dataset,
+    methods: Sequence[str] | None = None,
+    repeats: int = DEFAULT_REPEATS,
+    recipe: Recipe | None = None,
+    **settings: Any,
+) -> Comparison:
+    """Train and judge `methods` on the same `repeats` splits of `data`. `settings` are those of a recipe.
+
+    By default every one-class method runs, and with foreign classes every discriminant baseline too.
+    """
+    recipe = (recipe or Recipe()).updated(settings)
+    if not 1 <= repeats <= MOST_REPEATS:
+        raise UserError(f"--repeats must be from 1 to {MOST_REPEATS}, not {repeats}")
+    data = without(data, recipe.exclude)
+    if recipe.reference is None and len(set(data.classes)) > 1:
+        raise UserError(f"name the good class with --reference CLASS; the data has {class_counts(data)}")
+    (reference,) = reference_classes(data, recipe.reference)
+    data, notes = _judgeable(data, reference)
+    methods = _methods(methods, foreign=bool((data.classes != reference).any()))
+    splitter = Splitter(data, reference)
+    if splitter.cut:
+        names = listing(name or "the reference" for name in splitter.cut)
+        notes.append(f"Too few groups to hold one out, so blocks of neighbouring rows are used: {names}.")
+    masks = [splitter.held(seed) for seed in range(repeats)]
+    if not all(held[data.classes == reference].any() for held in masks):
+        raise UserError(f"a comparison needs more than {FEWEST_ROWS} different reference spectra; add some")
+    splits = [(thinned(data, ~held, MOST_ROWS), thinned(data, held, MOST_ROWS)) for held in masks]
+    if any(len(fitting) + len(held) < len(data) for fitting, held in splits):
+        notes.append(f"Each side of a split uses at most {MOST_ROWS} spectra of a class, evenly spread.")
+    trials = [Trial(method, *split) for split in splits for method in methods]
+    for_train = recipe.updated({"exclude": [], "each_class": False})
+    outcomes = sweep(partial(run_trial, data, reference, for_train), trials, "comparing")
+    results = [_result(method, outcomes[i :: len(methods)]) for i, method in enumerate(methods)]
+    if not any(result.splits for result in results):
+        raise UserError(f"no method could be fitted; {results[0].method}: {results[0].refusals[0]}")
+    return Comparison(data, recipe, reference, repeats, results, notes)
+
+
+def _result(method: str, outcomes: Sequence[Figures | str]) -> Result:
+    refusals = [outcome for outcome in outcomes if isinstance(outcome, str)]
+    return Result(method, [outcome for outcome in outcomes if not isinstance(outcome, str)], refusals)
+
+
+def _judgeable(data: Dataset, reference: str) -> tuple[Dataset, list[str]]:
+    own = data.classes == reference
+    require_usable(data.take(own))
+    kept = own | (usable(data) & (data.classes != ""))
+    notes = [] if kept.all() else [f"Left out, as invalid or of no class: {listing(data.ids[~kept])}."]
+    return data.take(kept), [*data.notes, *notes]
+
+
+def _methods(asked: Sequence[str] | None, foreign: bool) -> list[str]:
+    if not asked:
+        return [*METHODS, *(BASELINES if foreign else ())]
+    for name in asked:
+        if name not in METHODS and name not in BASELINES:
+            raise UserError(f"there is no method {name!r}; choose from {', '.join([*METHODS, *BASELINES])}")
+        if name in BASELINES and not foreign:
+            raise UserError(f"{name} needs spectra of a second class; add some, or leave it out of --methods")
+    return list(dict.fromkeys(asked))

@@ -1,0 +1,150 @@
+"""A comparison in words and tables, for the terminal, a spreadsheet and the report."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TextIO
+
+from spectrawatch.spreadsheet import as_text
+from spectrawatch_trainer.comparison.running import Comparison, Result, Spread
+from spectrawatch_trainer.comparison.trials import Key
+from spectrawatch_trainer.splits import HELD_SHARE
+
+POOLED = ("sensitivity", "specificity", "efficiency", "auc", "accuracy")
+HEADINGS = {
+    "training_sensitivity": "Sens., training",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "efficiency": "Efficiency",
+    "auc": "AUC",
+    "microseconds": "us a spectrum",
+}
+# A method keeps its promise if it rejects at most this many times alpha: a few splits cannot tell closer.
+PROMISE_MARGIN = 2
+MOST_CLASS_COLUMNS = 8
+
+
+class Table(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def introduction(comparison: Comparison) -> str:
+    splits = "1 split" if comparison.repeats == 1 else f"the same {comparison.repeats} splits"
+    return (
+        f"Reference {comparison.reference or 'spectra'}, alpha {comparison.alpha:g}, on {splits}: about "
+        f"{HELD_SHARE:.0%} of each class held out, groups kept whole. "
+        "Figures are mean (sd) on held-out spectra."
+    )
+
+
+def conclusion(comparison: Comparison) -> tuple[str, str]:
+    """A headline, and what it rests on."""
+    figure = "efficiency" if comparison.foreign_classes else "sensitivity"
+    fitted = [r for r in comparison.results if r.kind == "one-class" and r.splits and not r.refusals]
+    if not fitted:
+        return "No one-class method has a result on every split.", "So none can be recommended from this run."
+    most = PROMISE_MARGIN * comparison.alpha
+    keeping = [r for r in fitted if 1 - _mean(r, "sensitivity") <= most + 1e-9]
+    if not keeping:
+        best = max(fitted, key=lambda r: _mean(r, "sensitivity"))
+        return (
+            f"No method keeps false rejects within {100 * most:g}% on these splits.",
+            f"The nearest is {best.method}, at {1 - _mean(best, 'sensitivity'):.1%}. Held-out spectra differ "
+            "from the training ones more than those differ among themselves: add spectra of more batches.",
+        )
+    if not comparison.foreign_classes:
+        return (
+            "Without foreign spectra the methods cannot be ranked.",
+            f"False rejects stay within {100 * most:g}% with {', '.join(r.method for r in keeping)}.",
+        )
+    best = max(keeping, key=lambda r: _mean(r, figure))
+    spread = best.spread(figure)
+    reach = _mean(best, figure) - ((spread and spread.sd) or 0)
+    close = [r.method for r in keeping if r is not best and _mean(r, figure) >= reach]
+    return (
+        f"{best.method} is the most efficient one-class method with false rejects up to {100 * most:g}%.",
+        f"It rejects {1 - _mean(best, 'sensitivity'):.1%} of good spectra and misses "
+        f"{1 - _mean(best, 'specificity'):.1%} of foreign ones."
+        + (f" Within its spread, so not shown to be worse: {', '.join(close)}." if close else "")
+        + " A method picked by these figures is picked for these foreign classes.",
+    )
+
+
+def tables(comparison: Comparison) -> list[Table]:
+    """Those that have something to show."""
+    results, foreign = comparison.results, comparison.foreign_classes
+    found = [_table("All classes together", results, {h: Key(figure) for figure, h in HEADINGS.items()})]
+    for title, figure in (
+        ("Specificity for each foreign class", "specificity"),
+        ("A class that the method never saw: the share accepted as reference", "unseen_accepted"),
+    ):
+        for start in range(0, len(foreign), MOST_CLASS_COLUMNS):
+            names = foreign[start : start + MOST_CLASS_COLUMNS]
+            found.append(_table(title, results, {name: Key(figure, name) for name in names}))
+    columns = {"Training": Key("training_accuracy"), "Held out": Key("accuracy")}
+    found.append(_table("Discriminants: the share given the right label", results, columns))
+    return [table for table in found if table.rows]
+
+
+def remarks(comparison: Comparison) -> Iterator[str]:
+    yield from comparison.notes
+    yield from (f"{result.method}: {result.note}" for result in comparison.results if result.note)
+    if any(result.kind == "discriminant" for result in comparison.results):
+        yield "The discriminants were trained on the foreign classes too, and cannot say 'none of these'."
+        if len(comparison.foreign_classes) == 1:
+            yield "With one foreign class, none can be withheld to see what they do with a stranger."
+
+
+def write_table(comparison: Comparison, out: TextIO) -> None:
+    print(introduction(comparison), file=out)
+    for title, header, rows in tables(comparison):
+        widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+        print(f"\n{title}", file=out)
+        for first, *cells in (header, *rows):
+            line = "  ".join([first.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
+            print("  " + "".join(c if c.isprintable() else "?" for c in line), file=out)
+    print("", *remarks(comparison), *conclusion(comparison), sep="\n", file=out)
+
+
+def write_csv(comparison: Comparison, out: TextIO) -> None:
+    """A row a method. Each figure has four columns: its mean, its sd and two percentiles."""
+    keys = [Key(prefix + figure) for prefix in ("", "training_") for figure in POOLED] + [Key("microseconds")]
+    keys += [Key(f, name) for f in ("specificity", "unseen_accepted") for name in comparison.foreign_classes]
+    names = [
+        key.figure + part + (key.foreign and f":{key.foreign}")
+        for key in keys
+        for part in ("", "_sd", "_p2.5", "_p97.5")
+    ]
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(["method", "kind", "splits", *names, "note"])
+    for result in comparison.results:
+        values = (value for key in keys for value in result.spread(*key) or [None] * 4)
+        cells = ["" if value is None else f"{value:.6g}" for value in values]
+        writer.writerow([result.method, result.kind, len(result.splits), *cells, as_text(result.note)])
+
+
+WRITERS = {"table": write_table, "csv": write_csv}
+
+
+def _table(title: str, results: Sequence[Result], columns: dict[str, Key]) -> Table:
+    columns = {name: key for name, key in columns.items() if any(r.spread(*key) for r in results)}
+    rows = [
+        [result.method, *(_cell(result.spread(*key), key) for key in columns.values())]
+        for result in results
+        if any(result.spread(*key) for key in columns.values())
+    ]
+    return Table(title, ["Method", *columns], rows)
+
+
+def _cell(spread: Spread | None, key: Key) -> str:
+    if spread is None:
+        return "-"
+    if key.figure == "microseconds":
+        return f"{spread.mean:.1f}"
+    return f"{spread.mean:.3f}" + ("" if spread.sd is None else f" ({spread.sd:.3f})")
+
+
+def _mean(result: Result, figure: str) -> float:
+    spread = result.spread(figure)
+    return spread.mean if spread else 0

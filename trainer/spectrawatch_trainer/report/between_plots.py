@@ -1,0 +1,61 @@
+"""The charts that set the classes of one model against each other."""
+
+from collections.abc import Iterator
+from itertools import cycle
+
+import numpy as np
+
+from spectrawatch_trainer.class_statistics import WELL_SEPARATED, ClassStatistics
+from spectrawatch_trainer.report.drawing import OTHERS, REFERENCE, Chart, chart, plain
+from spectrawatch_trainer.report.evidence import ratios_under
+from spectrawatch_trainer.training import Training
+
+MOST_PAIRS = 6
+STYLES = (REFERENCE, *OTHERS)
+
+
+def between_classes(training: Training) -> Iterator[Chart]:
+    statistics = training.class_statistics
+    for first, second in statistics.pairs()[:MOST_PAIRS]:
+        yield _coomans(training, first, second)
+        yield _discrimination(statistics, first, second)
+    yield _modelling(statistics)
+
+
+def _coomans(training: Training, first: str, second: str) -> Chart:
+    """A class's own rows are held out of its model, so that the plot does not flatter it."""
+    caption = (
+        "Left of the upright line the first class accepts; below the level line, the second. "
+        "Bottom left is both, top right neither. Spectra are held out of their own class's model."
+    )
+    x, y = (f"Distance / limit of {plain(name, 18)}" for name in (first, second))
+    with chart(f"Coomans plot: {first} and {second}", caption, x, y) as c:
+        for trained, style in zip(training.classes, cycle(STYLES)):
+            named = trained.name in (first, second)
+            if named or len(training.classes) <= len(STYLES):
+                across, up = (ratios_under(training, name, trained) for name in (first, second))
+                c.dots(across, up, style, trained.name, most=200, alpha=0.8 if named else 0.35)
+        c.level(1)
+        c.level(1, upright=True)
+        c.logarithmic(x=True, y=True)
+    return c
+
+
+def _discrimination(statistics: ClassStatistics, first: str, second: str) -> Chart:
+    caption = f"Points above the dashed line, at {WELL_SEPARATED}, tell the two classes apart well."
+    with chart(f"Discrimination power: {first} and {second}", caption, y="Discrimination power") as c:
+        c.curves(statistics.axis, statistics.discrimination_power(first, second), REFERENCE.colour)
+        c.level(WELL_SEPARATED, dashed=True)
+        c.along(statistics.axis)
+        c.axes.set_ylim(bottom=0)
+    return c
+
+
+def _modelling(statistics: ClassStatistics) -> Chart:
+    caption = "Near 1, a class's components describe that point well; near 0, it holds only noise for them."
+    with chart("Modelling power", caption, y="Modelling power", wide=True) as c:
+        for name, style in zip(statistics.components, STYLES, strict=False):
+            c.curves(statistics.axis, np.maximum(statistics.modelling_power(name), 0), style.colour, name)
+        c.along(statistics.axis)
+        c.axes.set_ylim(0, 1)
+    return c

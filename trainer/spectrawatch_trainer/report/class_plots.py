@@ -1,0 +1,162 @@
+"""The charts that every method's report has."""
+
+from collections.abc import Iterator
+from itertools import cycle
+
+import numpy as np
+
+from spectrawatch.arrays import Array
+from spectrawatch.axis import Axis
+from spectrawatch_trainer.methods.base import evenly
+from spectrawatch_trainer.report.drawing import (
+    BAND,
+    FAULT,
+    INK,
+    MUTED,
+    OTHERS,
+    REFERENCE,
+    Chart,
+    Style,
+    chart,
+    plain,
+    positions,
+)
+from spectrawatch_trainer.report.evidence import Evidence, Foreign, extremes, extremes_tolerance
+from spectrawatch_trainer.selection import Candidate, Selection
+
+LINES = 15
+NAMED_SUSPECTS = 5
+RATIO = "Distance / limit"
+
+
+def drawn_foreign(evidence: Evidence) -> list[tuple[Foreign, Style]]:
+    """As many foreign classes as can be told apart in one chart. A class keeps its style in all of them."""
+    return list(zip((f for f in evidence.foreign if len(f.spectra)), OTHERS, strict=False))
+
+
+def spectra(evidence: Evidence) -> Iterator[Chart]:
+    means = [(f.name, style, f.spectra) for f, style in drawn_foreign(evidence)]
+    chain, shown = evidence.estimator.chain_, evenly(len(evidence.spectra), LINES)
+    caption = f"{len(shown)} of the {len(evidence.trained.reference)} reference spectra"
+    caption += ", and the median of each foreign class." if means else "."
+    yield _spectra("As measured", caption, evidence.axis, evidence.spectra[shown], means)
+    if chain.steps:
+        title, centre = "After preprocessing", 0
+        caption = f"The same spectra after {evidence.estimator.preprocess_}."
+    else:
+        title, centre = "After centring", evidence.prepared.mean(axis=0)
+        caption = "The same spectra, less the reference mean. No other step comes before the model."
+    means = [(name, style, chain(rows) - centre) for name, style, rows in means]
+    yield _spectra(title, caption, evidence.prepared_axis, evidence.prepared[shown] - centre, means)
+
+
+def _spectra(
+    title: str, caption: str, axis: Axis, own: Array, others: list[tuple[str, Style, Array]]
+) -> Chart:
+    with chart(title, caption, y="Signal") as c:
+        c.curves(axis, own, REFERENCE.colour, "Reference", linewidth=0.6, alpha=0.5)
+        for name, style, rows in others:
+            c.curves(axis, np.median(rows, axis=0), style.colour, name, linewidth=0.9)
+        c.along(axis)
+    return c
+
+
+def held_out(evidence: Evidence) -> Chart:
+    ratios, validation = evidence.held_out_ratios, evidence.trained.validation
+    number, beyond = np.arange(1, len(ratios) + 1), ratios > 1
+    caption = (
+        f"Each point is a good spectrum, judged by a model that never saw it; "
+        f"{beyond.sum()} of {len(ratios)} lie beyond the final limit. "
+        "A drift or a step along the file shows variation between batches."
+    )
+    with chart("Held-out distances against the limit", caption, "Spectrum, in file order", RATIO) as c:
+        c.dots(number[~beyond], ratios[~beyond], REFERENCE, "Within the limit")
+        c.dots(number[beyond], ratios[beyond], FAULT, "Beyond it", most=100, markersize=6)
+        c.level(1, "Limit")
+        c.level(evidence.gross_ratio, "Gross outlier", dashed=True)
+        c.logarithmic(y=True)
+        if validation.ids is evidence.trained.reference.ids:
+            _name_points(c, [(s.id, s.row + 1, s.ratio) for s in evidence.suspects[:NAMED_SUSPECTS]])
+    return c
+
+
+def _name_points(c: Chart, points: list[tuple[str, float, float]]) -> None:
+    """Write each name beside its point, unless it would cover an earlier one."""
+    taken: list[Array] = []
+    for name, x, y in points:
+        place = (c.axes.transScale + c.axes.transLimits).transform((x, y))
+        if all((abs(place - other) > (0.3, 0.06)).any() for other in taken):
+            taken.append(place)
+            side, offset = ("right", -5) if place[0] > 0.6 else ("left", 5)
+            c.axes.annotate(
+                plain(name, 18), (x, y), (offset, 0), textcoords="offset points", ha=side, va="center"
+            )
+
+
+def extreme(evidence: Evidence) -> Chart:
+    held = evidence.held_out_p()
+    alphas = np.linspace(0, 1, min(len(held), 200) + 1)
+    tolerance = extremes_tolerance(len(held), alphas)
+    caption = (
+        "The share of good spectra rejected at every alpha, against the share promised. Held-out points "
+        "inside the band mean that the p-values hold; above it, the model rejects more than it says."
+    )
+    with chart("Extreme plot", caption, "Expected, % (alpha)", "Observed, %") as c:
+        low, high = (100 * (alphas + sign * tolerance).clip(0, 1) for sign in (-1, 1))
+        c.axes.fill_between(100 * alphas, low, high, color=BAND, linewidth=0)
+        c.line([0, 100], [0, 100], INK, linewidth=0.6)
+        c.dots(100 * alphas, 100 * extremes(held, alphas), REFERENCE, "Held out")
+        c.line(
+            100 * alphas, 100 * extremes(evidence.training_p(), alphas), MUTED.colour, "Training", dashed=True
+        )
+        c.key("95% band", BAND, "■")
+    return c
+
+
+def foreign_distances(evidence: Evidence) -> Chart:
+    foreign = [f for f in evidence.foreign if len(f.ratios)]
+    styles = [REFERENCE, *(style for _, style in zip(foreign, cycle(OTHERS), strict=False))]
+    series = [evidence.held_out_ratios, *(f.ratios for f in foreign)]
+    caption = "Spectra to the left of the line are accepted. The reference spectra are held out."
+    height = 1 + 0.36 * len(series)
+    with chart("Distance of each class", caption, RATIO, wide=True, height=height, left=1.5) as c:
+        for row, (ratios, style) in enumerate(zip(series, styles, strict=True)):
+            c.dots(ratios, row + np.random.default_rng(0).uniform(-0.27, 0.27, len(ratios)), style, most=200)
+        c.level(1, upright=True)
+        c.rows([evidence.trained.name, *(f.name for f in foreign)])
+        c.logarithmic(x=True)
+    return c
+
+
+def contributions(evidence: Evidence) -> Iterator[Chart]:
+    x = positions(evidence.axis)
+    for foreign, style in drawn_foreign(evidence):
+        if foreign.contributions is None:
+            continue
+        caption = "Above zero the rejected spectra are higher than expected; below, lower."
+        with chart(f"Why {foreign.name} is rejected", caption, y="Contribution, %", height=2.2) as c:
+            for region in foreign.regions:
+                half = (x[-1] - x[0]) / len(x) / 2
+                c.axes.axvspan(x[region.first] - half, x[region.last] + half, color=BAND, linewidth=0)
+            c.axes.axhline(0, color=MUTED.colour, linewidth=0.6)
+            c.curves(
+                evidence.axis, 100 * foreign.contributions / abs(foreign.contributions).sum(), style.colour
+            )
+            c.along(evidence.axis)
+        yield c
+
+
+def pareto(selection: Selection) -> Chart:
+    def percent(candidates: list[Candidate]) -> tuple[Array, Array]:
+        specificity, sensitivity = 100 * np.array([[c.specificity, c.sensitivity] for c in candidates]).T
+        return specificity, sensitivity
+
+    caption = (
+        "Each point is one setting, on the spectra that served the choice; the best corner is top right."
+    )
+    with chart("Pareto front", caption, "Specificity, %", "Sensitivity, %") as c:
+        c.dots(*percent(selection.candidates), MUTED, "Tried")
+        c.line(*percent(selection.front), REFERENCE.colour, linewidth=0.8)
+        c.dots(*percent(selection.front), Style(REFERENCE.colour, "s", "■"), "Front", markersize=6, alpha=1)
+        c.dots(*percent([selection.best]), Style(FAULT.colour, "*", "★"), "Chosen", markersize=14, alpha=1)
+    return c

@@ -1,0 +1,107 @@
+"""Is a model fit for use? Fixed rules, so that every report answers alike."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+
+from spectrawatch_trainer.classes import listing
+from spectrawatch_trainer.merit import Rate
+from spectrawatch_trainer.training import TrainedClass
+
+# Of a foreign class: beyond the first share missed it is not detected, beyond the second not reliably.
+UNDETECTED, UNRELIABLE = 0.5, 0.1
+# In multiples of alpha: false rejects that break the promise, and an interval too wide to confirm it.
+BROKEN, UNCONFIRMED = 2, 4
+FEWEST_GROUPS = 5
+FEWEST_FOREIGN = 10
+
+
+class Grade(IntEnum):
+    FIT = 0
+    RESERVED = 1
+    UNFIT = 2
+
+    @property
+    def headline(self) -> str:
+        return ("Fit for use", "Fit for use, with reservations", "Not fit for use as it stands")[self]
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    """`misses` is pooled over the foreign classes, if there are any. The gravest finding comes first."""
+
+    trained: TrainedClass
+    misses: Rate | None
+    findings: list[tuple[Grade, str]]
+
+    @property
+    def grade(self) -> Grade:
+        return max((grade for grade, _ in self.findings), default=Grade.FIT)
+
+
+def conclude(trained: TrainedClass) -> Conclusion:
+    rates = trained.misses.values()
+    misses = Rate(sum(r.count for r in rates), sum(r.total for r in rates)) if rates else None
+    findings = [*_false_rejects(trained), *_misses(trained), *_reference(trained)]
+    return Conclusion(trained, misses, sorted(findings, key=lambda finding: -finding[0]))
+
+
+def _false_rejects(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
+    rate, alpha = trained.false_rejects, trained.estimator.alpha
+    low, high = rate.interval
+    if low > alpha:
+        mend = "use the held-out limit" if trained.estimator.limits == "training" else "add more batches"
+        yield (
+            Grade.UNFIT if rate.value > BROKEN * alpha else Grade.RESERVED,
+            f"It rejects {rate.value:.1%} of good spectra, more than the {100 * alpha:g}% promised. "
+            f"Check the reference spectra, or {mend}.",
+        )
+    elif high > UNCONFIRMED * alpha:
+        yield (
+            Grade.RESERVED,
+            f"{rate.total} good spectra are too few to confirm the promised {100 * alpha:g}% false rejects: "
+            f"the true rate may be up to {high:.1%}. Test the model on more.",
+        )
+
+
+def _misses(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
+    misses = trained.misses
+    if not misses:
+        yield (
+            Grade.RESERVED,
+            "No foreign spectra were given, so nothing here shows which faults the model detects. "
+            "Test it on spectra of wrong or faulty product.",
+        )
+    for grade, least, most, words in (
+        (
+            Grade.UNFIT,
+            UNDETECTED,
+            1,
+            "It accepts most spectra of {}, so it must not be relied on to detect that.",
+        ),
+        (Grade.RESERVED, UNRELIABLE, UNDETECTED, "It accepts some spectra of {}: one reading is no proof."),
+    ):
+        if named := [f"{name} ({r.value:.0%})" for name, r in misses.items() if least < r.value <= most]:
+            yield grade, words.format(listing(named))
+    if few := [f"{name} ({r.total})" for name, r in misses.items() if r.total < FEWEST_FOREIGN]:
+        yield Grade.RESERVED, f"Too few spectra were tested to give a miss rate for {listing(few)}."
+
+
+def _reference(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
+    groups = len(set(trained.reference.groups) - {""})
+    if 0 < groups < FEWEST_GROUPS:
+        yield (
+            Grade.RESERVED,
+            f"The reference comes from only {groups} {'group' if groups == 1 else 'groups'}; "
+            "a new batch may be rejected more often.",
+        )
+    if trained.suspects:
+        yield Grade.RESERVED, f"Suspect reference spectra need checking: {listing(trained.suspects, 5)}."
+    if trained.dropped:
+        yield (
+            Grade.RESERVED,
+            f"Left out as outliers: {listing(trained.dropped, 5)}. If they were good product, "
+            "false rejects will be more frequent than stated.",
+        )
+    for warning in trained.estimator.warnings_:
+        yield Grade.RESERVED, warning[0].upper() + warning[1:]

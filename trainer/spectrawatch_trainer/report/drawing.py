@@ -1,0 +1,181 @@
+"""From matplotlib to a chart that sits in a page: one style, a bounded size, and users' text kept as text."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import matplotlib.style
+import numpy as np
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis as PlotAxis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from spectrawatch.arrays import Array
+from spectrawatch.axis import Axis
+from spectrawatch_trainer.methods.base import evenly
+
+
+class Style(NamedTuple):
+    """Every series has its own shape too, for black-and-white print."""
+
+    colour: str
+    marker: str
+    glyph: str
+
+
+REFERENCE = Style("#1f5fa8", "o", "●")
+FAULT = Style("#c0262d", "X", "✖")
+MUTED = Style("#8a94a0", "o", "●")
+OTHERS = (
+    Style("#d97b00", "^", "▲"),
+    Style("#00896b", "s", "■"),
+    Style("#a64d9b", "D", "◆"),
+    Style("#4aa8d8", "v", "▼"),
+    Style("#7a5c2e", "P", "✚"),
+    Style("#555555", "*", "★"),
+)
+INK, BAND = "#1c2733", "#dbe6f3"
+MOST_DOTS, MOST_VERTICES, MOST_NAMED_POINTS = 600, 600, 12
+STYLE = {
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": MUTED.colour,
+    "axes.formatter.limits": (-4, 5),
+    "axes.formatter.useoffset": False,
+    "lines.linewidth": 1.1,
+    "lines.markeredgewidth": 0,
+    "path.simplify_threshold": 0.3,
+    **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"], INK),
+    **dict.fromkeys(["xtick.color", "ytick.color"], MUTED.colour),
+}
+
+
+class Chart:
+    """Draw on `axes` inside `chart(...)`. The page sets `legend` as text, where long names can wrap."""
+
+    def __init__(self, title: str, caption: str, wide: bool, axes: Axes) -> None:
+        self.title, self.caption, self.wide, self.axes = title, caption, wide, axes
+        self.legend: list[tuple[str, str, str]] = []
+        self.svg = Markup()
+
+    def key(self, label: str, colour: str, glyph: str) -> None:
+        if label:
+            self.legend.append((label, colour, glyph))
+
+    def dots(
+        self, x: Array, y: Array, style: Style, label: str = "", most: int = MOST_DOTS, **how: Any
+    ) -> None:
+        """Of many points, an even sample and the highest."""
+        if len(x):
+            shown = np.union1d(evenly(len(x), most), np.argsort(y)[-1 - most // 20 :]).astype(int)
+            how = {"markersize": 4.5 if len(shown) < 150 else 3.5, "alpha": 0.8} | how
+            self.axes.plot(x[shown], y[shown], style.marker, color=style.colour, **how)
+            self.key(label, style.colour, style.glyph)
+
+    def line(self, x: Any, y: Any, colour: str, label: str = "", dashed: bool = False, **how: Any) -> None:
+        self.axes.plot(x, y, color=colour, linestyle="--" if dashed else "-", **how)
+        self.key(label, colour, "╌╌" if dashed else "━")
+
+    def level(self, value: float, label: str = "", dashed: bool = False, upright: bool = False) -> None:
+        draw = self.axes.axvline if upright else self.axes.axhline
+        draw(value, color=INK, linewidth=0.9, linestyle="--" if dashed else "-")
+        self.key(label, INK, "╌╌" if dashed else "─")
+
+    def curves(self, axis: Axis, rows: Array, colour: str, label: str = "", **how: Any) -> None:
+        """Rows [n, points] along the axis. Of many points, each stretch keeps its lowest and highest."""
+        x, rows = positions(axis), np.atleast_2d(rows)
+        step = -(-2 * len(x) // MOST_VERTICES) if len(x) > MOST_VERTICES else 1
+        starts = np.arange(0, len(x), step)
+        stretches = np.minimum(starts[:, None] + np.arange(step), len(x) - 1)
+        for row in rows:
+            kept = np.union1d(starts + row[stretches].argmin(axis=1), starts + row[stretches].argmax(axis=1))
+            self.axes.plot(x[kept], row[kept], color=colour, **how)
+        self.key(label, colour, "━")
+
+    def along(self, axis: Axis) -> None:
+        """Make the horizontal axis that of the spectra, running the way that the instrument gave it."""
+        x = positions(axis)
+        self.axes.set_xlim(x[0], x[-1])
+        titles = {"nm": "Wavelength, nm", "um": "Wavelength, µm", "cm-1": "Wavenumber, cm⁻¹"}
+        self.axes.set_xlabel("Variable" if axis.names else titles.get(axis.unit, plain(axis.unit) or "Axis"))
+        if axis.names:
+            named = evenly(len(x), MOST_NAMED_POINTS if self.wide else MOST_NAMED_POINTS // 2)
+            self.axes.set_xticks(x[named], [plain(axis.names[i], 10) for i in named])
+
+    def rows(self, names: Sequence[str]) -> None:
+        """Make the vertical axis a list of names, from the top down, at 0, 1, 2 and so on."""
+        self.axes.set_yticks(range(len(names)), [plain(name, 18) for name in names])
+        self.axes.set_ylim(len(names) - 0.4, -0.6)
+        self.axes.tick_params(axis="y", length=0)
+
+    def logarithmic(self, x: bool = False, y: bool = False) -> None:
+        """Call it after drawing: the ticks depend on the range."""
+        if x:
+            self.axes.set_xscale("log")
+            _plain_log_ticks(self.axes.xaxis, *self.axes.get_xlim())
+        if y:
+            self.axes.set_yscale("log")
+            _plain_log_ticks(self.axes.yaxis, *self.axes.get_ylim())
+
+
+@contextmanager
+def chart(
+    title: str,
+    caption: str,
+    x: str = "",
+    y: str = "",
+    wide: bool = False,
+    height: float = 3,
+    left: float = 0.8,
+) -> Iterator[Chart]:
+    """Sizes are in inches. The margins are fixed, since fitting them to the labels doubles the time."""
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+        # The browser draws the text, in whichever of its fonts has the script.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        width = 9.4 if wide else 4.6
+        figure = Figure((width, height))
+        box = (left / width, 0.5 / height, 1 - (left + 0.2) / width, 1 - 0.7 / height)
+        made = Chart(title, caption, wide, figure.add_axes(box, xlabel=plain(x, 60), ylabel=plain(y, 40)))
+        made.axes.xaxis.set_major_locator(MaxNLocator(10 if wide else 5, steps=[1, 2, 5, 10]))
+        made.axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        yield made
+        made.svg = _svg(figure)
+        del made.axes
+
+
+def plain(text: str, most: int = 24) -> str:
+    """Users' text for a plot: no control character, which SVG forbids, and short enough for its place."""
+    shown = "".join(c if c.isprintable() else "?" for c in text)
+    return shown if len(shown) <= most else f"{shown[: most - 1]}…"
+
+
+def positions(axis: Axis) -> Array:
+    return np.arange(len(axis)) if axis.names else np.array(axis.values)
+
+
+def _plain_log_ticks(axis: PlotAxis, low: float, high: float) -> None:
+    decades = np.log10(high / low)
+    if decades < 0.7:
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    else:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2.5 else (1,), numticks=7))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+
+
+def _svg(figure: Figure) -> Markup:
+    out = io.StringIO()
+    figure.savefig(out, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    svg = out.getvalue()
+    # matplotlib escapes `<` in text, so these patterns meet only its own tags.
+    svg = re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])
+    svg = re.sub(r"<(?:path|use) [^>]*", lambda tag: re.sub(r"(\.\d\d)\d+", r"\1", tag[0]), svg)
+    return Markup(re.sub(r"\s*\n\s*", " ", svg))

@@ -1,0 +1,138 @@
+"""The numbers behind one class's part of the report. Every verdict comes from the exported model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr
+
+from spectrawatch.arrays import Array
+from spectrawatch.axis import Axis
+from spectrawatch.model import Model
+from spectrawatch.regions import Region
+from spectrawatch.verdict import ACCEPT, INVALID
+from spectrawatch_trainer.merit import Rate
+from spectrawatch_trainer.methods.base import evenly
+from spectrawatch_trainer.prepared_axis import prepared_axis
+from spectrawatch_trainer.training import TrainedClass, Training
+
+MOST_FOREIGN_CLASSES = 20
+MOST_SUSPECTS = 50
+# Of one class: the rows whose spectra are drawn or explained, and those that go into a scatter plot.
+MOST_SPECTRA, MOST_ROWS = 100, 500
+
+
+@dataclass(frozen=True)
+class Foreign:
+    """One foreign class. `spectra` and `ratios` are a sample of its valid rows.
+
+    `contributions` and `regions` explain the rejected ones among them, if there are any.
+    """
+
+    name: str
+    misses: Rate
+    invalid: int
+    spectra: Array
+    ratios: Array
+    contributions: Array | None
+    regions: list[Region]
+
+    @property
+    def median_ratio(self) -> float | None:
+        return float(np.median(self.ratios)) if len(self.ratios) else None
+
+
+@dataclass(frozen=True)
+class Suspect:
+    id: str
+    group: str
+    row: int
+    ratio: float
+    regions: list[Region]
+
+
+class Evidence:
+    def __init__(self, trained: TrainedClass) -> None:
+        self.trained, self.estimator, self.axis = trained, trained.estimator, trained.reference.axis
+        limits = trained.bundle.file.limits
+        self.gross_ratio = limits.outlier / limits.accept
+        self.held_out_ratios: Array = trained.validation.distances / limits.accept
+        self.sample = evenly(len(trained.reference), MOST_ROWS)
+        self.spectra = trained.reference.spectra[self.sample]
+
+    @cached_property
+    def prepared(self) -> Array:
+        return self.estimator.chain_(self.spectra)
+
+    @property
+    def prepared_axis(self) -> Axis:
+        return prepared_axis(self.axis, self.estimator.chain_, self.prepared.shape[1])
+
+    @cached_property
+    def foreign(self) -> list[Foreign]:
+        """The classes that are missed most come first."""
+        misses = self.trained.misses
+        return [
+            self._foreign(name)
+            for name in sorted(misses, key=lambda n: -misses[n].value)[:MOST_FOREIGN_CLASSES]
+        ]
+
+    @cached_property
+    def suspects(self) -> list[Suspect]:
+        """The farthest first, each with its held-out distance over the limit."""
+        reference, rows = self.trained.reference, self.trained.suspect_rows
+        ratios = self.estimator.held_out_ / self.trained.bundle.file.limits.accept
+        explain = self.trained.model.explain
+        return [
+            Suspect(
+                reference.ids[row], reference.groups[row], row, ratios[row], explain(reference.spectra[[row]])
+            )
+            for row in sorted(rows.tolist(), key=lambda row: -ratios[row])[:MOST_SUSPECTS]
+        ]
+
+    def held_out_p(self) -> Array:
+        p: Array = ndtr(-self.trained.bundle.normal_scores(self.trained.validation.distances))
+        return p
+
+    def training_p(self) -> Array:
+        return np.array([verdict.p_value for verdict in self.trained.model.score(self.spectra)], float)
+
+    def _foreign(self, name: str) -> Foreign:
+        trained = self.trained
+        rows = np.flatnonzero(trained.foreign.classes == name)
+        valid = np.array([row for row in rows if trained.foreign_verdicts[row].verdict != INVALID], int)
+        sample = valid[evenly(len(valid), MOST_ROWS)]
+        verdicts, spectra = [trained.foreign_verdicts[row] for row in sample], trained.foreign.spectra[sample]
+        rejected = spectra[[verdict.verdict != ACCEPT for verdict in verdicts]]
+        rejected = rejected[evenly(len(rejected), MOST_SPECTRA)]
+        return Foreign(
+            name,
+            trained.misses[name],
+            len(rows) - len(valid),
+            spectra,
+            np.array([verdict.ratio for verdict in verdicts], float),
+            trained.bundle.contributions(rejected).mean(axis=0) if len(rejected) else None,
+            trained.model.explain(rejected) if len(rejected) else [],
+        )
+
+
+def extremes(p: Array, alphas: Array) -> Array:
+    """For each alpha, the share of good spectra that a limit at that alpha would reject."""
+    shares: Array = np.searchsorted(np.sort(p), alphas) / len(p)
+    return shares
+
+
+def extremes_tolerance(rows: int, alphas: Array) -> Array:
+    """Two binomial standard deviations of that share."""
+    tolerance: Array = 2 * np.sqrt(alphas * (1 - alphas) / rows)
+    return tolerance
+
+
+def ratios_under(training: Training, name: str, rows_of: TrainedClass) -> Array:
+    """Distance over limit under the model of class `name`, for a sample of one class's reference rows."""
+    (bundle,) = training.model.judges(name)
+    sample = evenly(len(rows_of.reference), MOST_ROWS)
+    if rows_of.name == name:
+        held_out: Array = rows_of.estimator.held_out_[sample] / bundle.file.limits.accept
+        return held_out
+    return np.array([v.ratio for v in Model([bundle]).score(rows_of.reference.spectra[sample])], float)

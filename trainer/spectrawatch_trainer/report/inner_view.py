@@ -1,0 +1,77 @@
+"""The numbers behind the charts that look inside a model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spectrawatch.arrays import Array
+from spectrawatch_trainer.methods.components import PcaModel
+from spectrawatch_trainer.methods.consensus import Consensus
+from spectrawatch_trainer.methods.dd_simca import DDSimca
+from spectrawatch_trainer.methods.pls_dm import PlsDm
+from spectrawatch_trainer.methods.simca import BoxedPca
+from spectrawatch_trainer.pca import fit_pca
+from spectrawatch_trainer.report.evidence import Evidence
+
+MOST_LOADINGS = 3
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Scores are `(rows - mean) @ rotation`. `own` says whether the model works on these components."""
+
+    kind: str
+    own: bool
+    mean: Array
+    rotation: Array
+    loadings: Array
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> "Projection":
+        estimator = evidence.estimator
+        if isinstance(estimator, PlsDm) and len(pls := estimator.fit_.pls) > 1:
+            return cls("LV", True, pls.mean, pls.rotation, pls.loadings[:, :MOST_LOADINGS])
+        own = isinstance(estimator, PcaModel) and len(estimator.fit_) > 1
+        pca = estimator.fit_ if own else fit_pca(evidence.prepared, 2)
+        return cls("PC", own, pca.mean, pca.loadings, pca.loadings[:, :MOST_LOADINGS])
+
+    def scores(self, prepared: Array) -> Array:
+        """The first two, as [2, n]. Where the reference varies in one way only, the second is zero."""
+        scores = (prepared - self.mean) @ self.rotation[:, :2]
+        return np.pad(scores, [(0, 0), (0, 2 - scores.shape[1])]).T
+
+
+class Acceptance:
+    """A model's two statistics, each as ln(1 + u/u0), where u0 is its usual size in good product."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._estimator, self._model = evidence.estimator, evidence.trained.model
+        self.names = self._estimator.outputs[:2]
+        statistics = self._estimator.held_out_statistics_[:, :2]
+        self._usual = statistics.mean(axis=0)
+        if isinstance(self._estimator, DDSimca):
+            f = self._estimator.full_distance_
+            self._usual = np.array([part.degrees / part.weight for part in (f.h, f.q)])
+        self.held_out: Array = np.log1p(statistics / self._usual).T
+
+    def place(self, spectra: Array) -> Array:
+        """Where the exported model puts valid spectra, as [2, n]."""
+        outputs = [verdict.outputs or {} for verdict in self._model.score(spectra)]
+        placed: Array = np.log1p([[each[name] for name in self.names] for each in outputs] / self._usual).T
+        return placed
+
+    def ratios(self, x: Array, y: Array) -> Array:
+        """Distance over limit at these places. For Wold's F-test, that of a spectrum inside the score box."""
+        statistics = np.expm1(np.column_stack([x.ravel(), y.ravel()])) * self._usual
+        if isinstance(fit := self._estimator.fit_, BoxedPca):
+            statistics = np.column_stack([statistics, fit.q_weight * statistics[:, 1]])
+        with np.errstate(all="ignore"):
+            ratios: Array = self._estimator._distance(statistics) / self._estimator.limit_.accept
+        return ratios.reshape(x.shape)
+
+
+def member_shares(estimator: Consensus, spectra: Array) -> Array:
+    """Each member's share of the vote on these spectra, on average."""
+    scores = estimator.vote_.scores(estimator.statistics(spectra))
+    shares: Array = np.exp(scores - np.logaddexp.reduce(scores, axis=1)[:, None]).mean(axis=0)
+    return shares

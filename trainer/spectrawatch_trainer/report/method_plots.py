@@ -1,0 +1,162 @@
+"""The charts that depend on the method."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from spectrawatch.arrays import Array
+from spectrawatch_trainer.methods.components import PcaModel
+from spectrawatch_trainer.methods.consensus import Consensus
+from spectrawatch_trainer.methods.panel import MEMBERS
+from spectrawatch_trainer.methods.pls_dm import PlsDm
+from spectrawatch_trainer.methods.simca import BoxedPca, Simca
+from spectrawatch_trainer.methods.som import Som
+from spectrawatch_trainer.report.class_plots import drawn_foreign
+from spectrawatch_trainer.report.drawing import FAULT, INK, MUTED, REFERENCE, Chart, Style, chart
+from spectrawatch_trainer.report.evidence import Evidence
+from spectrawatch_trainer.report.inner_view import Acceptance, Projection, member_shares
+
+MOST_NUMBERED_CELLS = 64
+
+
+def choice(evidence: Evidence) -> Iterator[Chart]:
+    """The figure that a rigorous choice of components rested on, if there was such a choice."""
+    estimator = evidence.estimator
+    if (figures := getattr(estimator, "by_components_", None)) is None:
+        return
+    press = isinstance(estimator, Simca)
+    if press:
+        y, values = "PRESS, % of the first", 100 * figures / figures[0]
+        caption = "The error with which each point of a held-out spectrum is predicted from the others."
+    else:
+        y, values = "Sensitivity, %", 100 * figures
+        caption = "The share of held-out spectra that the published limit accepts; a fall shows overfitting."
+    numbers, chosen = np.arange(1, len(values) + 1), estimator.chosen_["components"]
+    with chart("Choosing the components", caption, "Components", y, height=2.6) as c:
+        c.line(numbers, values, REFERENCE.colour, marker="o", markersize=5)
+        if not press:
+            c.level(100 * (1 - estimator.alpha), "Promised", dashed=True)
+        star = Style(FAULT.colour, "*", "★")
+        c.dots(numbers[numbers == chosen], values[numbers == chosen], star, "Chosen", markersize=14, alpha=1)
+        c.axes.set_xticks(numbers)
+    yield c
+
+
+def own(evidence: Evidence) -> Iterator[Chart]:
+    estimator, projection = evidence.estimator, Projection.of(evidence)
+    if isinstance(estimator, PcaModel | PlsDm):
+        yield _acceptance(evidence)
+    if isinstance(estimator, Consensus) and drawn_foreign(evidence):
+        yield _members(evidence, estimator)
+    if isinstance(estimator, Som):
+        yield from _map(estimator)
+    yield _scores(evidence, projection)
+    yield _loadings(evidence, projection)
+
+
+def _acceptance(evidence: Evidence) -> Chart:
+    view = Acceptance(evidence)
+    x, y = (f"ln(1 + {name} / {name}₀)" for name in view.names)
+    caption = (
+        "Across, the distance within the model's components; upwards, the residual that they leave. "
+        "Spectra beyond the solid line are rejected."
+    )
+    if isinstance(evidence.estimator.fit_, BoxedPca):
+        caption += " So are some below it, whose scores lie outside the reference range."
+    with chart("Acceptance plot", caption, x, y) as c:
+        for foreign, style in drawn_foreign(evidence):
+            c.dots(*view.place(foreign.spectra), style, foreign.name, most=150)
+        c.dots(*view.held_out, REFERENCE, "Reference, held out")
+        right, top = (max(2.5, 1.05 * end) for end in c.axes.dataLim.max)
+        # Denser near the origin, where the limit lies when foreign spectra stretch the axes.
+        across, up = np.meshgrid(*(end * np.linspace(0.02, 1, 120) ** 2 for end in (right, top)))
+        ratios = np.log(view.ratios(across, up))
+        for level, label, dashed in ((1, "Limit", False), (evidence.gross_ratio, "Gross outlier", True)):
+            if ratios.min() < np.log(level) < ratios.max():
+                line = "--" if dashed else "-"
+                c.axes.contour(
+                    across, up, ratios, [np.log(level)], colors=INK, linewidths=0.9, linestyles=line
+                )
+                c.key(label, INK, "╌╌" if dashed else "─")
+        c.axes.set(xlim=(0, right), ylim=(0, top))
+    return c
+
+
+def _scores(evidence: Evidence, projection: Projection) -> Chart:
+    caption = (
+        "The model's first two components. Classes that overlap here may still differ in the residual."
+        if projection.own
+        else "An overview: the first two principal components of the reference. The model sees more."
+    )
+    with chart("Scores", caption, f"{projection.kind} 1", f"{projection.kind} 2") as c:
+        for foreign, style in drawn_foreign(evidence):
+            c.dots(
+                *projection.scores(evidence.estimator.chain_(foreign.spectra)), style, foreign.name, most=150
+            )
+        c.dots(*projection.scores(evidence.prepared), REFERENCE, "Reference")
+    return c
+
+
+def _loadings(evidence: Evidence, projection: Projection) -> Chart:
+    caption = "Where along the axis the reference spectra vary, after preprocessing."
+    with chart("Loadings", caption, y="Loading") as c:
+        for a, (loading, colour) in enumerate(
+            zip(projection.loadings.T, (REFERENCE.colour, FAULT.colour, MUTED.colour), strict=False)
+        ):
+            c.curves(
+                evidence.prepared_axis,
+                loading,
+                colour,
+                f"{projection.kind} {a + 1}",
+                linewidth=0.9,
+                zorder=9 - a,
+            )
+        c.along(evidence.prepared_axis)
+    return c
+
+
+def _members(evidence: Evidence, estimator: Consensus) -> Chart:
+    foreign = [f for f in evidence.foreign if len(f.spectra)]
+    shares = np.array([member_shares(estimator, f.spectra) for f in foreign])
+    caption = (
+        "The model weighs several distances. Each row shows their shares of the vote on one class, in %."
+    )
+    height = 1 + 0.3 * len(foreign)
+    with chart("Which distance objects", caption, wide=True, height=height, left=1.5) as c:
+        _cells(c, 100 * shares, most=shares.size, top=100)
+        c.rows([f.name for f in foreign])
+        c.axes.set_xticks(range(len(MEMBERS)), MEMBERS)
+    return c
+
+
+def _map(som: Som) -> Iterator[Chart]:
+    caption = "The mean distance to the nearest unit in each epoch. It should level off."
+    with chart("Training curve", caption, "Epoch", "Mean distance", wide=True, height=2.2) as c:
+        c.line(np.arange(1, len(som.training_curve_) + 1), som.training_curve_, REFERENCE.colour)
+    yield c
+    for title, caption, values in (
+        ("Hits", "How many reference spectra lie nearest each unit.", som.hits_),
+        (
+            "U-matrix",
+            "Each unit's distance to its neighbours, in % of the largest. A dark ridge parts clusters.",
+            100 * som.u_matrix_ / som.u_matrix_.max(),
+        ),
+    ):
+        with chart(title, caption, "Column of the map", "Row of the map") as c:
+            _cells(c, values, MOST_NUMBERED_CELLS, first=1)
+            for axis in (c.axes.xaxis, c.axes.yaxis):
+                axis.set_major_locator(MaxNLocator(8, integer=True))
+        yield c
+
+
+def _cells(c: Chart, values: Array, most: int, top: float | None = None, first: int = 0) -> None:
+    """A table of shades, darker for more, with its whole numbers if there are at most `most`."""
+    top = top or values.max()
+    rows, columns = (np.arange(count + 1) + first - 0.5 for count in values.shape)
+    c.axes.pcolormesh(columns, rows, values, cmap="Blues", vmin=0, vmax=top, edgecolors="white", linewidth=1)
+    c.axes.spines[:].set_visible(False)
+    c.axes.tick_params(length=0)
+    for (row, column), value in np.ndenumerate(values) if values.size <= most else ():
+        colour = "white" if value > 0.55 * top else INK
+        c.axes.text(column + first, row + first, f"{value:.0f}", color=colour, ha="center", va="center")

@@ -1,0 +1,33 @@
+"""Filling a template. Every value is escaped, but for the charts that `drawing` made."""
+
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from spectrawatch_trainer.classes import class_counts, listing
+from spectrawatch_trainer.dataset import Dataset
+
+
+def render(template: str, data: Dataset, **values: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"percent": lambda share: f"{share:.1%}", "listing": listing, "short": _short}
+    return environment.get_template(template).render(
+        data=data,
+        class_counts=class_counts(data),
+        made=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+        version=version("spectrawatch"),
+        **values,
+    )
+
+
+def _short(number: float) -> str:
+    """Three digits, and no exponent where a reader would not expect one."""
+    return f"{float(f'{number:.3g}'):,g}"
