@@ -12,6 +12,7 @@ from spectrawatch.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.preprocessing.formulas import FORMULAS, LEARNING, remove_polynomial
 from spectrawatch_trainer.preprocessing.names import Step
+from spectrawatch_trainer.tracing import through
 
 
 class Chain:
@@ -46,7 +47,7 @@ class Chain:
 
     def __call__(self, x: Array) -> Array:
         for step in self.steps:
-            x = step.transform(x) if isinstance(x, np.ndarray) else FORMULAS[type(step)](step, x)
+            x = step.transform(x) if isinstance(x, np.ndarray) else FORMULAS.get(type(step), through)(step, x)
         return x
 
     def contributions(self, deviations: Sequence[Array]) -> Array:
