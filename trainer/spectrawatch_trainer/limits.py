@@ -19,12 +19,12 @@ Tail: TypeAlias = Callable[[Array], Array]
 
 # The chance that any of the n reference rows, all good, is called a gross outlier.
 GAMMA = 0.01
-NORMAL_SCORES = np.arange(-5, 8.01, 0.125)
+NORMAL_SCORES = np.r_[np.arange(-5, 8, 0.125), np.arange(8, 21)]
 # In standard deviations of the other log distances: what the fitted tail does with an outlier.
-PULLED_IN_TO, DROPPED_BEYOND = 3, 8
+PULLED_IN_TO, DROPPED_BEYOND = 4, 8
 LEAST_SPREAD = 1e-6
 POWERS = np.linspace(0.5, 1.5, 21)
-ROWS_TO_TRUST_SKEW = 100
+ROWS_TO_TRUST_SKEW = 200
 FEWEST_GROUPS = 5
 
 
@@ -62,6 +62,7 @@ def fitted_tail(distances: Array, units: Array) -> Tail:
     power = _power((logs - centre) / spread)
     normal = yeojohnson((logs - centre) / spread, power)
     worth, degrees = _evidence(normal, units[counted])
+    # The floor only matters when all distances are equal.
     width = max(normal.std(ddof=1), 0.5) * np.sqrt(1 + 1 / worth)
     return lambda p: np.exp(centre + spread * _inverse(normal.mean() - width * stdtrit(degrees, p), power))
 
@@ -139,10 +140,16 @@ def require_reach(kind: Kind, alpha: float, rows: int) -> None:
 
 def thin_data_warnings(alpha: float, units: Array) -> list[str]:
     """What to tell a user whose reference rows cannot confirm the alpha that they asked for."""
-    rows, needed = len(units), rows_needed(alpha)
-    if rows >= needed:
-        return []
-    return [
-        f"{rows} reference spectra are too few to confirm alpha {alpha:g}, so the limit is extrapolated; "
-        f"add at least {needed - rows} more."
-    ]
+    rows, groups, needed = len(units), len(np.unique(units)), rows_needed(alpha)
+    warnings = []
+    if rows < needed:
+        warnings.append(
+            f"{rows} reference spectra are too few to confirm alpha {alpha:g}, so the limit is extrapolated; "
+            f"add at least {needed - rows} more."
+        )
+    if groups < FEWEST_GROUPS:
+        warnings.append(
+            f"{groups} groups are too few to show how much good batches differ, so a new one may be rejected "
+            f"more often than alpha; add spectra from at least {FEWEST_GROUPS - groups} more."
+        )
+    return warnings

@@ -19,6 +19,8 @@ MOST_COMPONENTS = 10
 SHARPNESS = 1.5
 # In standard scores. The fine residuals also see the instrument's noise change, so they need more evidence.
 HANDICAPS = np.array([0, 0, 0, 0.5, 1.5])
+# Added to the shares in an explanation. The fine residuals place a band best, whoever saw it first.
+EXPLAINING = np.array([0, 0, 0, 0.5, 0.5])
 # Noise at many points is so steady that, without this, a few percent more of it would reject everything.
 LEAST_SPREAD = 0.05
 # The chance that clean reference rows lose one from the fit, which costs little, and have one named.
@@ -80,9 +82,7 @@ class Consensus(OneClassModel[Panel]):
         statistics = self._hold_out(reference, core)[1]
         self.kept_ = ~outlying(np.log(Vote.estimate(statistics[core])(statistics)), SET_ASIDE_CHANCE)
         if not self.kept_.all():
-            self.notes_.append(
-                f"Left out of the fit, as far from the rest: {(~self.kept_).sum()} of the spectra."
-            )
+            self.notes_.append(f"Spectra left out of the fit, as far from the rest: {(~self.kept_).sum()}.")
             reference.chain = self.chain_ = Chain.fit(reference.chain.steps, reference.raw[self.kept_])[0]
             reference.prepared = self.chain_(reference.raw)
 
@@ -104,10 +104,8 @@ class Consensus(OneClassModel[Panel]):
         if self.chosen_["views"]:
             basis, weights = View.spectral(rows.shape[1])
             views.append(rows @ (basis * weights))
-        sample = some(len(rows), MOST_FITTED)
-        scores = np.hstack(
-            [view @ fit_pca(view[sample], self.chosen_["components"]).loadings for view in views]
-        )
+        sample, components = some(len(rows), MOST_FITTED), self.chosen_["components"]
+        scores = np.hstack([view @ fit_pca(view[sample], components).loadings for view in views])
         offsets = abs(scores - np.median(scores, axis=0))
         typical = np.maximum(np.median(offsets, axis=0), FLOOR * offsets.max())
         core = np.ones(len(rows), bool)
@@ -147,16 +145,13 @@ class Consensus(OneClassModel[Panel]):
         return self.vote_(statistics)
 
     def _deviations(self, rows: Array) -> list[Array]:
-        """Each member's deviation, as long as the root of its share of the vote."""
+        """The members' deviations, joined by their shares of the vote."""
         scores = self.vote_.scores(self.fit_.distances(rows))
-        shares = np.exp(scores - np.logaddexp.reduce(scores, axis=1)[:, None])
-        return [
-            part * np.sqrt(shares[:, i] / (np.vecdot(part, part) + FLOOR))[:, None]
-            for i, part in enumerate(self.fit_.deviations(rows))
-        ]
+        shares = np.exp(scores - np.logaddexp.reduce(scores, axis=1)[:, None]) + EXPLAINING
+        parts = np.stack(self.fit_.deviations(rows), axis=1)
+        return [(parts * np.sqrt(shares / (np.vecdot(parts, parts) + FLOOR))[:, :, None]).sum(axis=1)]
 
     def suspects(self, X: Array) -> Array:
         logs = np.log(self.held_out_)
-        return np.flatnonzero(
-            ~self.kept_ & (logs > gross_limit(logs[self.kept_], SUSPECT_CHANCE / len(logs)))
-        )
+        gross = logs > gross_limit(logs[self.kept_], SUSPECT_CHANCE / len(logs))
+        return np.flatnonzero(gross & ~self.kept_)

@@ -16,6 +16,8 @@ SMOOTHING = 0.016
 # The slope of an offset is nil; this much of it is kept so that a huge one cannot pass.
 OFFSET_WEIGHT = 0.3
 NEIGHBOURS = 3
+# This much of the distance to the centre is added, or every thinly sampled spot would look foreign.
+CENTRE_SHARE = 0.2
 # More rows than these add time, to the fit and to every score, but no accuracy.
 MOST_FITTED, MOST_STORED = 1000, 192
 # Distances are in units of the reference rows' variance. Below this they are rounding error.
@@ -46,7 +48,7 @@ class View(NamedTuple):
 
 @dataclass(frozen=True)
 class Settings:
-    """What all folds share. A fold of few groups varies too little, so its own `unit` and `ridge` would mislead."""
+    """What all folds share: a fold of few groups varies too little to set its own `unit` and `ridge`."""
 
     spectral: View | None
     components: int
@@ -97,27 +99,28 @@ class Panel:
     def distances(self, x: Array) -> Array:
         """The squared distance of each of `MEMBERS`, as [n, 5]. Traceable."""
         white, residuals, detail = self._project(x)
-        # The row's own length is the same for every neighbour, so it is added once, with the residuals'.
+        # The row's own length is part of its distance to every neighbour, so it is added once, below.
         nearest = smallest(self._apart(white), min(NEIGHBOURS, len(self.stored))).mean(axis=1, keepdims=True)
-        white, detail = white[:, None], detail[:, None]
-        parts = [
-            abs(nearest + np.vecdot(white, white)),
-            np.vecdot(residuals, residuals),
-            np.vecdot(detail, detail),
-        ]
-        return np.concatenate(parts, axis=1) + FLOOR
+        own, middle, last = (np.vecdot(part, part) for part in (white[:, None], residuals, detail[:, None]))
+        parts = [nearest + (1 + CENTRE_SHARE) * own, middle, last / self.unit**2]
+        distances: Array = np.concatenate(parts, axis=1) + FLOOR
+        return distances
 
     def deviations(self, x: Array) -> list[Array]:
-        """For each member, how the row departs from what it expects: [n, points], of any length. Traceable."""
+        """For each member, the row minus what it expects, [n, points], on any scale. Traceable."""
         white, residuals, detail = self._project(x)
         from_nearest = white - rows_of(self.stored, self._apart(white).argmin(axis=1))
-        return [from_nearest @ self.basis.T, *(residuals[:, i] @ self.basis.T for i in range(3)), detail]
+        return [
+            from_nearest @ self.basis.T,
+            *(residuals[:, i] @ self.basis.T for i in range(3)),
+            detail / self.unit,
+        ]
 
     def _project(self, x: Array) -> tuple[Array, Array, Array]:
         centred = x - self.pca.mean * self.unit
         coordinates = centred @ self.basis
-        residuals = (coordinates @ (np.hstack(self.maps) / self.unit)).reshape(-1, *self.maps.shape[:2])
-        detail = (centred - centred @ self.pca.loadings @ self.pca.loadings.T) / self.unit
+        residuals = (coordinates @ (np.hstack(list(self.maps)) / self.unit)).reshape(-1, *self.maps.shape[:2])
+        detail = centred - centred @ self.pca.loadings @ self.pca.loadings.T
         return coordinates @ (self.whitening / self.unit), residuals, detail
 
     def _apart(self, white: Array) -> Array:
@@ -126,7 +129,7 @@ class Panel:
 
 
 def some(count: int, most: int) -> Array:
-    """At most `most` row numbers, always the same. A fixed stride could fall in step with a sampler's cycle."""
+    """At most `most` row numbers, always the same. A stride could fall in step with a sampler's cycle."""
     return np.sort(np.random.default_rng(0).permutation(count)[:most])
 
 
