@@ -21,6 +21,7 @@ bench: .venv/dev
 	$(BIN)/python benchmarks/run.py
 
 models: .venv/train
+	rm -rf .venv/example
 	$(BIN)/spectrawatch demo --save .venv/example
 	$(BIN)/spectrawatch train .venv/example/reference.csv --recipe models/fermentation.yaml --out models/fermentation
 

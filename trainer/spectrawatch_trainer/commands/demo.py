@@ -1,0 +1,32 @@
+"""`spectrawatch demo`"""
+
+import argparse
+import math
+import signal
+from pathlib import Path
+
+from spectrawatch.errors import UserError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--seconds", metavar="N", type=float, default=25, help="how long the stream lasts (default 25)")
+    add("--save", metavar="DIR", type=Path, help="only write the spectra and a configuration to this folder")
+
+
+def run(args: argparse.Namespace) -> None:
+    if not 0 < args.seconds < math.inf:
+        raise UserError("--seconds must be a number above 0")
+    if args.save:
+        from spectrawatch_trainer.demo.example import save
+
+        save(args.save)
+        print(f"Wrote reference.csv, run.csv and monitor.yaml to {args.save}.")
+        print("Next, in that folder: spectrawatch train reference.csv --out model")
+        return
+    print("Starting the SpectraWatch demo.", flush=True)
+    from spectrawatch_trainer.demo.show import show
+
+    # Ended from outside, the demo still stops its daemon.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    show(args.seconds)

@@ -1,0 +1,1 @@
+"""A whole plant on loopback: real spectra, a broker, the trainer and the daemon."""
