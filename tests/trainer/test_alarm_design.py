@@ -69,6 +69,14 @@ def test_a_file_sorted_by_batch_is_not_taken_for_a_slow_line():
     assert trained(0.8).judges(None)[0].file.alarm.correlation == pytest.approx(0.8, abs=0.1)
 
 
+def test_a_drift_too_slow_for_the_rows_is_warned_of():
+    def warnings(memory):
+        return " ".join(train(good(200, memory=memory), report=False).classes[0].estimator.warnings_)
+
+    assert "drift slowly" in warnings(0.97)
+    assert "drift slowly" not in warnings(0.5)
+
+
 def test_an_overfitted_published_limit_rejects_much_but_does_not_alarm():
     model = train(good(30), "dd-simca", limits="training", components=10, report=False).model
     line = good(2000, seed=3)

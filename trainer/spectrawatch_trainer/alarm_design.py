@@ -20,11 +20,14 @@ ALLOWANCE, MOST_ALLOWANCE = 1.0, 1.6
 GROSS = 3.9
 # However unsure the tail, this many times what 95% of good readings stay under is plainly wrong.
 PLAINLY_WRONG = 4.0
-# The next three are fitted to simulated lines, whose bursts are shorter and whose tails are longer than
+# The next five are fitted to simulated lines, whose bursts are shorter and whose tails are longer than
 # those of the normal process behind the formula.
 BURST_SHARE = 0.75
 LEAST_SLOW_SHARE = 0.25
+MOST_HIDDEN = 5.5
+SEEN_POWER = 1.45
 BUDGET_POWER = 1.05
+FEWEST_SWINGS = 12
 MOST_PERSISTENCE = 0.97
 SOURCES, MOST_ROWS, MOST_POINTS = 5, 5000, 256
 QUANTILES = (np.arange(20) + 0.5) / 20
@@ -59,6 +62,18 @@ def design_alarm(spectra: Array, distances: Array, units: Array, limit: Limit) -
     )
 
 
+def drift_warnings(design: AlarmDesign, rows: int) -> list[str]:
+    """What to tell a user whose good spectra cover too little of a slow drift."""
+    swing = (1 + design.correlation) / (1 - design.correlation)
+    if rows >= FEWEST_SWINGS * swing or not design.correlation:
+        return []
+    return [
+        f"the good spectra drift slowly (neighbours correlate by {design.correlation:.2f}), so {rows} of them "
+        "may not keep alpha or the false-alarm budget. If the file is sorted by batch, name the batches in a "
+        f"group column; otherwise record about {round(FEWEST_SWINGS * swing - rows, -1) or 10:.0f} more."
+    ]
+
+
 def _batches(units: Array) -> Array:
     """Single rows and pairs of replicates are no batches: then all rows are one."""
     _, batch = np.unique(units, return_inverse=True)
@@ -91,12 +106,19 @@ def _persistence(spectra: Array, rows: Array, batch: Array) -> float:
 
 
 def _memory(persistence: float, lag_one: float, rows: int) -> float:
-    """How many readings in a row are worth one independent reading."""
+    """How many readings in a row are worth one independent reading.
+
+    The larger of what the slow source suggests and what the distances' own `lag_one` correlation shows.
+    """
     if not persistence:
         return 1.0
     # A distance is a square, so a distance made only of the slow source has that correlation squared.
-    slow_share = float(np.clip((lag_one + 0.5 / np.sqrt(rows)) / persistence**2, LEAST_SLOW_SHARE, 1))
-    return 1 + BURST_SHARE * slow_share * 2 * persistence / (1 - persistence)
+    slow_share = np.clip((lag_one + 0.5 / np.sqrt(rows)) / persistence**2, LEAST_SLOW_SHARE, 1)
+    hidden = min(1 + BURST_SHARE * slow_share * 2 * persistence / (1 - persistence), MOST_HIDDEN)
+    lag_one = min(max(lag_one, 0), persistence**2)
+    seen = ((1 + lag_one) / (1 - lag_one)) ** SEEN_POWER
+    # Rows that span only a few swings of a slow drift would set a threshold that nothing reaches.
+    return float(max(hidden, min(seen, rows / FEWEST_SWINGS)))
 
 
 def _thresholds(run_lengths: Array, allowance: float, worth: float) -> Array:

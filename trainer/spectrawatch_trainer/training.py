@@ -14,7 +14,7 @@ from spectrawatch.bundle import REPORT, Bundle, short_digest
 from spectrawatch.errors import UserError
 from spectrawatch.model import Model
 from spectrawatch.verdict import ACCEPT, Verdict
-from spectrawatch_trainer.alarm_design import design_alarm
+from spectrawatch_trainer.alarm_design import design_alarm, drift_warnings
 from spectrawatch_trainer.bundling import bundle_files
 from spectrawatch_trainer.class_statistics import ClassStatistics
 from spectrawatch_trainer.classes import reference_classes, require_usable, without
@@ -181,6 +181,7 @@ def _train_class(
         "calibrated_on": validation.source,
     }
     alarm = design_alarm(validation.spectra, validation.distances, validation.folds.unit, estimator.limit_)
+    estimator.warnings_ += drift_warnings(alarm, len(validation.distances))
     name = name or str(recipe.reference or UNNAMED)
     files = bundle_files(name, estimator, reference, alarm, validation.false_rejects, settings)
     return TrainedClass(name, estimator, reference, foreign, validation, suspects, dropped, files, selection)
