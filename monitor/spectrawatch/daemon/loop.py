@@ -33,9 +33,6 @@ class Daemon:
         self.config, self._log = config, log
         self.stopping = False
         self._ticked_at = self._saved_at = time.monotonic()
-        topics = [line.topic for line in config.lines.values()]
-        topics += [config.topic(name, "command") for name in config.lines]
-        self.link = Link(config, topics, log, self._receive, self._greet)
         shelf = Shelf()
         slots = {name: open_slots(settings, shelf) for name, settings in config.lines.items()}
         # One bad line never stops another, but with no model at all there is nothing to run.
@@ -54,6 +51,10 @@ class Daemon:
         self._readers = {line.settings.topic: line for line in self.lines.values()}
         self._commanded = {config.topic(name, "command"): line for name, line in self.lines.items()}
         self._in_turn = cycle(self.lines.values())
+        retired = [name for name in stored if name not in config.lines]
+        self._left_behind = {self._alarm_topic(name, kind) for name in retired for kind in KINDS}
+        topics = [*self._readers, *self._commanded, *self._left_behind]
+        self.link = Link(config, topics, log, self._receive, self._greet)
 
     def run(self) -> None:
         """Serve until `stopping` is set."""
@@ -101,8 +102,8 @@ class Daemon:
 
         for place, message in enumerate(messages):
             if message.retain:  # replayed on subscribing, so it is old
-                continue
-            if line := self._readers.get(message.topic):
+                self._withdraw_if_ours(message)
+            elif line := self._readers.get(message.topic):
                 waiting[line].append(place)
             elif line := self._commanded.get(message.topic):
                 score(line)  # a command applies only to the readings after it
@@ -152,7 +153,16 @@ class Daemon:
     def _alarm_parcel(self, line: Line, kind: Kind) -> Parcel:
         state = {"daemon": self.config.name, "line": line.name, "kind": kind}
         payload = msgspec.json.encode(state | line.panel.alarms[kind].describe())
-        return Parcel(self.config.topic(line.name, f"alarm/{kind}"), payload, retain=True)
+        return Parcel(self._alarm_topic(line.name, kind), payload, retain=True)
+
+    def _alarm_topic(self, line: str, kind: Kind) -> str:
+        return self.config.topic(line, f"alarm/{kind}")
+
+    def _withdraw_if_ours(self, message: MQTTMessage) -> None:
+        """The alarm of a line that is no longer ours would look current, unless another daemon has it now."""
+        ours = msgspec.json.encode({"daemon": self.config.name})[:-1]
+        if message.topic in self._left_behind and message.payload.startswith(ours):
+            self._news.append(Parcel(message.topic, retain=True))
 
     def _event_parcel(self, event: Event) -> Parcel:
         topic = self.config.topic(event.line, "event")

@@ -18,7 +18,7 @@ from spectrawatch.log import Log
 
 # While the disk fails, this many events and lots wait in memory, and the spectra of the latest few alarms.
 MOST_WAITING, MOST_EVIDENCE = 10_000, 100
-PRUNED_AT_ONCE = 20
+PRUNED_AT_ONCE = 3
 ADD_TO_LOT = """
 INSERT INTO lots VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
     last = excluded.last, accepted = accepted + excluded.accepted, rejected = rejected + excluded.rejected,
@@ -129,7 +129,7 @@ class Journal:
         if not (connection := self._database):
             return
         with self._guard():
-            for _ in range(50):
+            for _ in range(100):
                 oldest = self._query(
                     "SELECT time FROM events UNION ALL SELECT last FROM lots ORDER BY 1 LIMIT ?",
                     PRUNED_AT_ONCE,

@@ -1,0 +1,61 @@
+import sys
+
+import numpy as np
+
+from made_up import axis, good, spectrawatch, write_csv
+from plant import Process, reading, wait_for
+from spectrawatch_trainer.readers import read
+from spectrawatch_trainer.readers.options import ReadOptions
+
+
+def start_recording(plant, *options):
+    table = plant.folder / "recorded.csv"
+    command = [sys.executable, "-m", "spectrawatch", "record", "--out", table, *options]
+    recorder = Process(command, plant.folder / "record.log")
+    plant.callback(recorder.kill)
+    recorder.spawn()
+    wait_for(lambda: "Recording" in recorder.log)
+    return recorder, table
+
+
+def test_what_replay_sends_is_what_record_saves(plant):
+    where = ["--broker", plant.start_broker().url, "--topic", "plant/a"]
+    source = write_csv(plant.folder / "source.csv", good(30), group=["-b1", "批2"] * 15)
+    recorder, table = start_recording(plant, *where, "--count", 30)
+    assert "Published 30" in spectrawatch("replay", source, *where, "--rate", 0).stdout
+    assert recorder.process.wait(30) == 0
+    sent, saved = (read([path], ReadOptions()) for path in (source, table))
+    assert saved.axis == sent.axis
+    for part in ("spectra", "ids", "groups"):
+        np.testing.assert_array_equal(getattr(saved, part), getattr(sent, part))
+    assert "exists" in spectrawatch("record", *where, "--out", table, status=1).stderr
+
+
+def test_it_uses_a_line_s_settings_skips_what_is_unsound_and_keeps_its_rows_when_stopped(plant):
+    plant.start_broker()
+    client, spectra = plant.client(), good(3)
+    line = {"model": "not-trained-yet", "fields": {"id": "n"}, "presence": {"min_mean": 0.1}}
+    client.publish("plant/a", reading(spectra[0], n="old"), retain=True)
+    config = plant.daemon({"a": line}).config
+    recorder, table = start_recording(plant, "--config", config, "--line", "a", "--axis", 1000, 2000)
+    sent = [[0] * 5, spectra[0], spectra[1][1:], spectra[1] / 100, spectra[2]]
+    client.publish("plant/a", b"junk", *(reading(row, n=i) for i, row in enumerate(sent)))
+    wait_for(lambda: table.read_text().count("\n") == 3)
+    assert recorder.stop() == 0
+    saved = read([table], ReadOptions())
+    assert saved.ids.tolist() == ["1", "4"]
+    np.testing.assert_allclose(saved.axis.values, axis(96), atol=1e-3)
+    assert all(f"1 as {why}" in recorder.log for why in ("malformed", "flat", "wrong_length", "no_sample"))
+
+
+def test_replay_loops_with_a_rising_sequence_and_says_when_the_broker_is_gone(plant, model):
+    daemon, client = plant.start(model=model)
+    words = ["replay", write_csv(plant.folder / "s.csv", good(3)), "--broker", plant.broker.url]
+    words += ["--topic", "plant/a", "--loop", "--rate", 100]
+    instrument = Process([sys.executable, "-m", "spectrawatch", *words], plant.folder / "replay.log")
+    plant.callback(instrument.kill)
+    instrument.spawn()
+    assert [(v["id"], v["sequence"]) for v in client.verdicts(7)[:7]] == [(f"s{i % 3}", i) for i in range(7)]
+    assert daemon.metric("missing_readings_total") == 0
+    plant.broker.stop()
+    assert (instrument.process.wait(30), "closed the connection" in instrument.log) == (1, True)
