@@ -11,8 +11,7 @@ from spectrawatch.errors import UserError
 from spectrawatch_trainer.dataset import Dataset
 from spectrawatch_trainer.readers import limits, names
 from spectrawatch_trainer.readers.axis_header import counts, steady
-from spectrawatch_trainer.readers.layout import Table
-from spectrawatch_trainer.readers.notation import is_number
+from spectrawatch_trainer.readers.layout import X_SETTING, Table, is_setting
 from spectrawatch_trainer.readers.options import ReadOptions
 from spectrawatch_trainer.readers.rows import Row, complaint, label, text
 from spectrawatch_trainer.readers.spectra import on_axis
@@ -20,7 +19,6 @@ from spectrawatch_trainer.readers.spectra import on_axis
 HEADER_ROWS = 8
 # Up to this many columns may be one measurement's signals; more are taken for samples.
 FEW = 3
-_X_SETTING = re.compile(r"(?i)\W*x[\s_-]?(?:axis|units?)")
 
 
 def read(table: Table, options: ReadOptions) -> Iterator[Dataset]:
@@ -28,7 +26,7 @@ def read(table: Table, options: ReadOptions) -> Iterator[Dataset]:
     above = [row for row in table.head[:start][-HEADER_ROWS:] if table.spans(row)]
     titles = _titles(table, above, options)
     values, rows, complaints = _block(table, start, len(titles))
-    filled = np.isfinite(values).any(axis=0)
+    filled = np.isfinite(values).sum(axis=0)
     columns = [c for c, title in enumerate(titles) if filled[c] or (title and c > table.numeric[0])]
     x = (
         names.find(titles, options.x_column, "--x-column")
@@ -69,47 +67,46 @@ def _titles(table: Table, above: list[Row], options: ReadOptions) -> list[str]:
     width = max(width, table.numeric[-1] + 1)
     if options.header_row is not None:
         above = table.head[: min(options.header_row, 1)]
-    with_axis = [row for row in above if any(map(names.axis_kind, row.cells[:5])) and not _is_setting(row)]
+    with_axis = [row for row in above if any(map(names.axis_kind, row.cells[:5])) and not is_setting(row)]
     # A row of units, such as `[nm]`, may follow the names.
     worded = [row for row in with_axis if not text(row.cell(table.numeric[0])).startswith(("[", "("))]
-    last = [row for row in above[-1:] if options.header_row or not _is_setting(row)]
+    last = above[-1:]
+    if last and not options.header_row:
+        is_apart = last[0] is not table.head[table.start - 1] and last[0].width != width
+        last = [] if is_apart or is_setting(last[0]) else last
     cells = [text(cell) for row in (worded or with_axis or last)[-1:] for cell in row.cells]
     if len(cells) > width and sum(map(bool, cells)) == width:
         cells = list(filter(None, cells))
+    # More names than columns: either columns were left unfilled, or this is a title.
     if len(cells) > max(width, table.head[table.start].count):
-        cells = []
+        cells = cells[:width] if names.axis_kind(cells[table.numeric[0]]) else []
     return cells + [""] * (width - len(cells))
-
-
-def _is_setting(row: Row) -> bool:
-    return row.width == 2 and is_number(row.cell(1)) and not names.axis_kind(row.cell(0))
 
 
 def _block(table: Table, start: int, width: int) -> tuple[Array, Array, dict[int, str]]:
     """The values [points, width], the row of each point, and the first cell of words in each column."""
     points, numbers, complaints = [], [], {}
+    first = table.numeric[0]
     footer: Row | None = None
     for row in chain(table.head[start:], table.rest):
         values = row.numbers(0, width, table.notation)
         bad = np.flatnonzero(~np.isfinite(values)).tolist()
         found = width - len(bad)
-        if table.numeric[0] in bad and (
-            footer or 2 * found <= len(table.numeric) or text(row.cell(table.numeric[0]))
-        ):
+        if first in bad and (footer or 2 * found <= len(table.numeric) or text(row.cell(first))):
             footer = footer or row
             continue
         if footer and found < len(table.numeric):
             continue
         if footer:
             raise UserError(
-                f"row {footer.number} ({text(footer.cell(table.numeric[0]))[:40]!r}) breaks the numbers, which "
+                f"row {footer.number} ({text(footer.cell(first))[:40]!r}) breaks the numbers, which "
                 f"go on at row {row.number}; mend it, or give each block a file of its own"
             )
         if row.width > width:
             raise UserError(f"row {row.number} has {row.width} cells, where the rows above have {width}")
         for column in bad:
             if column not in complaints and column < row.width and text(row.cells[column]):
-                complaints[column] = f"row {row.number}, column {column + 1}: {complaint(row.cells[column])}"
+                complaints[column] = f"{row.place(column)}:  {complaint(row.cells[column])}"
         points.append(values)
         numbers.append(row.number)
         limits.refuse_above(limits.POINTS, len(points), "points in a spectrum")
@@ -125,7 +122,7 @@ def _x(titles: list[str], values: Array, columns: list[int]) -> int:
     """The axis that says the most: a Raman shift before a wavelength, and that before a pixel number."""
     usable: dict[str, int] = {}
     for column in columns[:8]:
-        if _varies(values[:, column]):
+        if column == columns[0] or steady(values[:, column]):
             usable.setdefault(names.axis_kind(titles[column]), column)
     if "wavelength" in usable and "wavenumber" in usable:
         pair = usable["wavelength"], usable["wavenumber"]
@@ -183,10 +180,10 @@ def _unit(preamble: list[Row], above: list[Row], titles: list[str], x: int, axis
     said = [titles[x], *(text(row.cell(x)) for row in above[-2:] if names.axis_kind(row.cell(x)))]
     for row in preamble:
         line = " ".join(map(text, row.cells[:3]))
-        if _X_SETTING.match(line) or (row.width == 1 and names.axis_kind(line)):
+        if X_SETTING.match(line) or (row.width == 1 and names.axis_kind(line)):
             said.append(line)
     unit = next(filter(None, map(names.unit_in, said)), "")
-    is_wavelength = any("wavelength" in names.key(words) for words in said)
+    is_wavelength = any(re.search("wavelength|^wvl", names.key(words)) for words in said)
     return unit or ("nm" if is_wavelength and np.nanmax(axis, initial=0) > 100 else "")
 
 

@@ -1,38 +1,23 @@
 """Tables with a spectrum in each row, read a chunk at a time."""
 
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain, islice
 
 import numpy as np
 
-from spectrawatch.axis import Axis
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.dataset import Dataset
 from spectrawatch_trainer.readers import names
-from spectrawatch_trainer.readers.axis_header import axis_header, counts
-from spectrawatch_trainer.readers.layout import Header, Table
-from spectrawatch_trainer.readers.notation import Cell, Notation, is_number
+from spectrawatch_trainer.readers.header import Header
+from spectrawatch_trainer.readers.layout import Table
+from spectrawatch_trainer.readers.notation import is_number
 from spectrawatch_trainer.readers.options import ReadOptions
+from spectrawatch_trainer.readers.plan import Plan, make_plan
 from spectrawatch_trainer.readers.rows import Row, complaint, label, text
 from spectrawatch_trainer.readers.spectra import CHUNK_VALUES, chunk, on_axis
 
 CHUNK_ROWS = 8192
 _SUMMARIES = frozenset({"total", "totals", "sum", "mean", "average", "median", "std", "stdev", "min", "max"})
-# What `alarms history` writes beside a reading.
-_RESULTS = frozenset({"ratio", "pvalue", "z"})
-
-
-@dataclass(frozen=True)
-class _Plan:
-    titles: list[str]
-    columns: list[int]
-    axis: Axis
-    labels: dict[str, int]
-    fewest_cells: int
-    """A row with fewer has lost a cell, and its values may have moved."""
-    notation: Notation
 
 
 def read(table: Table, header: Header | None, options: ReadOptions) -> Iterator[Dataset]:
@@ -44,14 +29,15 @@ def read(table: Table, header: Header | None, options: ReadOptions) -> Iterator[
     body = table.head[header.place + 1 if header else table.start :]
     if not body:
         raise UserError("it has a header, but no spectra below it")
-    cells = _aligned(table, header.place) if header else _numbered(table)
-    plan = _plan(table, cells, body[:200], options)
+    plan = make_plan(table, header, body[:200], options)
     used = {*plan.columns, *plan.labels.values()}
     ignored = [title for column, title in enumerate(plan.titles) if title and column not in used]
     notes = [f"Ignored columns: {names.listed(ignored, 30)}."] if ignored else []
+    if len(body) > 1 and _is_units(body[0], plan):
+        notes.append(f"Row {body.pop(0).number} was taken for units.")
     heading = table.head[header.place] if header else None
     rows = _spectrum_rows(chain(body, table.rest), heading, plan, notes)
-    size = min(max(CHUNK_VALUES // max(len(cells), 1), 1), CHUNK_ROWS)
+    size = min(max(CHUNK_VALUES // len(plan.titles), 1), CHUNK_ROWS)
     block = list(islice(rows, size))
     while block:
         following = list(islice(rows, 1))  # reaching the end may add a note
@@ -59,80 +45,14 @@ def read(table: Table, header: Header | None, options: ReadOptions) -> Iterator[
         block = following + list(islice(rows, size - 1))
 
 
-def _numbered(table: Table) -> list[Cell]:
-    points = {column: str(point) for point, column in enumerate(table.numeric, 1)}
-    return [points.get(column, "") for column in range(table.head[table.start].width)]
+def _is_units(row: Row, plan: Plan) -> bool:
+    """Whether the row below the header holds units, as a data logger writes them."""
+    cells = [text(row.cell(column)) for column in plan.columns[:50]]
+    is_data = any(is_number(cell) or (names.key(cell) and names.key(cell) in names.MISSING) for cell in cells)
+    return any(cells) and not is_data and not ("id" in plan.labels and names.key(row.cell(plan.labels["id"])))
 
 
-def _aligned(table: Table, place: int) -> list[Cell]:
-    """The header's cells. R leaves out the one above its row names."""
-    cells, body = table.head[place].cells, table.head[place + 1 :]
-    if all(row.width == len(cells) + 1 for row in body[:20]):
-        has_names = 0 not in table.numeric and names.key(cells[0]) not in names.BOOKKEEPING
-        if has_names or (len(body) > 1 and counts(table.column(0, place + 1))):
-            return ["", *cells]
-    return cells
-
-
-def _plan(table: Table, cells: list[Cell], sample: list[Row], options: ReadOptions) -> _Plan:
-    titles = [text(cell) for cell in cells]
-    labels = names.label_places(cells, options)
-    ignored = set(map(names.key, options.ignore_columns))
-    free = [
-        "" if column in labels.values() or (ignored and names.key(cell) in ignored) else cell
-        for column, cell in enumerate(cells)
-    ]
-    if found := axis_header(free, table.notation):
-        columns = found.columns
-        unit = found.unit or (names.unit_in(cells[0]) if columns[0] == 1 and 0 not in table.numeric else "")
-        axis = Axis(tuple(found.values.tolist()), unit=unit)
-    else:
-        columns = _variables(free, sample, is_history="timestamp" in map(names.key, cells) and "id" in labels)
-        axis = Axis(names=tuple(label(cells[column]) for column in columns))
-    tally = Counter(axis.values or [name.casefold() for name in axis.names])
-    if len(tally) < len(columns):
-        raise UserError(f"two columns are headed {tally.most_common(1)[0][0]!r}; remove or rename one")
-    if (
-        "id" not in labels
-        and options.id_column is None
-        and _names_rows(cells, columns, labels, table, sample)
-    ):
-        labels["id"] = 0
-    fewest_cells = min(table.numeric[-1] + 1, len(cells))
-    return _Plan(titles, columns, axis, labels, fewest_cells, table.notation)
-
-
-def _names_rows(
-    cells: list[Cell], columns: list[int], labels: dict[str, int], table: Table, sample: list[Row]
-) -> bool:
-    """Whether the first column, though not under a usual name, holds ids."""
-    is_only_one = columns[0] == 1 + sum(column < columns[0] for column in labels.values())
-    is_words = 0 not in table.numeric or not text(cells[0]) or bool(names.axis_kind(cells[0]))
-    distinct = len({row.cell(0) for row in sample}) == len(sample)
-    return 0 not in labels.values() and columns[0] > 0 and is_only_one and is_words and distinct
-
-
-def _variables(cells: list[Cell], sample: list[Row], is_history: bool) -> list[int]:
-    """The named columns that hold numbers."""
-    columns = []
-    for column, cell in enumerate(cells):
-        name = names.key(cell)
-        if not text(cell) or name in names.BOOKKEEPING or (is_history and name in _RESULTS):
-            continue
-        filled = [row.cells[column] for row in sample if column < row.width and text(row.cells[column])]
-        numbers = sum(map(is_number, filled))
-        words = sum(not is_number(value) and names.key(value) not in names.MISSING for value in filled)
-        if numbers and 3 * numbers >= words:
-            columns.append(column)
-    if len(columns) < 2:
-        raise UserError(
-            "no spectra found: the header has no axis, and fewer than two named columns hold numbers; "
-            "if a spectrum is a column, give --orientation columns"
-        )
-    return columns
-
-
-def _spectrum_rows(rows: Iterator[Row], header: Row | None, plan: _Plan, notes: list[str]) -> Iterator[Row]:
+def _spectrum_rows(rows: Iterator[Row], header: Row | None, plan: Plan, notes: list[str]) -> Iterator[Row]:
     """Leaves out comments, repeats of the header, and totals at the foot."""
     held: list[Row] = []
     seen = 0
@@ -154,7 +74,7 @@ def _spectrum_rows(rows: Iterator[Row], header: Row | None, plan: _Plan, notes: 
         notes.append(f"Ignored rows that sum up the table: {names.listed([text(r.cell(0)) for r in held])}.")
 
 
-def _parse(rows: list[Row], plan: _Plan, notes: list[str]) -> Dataset:
+def _parse(rows: list[Row], plan: Plan, notes: list[str]) -> Dataset:
     first, stop = plan.columns[0], plan.columns[-1] + 1
     values = np.empty((len(rows), stop - first))
     faults = {}
@@ -170,7 +90,7 @@ def _parse(rows: list[Row], plan: _Plan, notes: list[str]) -> Dataset:
     finite = np.isfinite(values)
     for place in np.flatnonzero(~finite.all(axis=1)).tolist():
         row, column = rows[place], plan.columns[int(finite[place].argmin())]
-        where = f"row {row.number}, column {column + 1} ({names.listed([plan.titles[column]])})"
+        where = f"{row.place(column)} ({names.listed([plan.titles[column]])})"
         faults.setdefault(place, f"{where}: {complaint(row.cell(column))}")
     labels = {role: [label(row.cell(column)) for row in rows] for role, column in plan.labels.items()}
     if plan.axis.names:

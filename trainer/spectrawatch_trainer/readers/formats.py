@@ -9,7 +9,8 @@ from pathlib import Path
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.dataset import Dataset
 from spectrawatch_trainer.readers import by_column, by_row, delimited, limits
-from spectrawatch_trainer.readers.layout import find_header, survey
+from spectrawatch_trainer.readers.header import find_header
+from spectrawatch_trainer.readers.layout import survey
 from spectrawatch_trainer.readers.options import ReadOptions
 from spectrawatch_trainer.readers.orientation import in_columns
 from spectrawatch_trainer.readers.rows import Row

@@ -35,10 +35,10 @@ def read(lines: Iterable[str], wanted: int | None) -> Iterator[Dataset]:
     blocks = [block for block in _blocks(lines) if "XYDATA" in block or "XYPOINTS" in block]
     if not blocks:
         raise UserError("it has no ##XYDATA or ##XYPOINTS; peak tables and NTUPLES are not read")
-    if wanted and wanted > len(blocks):
-        raise UserError(f"--block is {wanted}, but the file holds {len(blocks)}")
+    chosen = _choose(blocks, wanted)
+    notes = [f"Read {len(chosen)} of {len(blocks)} JCAMP-DX blocks."] * (len(chosen) < len(blocks))
     total = 0
-    for block in [blocks[wanted - 1]] if wanted else blocks:
+    for block in chosen:
         try:
             x, y = _points(block)
         except UserError:
@@ -47,31 +47,55 @@ def read(lines: Iterable[str], wanted: int | None) -> Iterator[Dataset]:
             raise UserError(f"its data are damaged ({error})") from error
         total += len(y)
         limits.refuse_above(limits.FILE_VALUES, total, "values")
-        yield on_axis(x, y, names.unit_in(block.get("XUNITS", [""])[0]))
+        yield on_axis(x, y, names.unit_in(_said(block, "XUNITS")), notes=notes)
+
+
+def _said(block: Block, name: str) -> str:
+    return block.get(name, [""])[0]
+
+
+def _choose(blocks: list[Block], wanted: int | None) -> list[Block]:
+    if wanted:
+        chosen = blocks[wanted - 1 : wanted]
+    else:
+        # Ocean's software stores the dark and the reference beside the result.
+        chosen = [block for block in blocks if "PROCESSED SPECTRUM" in _said(block, "TITLE")] or blocks
+    if len({names.key(_said(block, "YUNITS")) for block in chosen}) != 1:
+        choices = [
+            f"{i} {_said(block, 'TITLE')} ({_said(block, 'YUNITS')})" for i, block in enumerate(blocks, 1)
+        ]
+        raise UserError(f"choose one of its blocks with --block N: {names.listed(choices)}")
+    return chosen
 
 
 def _blocks(lines: Iterable[str]) -> Iterator[Block]:
     """Each block's records: the lines that follow a label, without comments."""
     block: Block = {}
     record: list[str] = []
-    for line in lines:
-        line = line.partition("$$")[0].strip().rstrip("\x1a")
+    raw, titles, stated = "", 0, 0.0
+    for raw in lines:
+        line = raw.partition("$$")[0].strip().rstrip("\x1a")
         if line.startswith("##"):
             name, _, value = line[2:].partition("=")
             name = re.sub(r"[-\s_/]", "", name).upper()
             if name in ("TITLE", "END"):
+                titles += name == "TITLE"
+                stated = max(stated, _value(block, "BLOCKS", 0))
                 yield block
                 block = {}
             record = block[name] = [value.strip()]
         elif line:
             record.append(line)
-    if ("XYDATA" in block or "XYPOINTS" in block) and "NPOINTS" not in block:
-        raise UserError("it is cut short: there is no ##END")
+    # Some writers leave out the last ##END; the count of points then shows whether all is there.
+    is_whole = block.keys() <= {"END"} or ("NPOINTS" in block and raw.endswith(("\n", "\r")))
+    if not is_whole or titles < stated:
+        raise UserError("it is cut short: it does not reach its last ##END")
     yield block
 
 
 def _value(block: Block, name: str, default: float | None = None) -> float:
-    if found := _PLAIN.match(block.get(name, [""])[0].replace(",", ".")):
+    found = _PLAIN.match(_said(block, name).replace(",", "."))
+    if found and found[0] != "?":
         return float(found[0])
     if default is None:
         raise UserError(f"##{name} is missing or is not a number")
@@ -84,7 +108,7 @@ def _points(block: Block) -> tuple[Array, Array]:
     limits.refuse_above(limits.POINTS, stated, "points in a spectrum")
     if foreign := _FOREIGN.search("".join(lines)):
         raise UserError(f"its data hold {foreign[0]!r}, which is no part of a JCAMP-DX number")
-    if any("," in block.get(name, [""])[0] for name in ("FIRSTX", "LASTX", "YFACTOR", "FIRSTY")):
+    if any("," in _said(block, name) for name in ("FIRSTX", "LASTX", "YFACTOR", "FIRSTY")):
         # Written under a locale with a decimal comma.
         lines = [re.sub(r"(?<=\d),(?=\d)", ".", line) if "." not in line else line for line in lines]
     if "++" in form:
@@ -119,9 +143,9 @@ def _ordinates(lines: list[str], stated: int) -> list[float]:
         if not decoded:
             continue
         # After a difference, the next line repeats the last value as a check. Some writers end on a bare 0.
-        if repeats_last and not math.isclose(decoded[0], values[-1], abs_tol=1e-6):
-            if line is not lines[-1] or decoded != [0]:
-                raise UserError(f"the check value fails in the line that starts {line[:20]!r}; it is damaged")
+        is_checked = repeats_last and not (line is lines[-1] and decoded == [0])
+        if is_checked and not math.isclose(decoded[0], values[-1], abs_tol=1e-6):
+            raise UserError(f"the check value fails in the line that starts {line[:20]!r}; it is damaged")
         values += decoded[repeats_last:]
         repeats_last = ends_in_difference
         limits.refuse_above(limits.POINTS, len(values), "points in a spectrum")

@@ -30,7 +30,8 @@ def merge(parts: Iterable[Dataset]) -> Dataset:
     classes = _one_spelling(np.concatenate([chunk.classes for chunk in chunks]), 3, notes)
     groups = _one_spelling(np.concatenate([chunk.groups for chunk in chunks]), 1, notes)
     files = {path: kind for chunk in chunks for path, kind in chunk.files.items()}
-    spectra, faults, done = np.empty((len(ids), len(axis))), {}, 0
+    spectra, done = np.empty((len(ids), len(axis))), 0
+    faults: dict[int, str] = {}
     chunks.reverse()
     while chunks:
         chunk = chunks.pop()  # let go of each as it is copied

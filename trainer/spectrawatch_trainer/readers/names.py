@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.readers.notation import Cell
+from spectrawatch_trainer.readers.notation import Cell, is_number
 from spectrawatch_trainer.readers.options import ReadOptions
 from spectrawatch_trainer.readers.rows import text
 
@@ -25,7 +25,7 @@ BOOKKEEPING = LABEL_NAMES | {
     *("time", "times", "timestamp", "date", "datetime", "index", "row", "no", "nr", "number", "unnamed0"),
     *("lot", "product", "sequence", "split", "replicate"),
 }
-MISSING = frozenset({"", "na", "nan", "null", "none", "inf", "div0", "value", "num", "ref"})
+MISSING = frozenset({"", "na", "nan", "null", "none", "inf", "infinity", "div0", "value", "num", "ref"})
 
 _UNITS = {
     "cm-1": r"cm\s*\^?\s*[-\u2212]\s*1|1\s*/\s*cm|cm[._]1|wave\s*_?numbers?|raman[\s_]*shift",
@@ -35,7 +35,8 @@ _UNITS = {
 _AXES = {
     "shift": r"ramanshift|shift|relwavenumber",
     "wavenumber": r"wavenumbers?|wellenzahl|wn|cm1|1cm",
-    "wavelength": r"wavelengths?|wellenl.nge|longueurdonde|lambda|wave|wvl|wl|nm|nanomet(?:er|re)s?|[u\u03bc]m",
+    "wavelength": r"wavelengths?|wellenl.nge|longueurdonde|lambda|wave|wvl|wl"
+    r"|nm|nanomet(?:er|re)s?|[u\u03bc]m",
     "pixel": r"pixels?|pixeln(?:o|umber)|channel|x|xaxis|xvalues?",
 }
 # What an export's columns hold, the most finished first. The last is never the spectrum.
@@ -60,6 +61,11 @@ def _fold(cell: Cell) -> str:
 def key(cell: Cell) -> str:
     """A name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", _fold(cell))
+
+
+def is_word(cell: Cell) -> bool:
+    """Whether the cell holds text other than a number or a mark for a missing one."""
+    return not is_number(cell) and key(cell) not in MISSING
 
 
 def unit_in(cell: Cell) -> str:

@@ -6,8 +6,9 @@ from spectrawatch.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.readers import names
 from spectrawatch_trainer.readers.axis_header import AxisHeader, counts, steady
-from spectrawatch_trainer.readers.layout import Header, Table
-from spectrawatch_trainer.readers.notation import Cell, is_number
+from spectrawatch_trainer.readers.header import Header
+from spectrawatch_trainer.readers.layout import Table
+from spectrawatch_trainer.readers.notation import Cell
 from spectrawatch_trainer.readers.options import ReadOptions
 
 # A column this long does not rise steadily by chance.
@@ -35,6 +36,8 @@ def _judge(table: Table, header: Header | None) -> bool | None:
     above = table.head[max(table.start - 4, 0) : table.start]
     kinds = {names.axis_kind(row.cell(column)) for row in above for column in table.numeric[:4]}
     is_named = bool(kinds - {"", "pixel"})
+    if len(down) >= LONG and steady(down) and above and _names_axis(table, header):
+        return True
     if header and axis and header.place >= table.start:
         # The header could be the first row of values.
         if steady(down) and not any(names.key(cell) for cell in table.head[header.place].cells[:first]):
@@ -48,8 +51,15 @@ def _judge(table: Table, header: Header | None) -> bool | None:
     if axis and (first in axis.columns or axis.columns[0] > first + 1 or _has_text(table)):
         return is_named and len(down) >= LONG and not steady(axis.values)
     if axis:
-        return _both_ways(axis, down, corner, is_named)
+        return _both_ways(axis, down, corner, is_named or bool(names.axis_kind(corner)))
     return is_named or _under_names(table, down, corner)
+
+
+def _names_axis(table: Table, header: Header | None) -> bool:
+    """Whether an export's own row of names comes after a row of settings that was taken for the header."""
+    last = table.head[table.start - 1]
+    is_later = header is not None and header.place < table.start - 1
+    return is_later and not _has_text(table) and bool(names.axis_kind(last.cell(table.numeric[0])))
 
 
 def _both_ways(axis: AxisHeader, down: Array, corner: Cell, is_named: bool) -> bool | None:
@@ -65,7 +75,7 @@ def _both_ways(axis: AxisHeader, down: Array, corner: Cell, is_named: bool) -> b
         return True if len(axis.values) > 2 and not steady(axis.values) else None
     if not names.key(corner):
         return True if counts(axis.values) else False if serial_side and not serial_top else None
-    if serial_top and not serial_side and len(down) >= LONG and (_is_even(down) or (down % 1).any()):
+    if serial_top and _is_unlike_ids(down):
         return None if axis.bare else True
     return False
 
@@ -85,17 +95,20 @@ def _under_names(table: Table, down: Array, corner: Cell) -> bool | None:
             names.key(row.cell(table.numeric[0])) in ("class", "group") for row in table.head[: table.start]
         ):
             return True
-        return None if len(down) >= LONG and not _is_serial(down) else False
+        return None if _is_unlike_ids(down) else False
     return None if len(down) >= LONG else False
 
 
 def _has_text(table: Table) -> bool:
     """Whether the rows of values carry words, such as ids."""
     rows = table.head[table.start :][:20]
-    return 2 * sum(
-        any(not is_number(cell) and names.key(cell) not in names.MISSING for cell in row.cells[:30])
-        for row in rows
-    ) > len(rows)
+    return 2 * sum(any(map(names.is_word, row.cells[:30])) for row in rows) > len(rows)
+
+
+def _is_unlike_ids(values: Array) -> bool:
+    """Whether a steady column under the name `id` could be the axis of a table that was transposed."""
+    is_optical = _is_even(values) and values.min() >= 100 and values.max() < 1e5
+    return len(values) >= LONG and not _is_serial(values) and bool(is_optical or (values % 1 > 0).any())
 
 
 def _is_serial(values: Array) -> bool:

@@ -36,10 +36,12 @@ def complaint(cell: Cell) -> str:
 
 
 class Row:
-    """`number` is as an editor shows it. `count` is of all cells; `width` leaves out empty ones at the end."""
+    """`number` is as an editor shows it. `count` is of all cells; `width` ends at the last filled one."""
 
-    def __init__(self, number: int, cells: list[Cell]) -> None:
-        self.number, self.count = number, len(cells)
+    _indent = 0
+
+    def __init__(self, number: int, cells: list[Cell], indent: int = 0) -> None:
+        self.number, self.count, self._indent = number, len(cells), indent
         while cells and not text(cells[-1]):
             cells.pop()
         self._cells, self.width = cells, len(cells)
@@ -47,6 +49,9 @@ class Row:
     @property
     def cells(self) -> list[Cell]:
         return self._cells
+
+    def place(self, column: int) -> str:
+        return f"row {self.number}, column {self._indent + column + 1}"
 
     def cell(self, column: int) -> Cell:
         return self.cells[column] if column < self.width else ""

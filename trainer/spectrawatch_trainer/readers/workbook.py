@@ -2,15 +2,22 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.readers import limits
-from spectrawatch_trainer.readers.notation import is_number
+from spectrawatch_trainer.readers.notation import Cell, is_number
 from spectrawatch_trainer.readers.rows import Row
 
 _EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
@@ -68,17 +75,16 @@ def _with_spectra(sheets: list[CalamineSheet]) -> CalamineSheet:
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[Row]:
-    if not sheet.height:
+    if not sheet.start:
         return
-    for number, cells in enumerate(sheet.iter_rows(preserve_errors=True), 1):
-        row = Row(
-            number,
-            [
-                float(cell)
-                if isinstance(cell, float) or type(cell) is int
-                else str(getattr(cell, "value", cell))
-                for cell in cells
-            ],
-        )
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for number, cells in enumerate(rows, 1):
+        row = Row(number, [cell if type(cell) is float else _cell(cell) for cell in cells], sheet.start[1])
         if row.width:
             yield row
+
+
+def _cell(value: object) -> Cell:
+    if type(value) is int:
+        return float(value)
+    return value.value if isinstance(value, CellError) else str(value)

@@ -1,0 +1,131 @@
+"""What each column holds, in a table whose spectra are rows."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from spectrawatch.axis import Axis
+from spectrawatch.errors import UserError
+from spectrawatch_trainer.readers import names
+from spectrawatch_trainer.readers.axis_header import AxisHeader, axis_header, counts
+from spectrawatch_trainer.readers.header import Header
+from spectrawatch_trainer.readers.layout import Table
+from spectrawatch_trainer.readers.notation import Cell, Notation, is_number
+from spectrawatch_trainer.readers.options import ReadOptions
+from spectrawatch_trainer.readers.rows import Row, label, text
+
+# What `alarms history` writes beside a reading.
+_RESULTS = frozenset({"ratio", "pvalue", "z"})
+
+
+@dataclass(frozen=True)
+class Plan:
+    titles: list[str]
+    columns: list[int]
+    axis: Axis
+    labels: dict[str, int]
+    fewest_cells: int
+    """A row with fewer has lost a cell, and its values may have moved."""
+    notation: Notation
+
+
+def _numbered(table: Table) -> list[Cell]:
+    points = {column: str(point) for point, column in enumerate(table.numeric, 1)}
+    return [points.get(column, "") for column in range(table.head[table.start].width)]
+
+
+def _aligned(table: Table, place: int) -> list[Cell]:
+    """The header's cells. R leaves out the one above its row names."""
+    cells, body = table.head[place].cells, table.head[place + 1 :]
+    if all(row.width == len(cells) + 1 for row in body[:20]):
+        has_names = 0 not in table.numeric and names.key(cells[0]) not in names.BOOKKEEPING
+        if has_names or (len(body) > 1 and counts(table.column(0, place + 1))):
+            return ["", *cells]
+    return cells
+
+
+def make_plan(table: Table, header: Header | None, sample: list[Row], options: ReadOptions) -> Plan:
+    cells = _aligned(table, header.place) if header else _numbered(table)
+    titles = [text(cell) for cell in cells]
+    labels = names.label_places(cells, options)
+    ignored = set(map(names.key, options.ignore_columns))
+    free = [
+        "" if column in labels.values() or (ignored and names.key(cell) in ignored) else cell
+        for column, cell in enumerate(cells)
+    ]
+    if found := axis_header(free, table.notation):
+        _check_unbroken(found, table, titles, free)
+        columns = found.columns
+        unit = found.unit or (names.unit_in(cells[0]) if columns[0] == 1 and 0 not in table.numeric else "")
+        axis = Axis(tuple(found.values.tolist()), unit=unit)
+    else:
+        columns = _variables(free, sample, is_history="timestamp" in map(names.key, cells) and "id" in labels)
+        axis = Axis(names=tuple(label(cells[column]) for column in columns))
+    tally = Counter(axis.values or [name.casefold() for name in axis.names])
+    if len(tally) < len(columns):
+        raise UserError(f"two columns are headed {tally.most_common(1)[0][0]!r}; remove or rename one")
+    if (
+        "id" not in labels
+        and options.id_column is None
+        and _names_rows(cells, columns, labels, table, sample)
+    ):
+        labels["id"] = 0
+    trailing = [
+        c for c in range(columns[-1], len(cells))[:100] if any(is_number(row.cell(c)) for row in sample[:5])
+    ]
+    fewest_cells = max([columns[-1], *trailing]) + 1
+    return Plan(titles, columns, axis, labels, fewest_cells, table.notation)
+
+
+def _check_unbroken(axis: AxisHeader, table: Table, titles: list[str], free: list[Cell]) -> None:
+    """A spoilt header in or beside the axis would drop a point of every spectrum."""
+    first, last = axis.columns[0], axis.columns[-1]
+    step = np.median(np.abs(np.diff(axis.values)))
+    for column in sorted(set(table.numeric).intersection(range(first - 1, last + 2)) - set(axis.columns)):
+        if column >= len(titles) or (titles[column] and not free[column]):
+            continue
+        if not titles[column]:
+            # Row names and map coordinates go without a header, but only at the left edge.
+            is_spoilt = any(titles[:column])
+        elif number := re.search(r"\d+(?:\.\d+)?", titles[column]):
+            near = abs(axis.values - float(number[0])).min() <= 1.5 * step
+            is_spoilt = first < column < last or (near and not counts(axis.values))
+        else:
+            is_spoilt = names.key(titles[column]) in names.MISSING - {"na"} or titles[column].upper() == "N/A"
+        if is_spoilt:
+            raise UserError(
+                f"column {column + 1} is headed {titles[column][:40]!r}, where the axis needs a number;  "
+                "mend the header, or leave the column out with --ignore-columns"
+            )
+
+
+def _names_rows(
+    cells: list[Cell], columns: list[int], labels: dict[str, int], table: Table, sample: list[Row]
+) -> bool:
+    """Whether the first column, though not under a usual name, holds ids."""
+    is_only_one = columns[0] == 1 + sum(column < columns[0] for column in labels.values())
+    is_words = 0 not in table.numeric or not text(cells[0]) or bool(names.axis_kind(cells[0]))
+    distinct = len({row.cell(0) for row in sample}) == len(sample)
+    return 0 not in labels.values() and columns[0] > 0 and is_only_one and is_words and distinct
+
+
+def _variables(cells: list[Cell], sample: list[Row], is_history: bool) -> list[int]:
+    """The named columns that hold numbers."""
+    columns = []
+    for column, cell in enumerate(cells):
+        name = names.key(cell)
+        if not text(cell) or name in names.BOOKKEEPING or (is_history and name in _RESULTS):
+            continue
+        filled = [row.cells[column] for row in sample if column < row.width and text(row.cells[column])]
+        numbers = sum(map(is_number, filled))
+        words = sum(map(names.is_word, filled))
+        if numbers and 3 * numbers >= words:
+            columns.append(column)
+    if len(columns) < 2:
+        raise UserError(
+            "no spectra found: the header has no axis, and fewer than two named columns hold numbers; "
+            "if a spectrum is a column, give --orientation columns"
+        )
+    return columns
