@@ -13,6 +13,11 @@ from spectrawatch.errors import UserError
 
 MOST_CLIENTS = 64
 PATIENCE_SECONDS = 5
+# The live page may use its own files and nothing else, and the browser refuses to parse text as markup.
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+)
 
 
 class Page(NamedTuple):
@@ -32,6 +37,14 @@ def _metrics(daemon: Daemon) -> Page:
     return Page(metrics.render(daemon), content_type=metrics.CONTENT_TYPE)
 
 
+def _live_page(daemon: Daemon, path: str, query: str) -> Page:
+    from spectrawatch.page import routes  # not even imported until someone looks
+
+    if found := routes.find(daemon, path, query):
+        return Page(found[0], content_type=found[1])
+    return Page(f"not found; try /, {', '.join(PAGES)}\n".encode(), HTTPStatus.NOT_FOUND)
+
+
 PAGES: dict[str, Callable[[Daemon], Page]] = {
     "/metrics": _metrics,
     "/healthz": lambda daemon: _report([] if daemon.alive else ["the scoring loop has stalled"]),
@@ -45,15 +58,15 @@ class _Handler(BaseHTTPRequestHandler):
     server_version, sys_version = "SpectraWatch", ""
 
     def do_GET(self) -> None:
-        if render := PAGES.get(self.path.partition("?")[0]):
-            page = render(self.server.daemon)
-        else:
-            page = Page(f"not found; try {', '.join(PAGES)}\n".encode(), HTTPStatus.NOT_FOUND)
+        path, _, query = self.path.partition("?")
+        daemon = self.server.daemon
+        page = PAGES[path](daemon) if path in PAGES else _live_page(daemon, path, query)
         self.send_response(page.status)
         self.send_header("Content-Type", page.content_type)
         self.send_header("Content-Length", str(len(page.body)))
         self.send_header("Cache-Control", "no-store")
         self.send_header("X-Content-Type-Options", "nosniff")
+        self.send_header("Content-Security-Policy", POLICY)
         self.end_headers()
         if self.command == "GET":
             self.wfile.write(page.body)

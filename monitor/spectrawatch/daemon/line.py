@@ -71,6 +71,12 @@ class Line:
     def model_id(self) -> str | None:
         return model.id if (model := self.model) else None
 
+    @property
+    def fresh(self) -> bool:
+        """Whether the latest reading is recent enough to describe the line."""
+        recent, silence = self.tally.recent, self.panel.silence
+        return bool(recent) and not silence.active and Now.read().wall - recent[-1][0] < silence.seconds
+
     def take(self, payloads: list[bytes], now: Now) -> list[bytes]:
         """The verdict message for each of these messages."""
         try:

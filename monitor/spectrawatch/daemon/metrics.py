@@ -1,6 +1,5 @@
 """The daemon's figures for Prometheus, gathered only when they are asked for."""
 
-import time
 from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from itertools import accumulate
@@ -117,8 +116,7 @@ def _of_readings(line: Line) -> Iterator[Sample]:
     yield "latency_seconds", {}, tally.latency
     arrival, ratio, _ = tally.recent[-1] if tally.recent else (0.0, None, "")
     yield "last_reading_timestamp_seconds", {}, arrival
-    silence = line.panel.silence
-    if not silence.active and time.time() - arrival < silence.seconds:
+    if line.fresh:
         if ratio is not None:
             yield "last_ratio", {}, ratio
         if tally.lag is not None:
