@@ -6,7 +6,7 @@ import numpy as np
 
 from spectrawatch.arrays import Array
 
-FILTERS, WIDTH, STRIDE, SEGMENTS = 8, 9, 2, 8
+FILTERS, WIDTH, STRIDE, SEGMENTS = 4, 9, 2, 32
 # Points between the starts of two windows. A window is two blocks, and holds BLOCK / STRIDE places.
 BLOCK = 8
 

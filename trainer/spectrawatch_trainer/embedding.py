@@ -18,9 +18,8 @@ def embed(model: ModelProto, x: Traced, example: Array) -> Traced:
     recorder, container = x.recorder, x.recorder.container
     graph = compose.add_prefix_graph(model.graph, recorder.scope.get_unique_variable_name("part") + "_")
     (source,) = graph.input
-    container.add_node(
-        "Cast", [x.name], [source.name], name=source.name, to=source.type.tensor_type.elem_type
-    )
+    theirs = source.type.tensor_type.elem_type
+    container.add_node("Cast", [x.name], [source.name], name=source.name, to=theirs)
     container.nodes.extend(graph.node)
     container.initializers.extend(graph.initializer)
     container.node_domain_version_pair_sets |= {(used.domain, used.version) for used in model.opset_import}

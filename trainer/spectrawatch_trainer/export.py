@@ -37,8 +37,8 @@ def export_graphs(estimator: OneClassModel[Any], reference: Array) -> tuple[dict
                 "error": float(f"{error:.1e}"),
             }
     raise UserError(
-        f"the exported graph differs from the fitted model by {error:.2g} of the limit, where {TOLERANCE:g} is "
-        "allowed, so no bundle was written; try other preprocessing or fewer components"
+        f"the exported graph differs from the fitted model by {error:.2g} of the limit, where {TOLERANCE:g} "
+        "is allowed, so no bundle was written; try other preprocessing or fewer components"
     )
 
 

@@ -9,10 +9,12 @@ from sklearn.neural_network import MLPClassifier
 
 from spectrawatch.arrays import Array
 
-# Real examples an epoch, and as many noisy ones, however many rows there are.
+# Real examples an epoch, at least, and as many noisy ones.
 EXAMPLES = 1000
 HIDDEN, BATCH, LEARNING_RATE = 64, 200, 1e-2
-ALONG_CLASS = 3
+ALONG_CLASS = 2
+# Strong, so that the random first weights fade: they would score directions that no example has.
+WEIGHT_DECAY = 1.0
 
 
 @dataclass(frozen=True)
@@ -23,16 +25,18 @@ class NoiseHead:
 
     @classmethod
     def fit(cls, features: Array, noise: float, epochs: int, rng: np.random.Generator) -> "NoiseHead":
-        """`features` are standardised. Part of the noise lies along the class's own directions:
-        against plain noise alone, the head would not learn that the class ends in those too.
+        """`features` are centred, with a mean variance of 1. Part of the noise lies along their own
+        directions: against plain noise alone, the head would not learn that the class ends in those too.
         """
-        real = features[rng.permutation(max(EXAMPLES, len(features))) % len(features)]
-        along = (
-            rng.normal(size=(len(real), len(features))) @ features * (ALONG_CLASS / np.sqrt(len(features)))
-        )
-        noisy = real + noise * (rng.normal(size=real.shape) + along)
+        n = len(features)
+        real = features[rng.permutation(max(EXAMPLES // 2, n)) % n]
+        along = rng.normal(0, ALONG_CLASS / np.sqrt(n), (len(real), n)) @ features
+        step = noise * (rng.normal(size=real.shape) + along)
+        # Each step is taken both ways, so that no direction is favoured by chance.
+        examples = np.vstack([real, real, real + step, real - step])
         head = MLPClassifier(
             (HIDDEN,),
+            alpha=WEIGHT_DECAY,
             batch_size=BATCH,
             learning_rate_init=LEARNING_RATE,
             max_iter=epochs,
@@ -40,7 +44,7 @@ class NoiseHead:
             random_state=int(rng.integers(2**32)),
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            head.fit(np.vstack([real, noisy]), np.repeat([0, 1], len(real)))
+            head.fit(examples, np.repeat([0, 1], 2 * len(real)))
         return cls(head.coefs_[0], head.intercepts_[0], head.coefs_[1][:, 0])
 
     def score(self, features: Array) -> Array:

@@ -12,8 +12,8 @@ from spectrawatch_trainer.methods.base import Fit, SampledModel
 # The fence stands this many standard deviations farther out than the score's own limit.
 MARGIN = 1.0
 STEEPEST = 2.0
-# A median score becomes this distance, in standard deviations: about the skew that real scores have.
-TYPICAL = 2.5
+# A score has no zero of its own. It is counted from a standard deviation below the median, in thirds of one.
+PARTS = 3
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class FencedModel(SampledModel[Fit], Generic[Fit]):
 
     def _positive(self, scores: Array) -> Array:
         """A hyperbola: straight for high scores, and above 0 for all."""
-        x = np.maximum((scores - self.median_score_) / self.score_spread_ + TYPICAL, -TYPICAL)
+        x = np.maximum(PARTS * ((scores - self.median_score_) / self.score_spread_ + 1), -PARTS)
         positive: Array = (x + np.sqrt(x * x + 4)) / 2
         return positive
 

@@ -21,16 +21,13 @@ from spectrawatch_trainer.noise_head import NoiseHead
 from spectrawatch_trainer.reference import Reference
 from spectrawatch_trainer.svm import USUAL_NU, RbfMachine
 
-# A feature that hardly varies is rounding error or a dead unit, which standardising must not blow up.
-LEAST_SPREAD = 0.01
-
 
 @dataclass(frozen=True)
 class Classifier:
     mean: Array
     extract: Callable[[Array], Array]
     centre: Array
-    spread: Array
+    spread: float
     head: NoiseHead | RbfMachine
 
 
@@ -54,8 +51,8 @@ class OcCnn(FencedModel[Classifier]):
     head: Literal["mlp", "svm"] = "mlp"
     network: Any = None
     tensor: str | int | None = None
-    noise: Positive = 1.0
-    epochs: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 10
+    noise: Positive = 2.0
+    epochs: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 20
     random_state: Seed = 0
 
     def steps_for(self, axis: Axis) -> Any:
@@ -77,17 +74,17 @@ class OcCnn(FencedModel[Classifier]):
         rows, rng = self._sample(rows), np.random.default_rng(self.random_state)
         extract = self.network_ or Convolution.fit(rows, rng)
         features = np.concatenate([extract(chunk) for chunk in chunks(rows)])
-        centre, spread = features.mean(axis=0), features.std(axis=0)
-        if not 0 < spread.max() < np.inf:
+        # One scale for all features: a scale each would give stretches of mere noise the weight of bands.
+        centre, spread = features.mean(axis=0), float(np.sqrt(features.var(axis=0).mean()))
+        if not 0 < spread < np.inf:
             raise UserError(
                 "the network's features are constant or not finite on the reference spectra; "
                 "cut it at another `tensor`, or preprocess the spectra as they were for its training"
             )
-        spread = spread.clip(LEAST_SPREAD * spread.mean())
         features = (features - centre) / spread
         head: NoiseHead | RbfMachine
         if self.head == "svm":
-            head = RbfMachine.fit(features, 1 / features.var(axis=0).sum(), USUAL_NU)
+            head = RbfMachine.fit(features, 1 / features.shape[1], USUAL_NU)
         else:
             head = NoiseHead.fit(features, self.noise, self.epochs, rng)
         return Classifier(rows.mean(axis=0), extract, centre, spread, head)

@@ -120,7 +120,9 @@ class PlsDm(SampledModel[Potential]):
         self.part_limits_ = self._part_limits(statistics, len(self.fit_.pls), np.array([self.alpha]))[0]
 
     def _combine(self, statistics: Array) -> Array:
-        distance: Array = (statistics / self.part_limits_).max(axis=1)
+        """As published, each part must pass. Their sum is smoother, and so takes a fitted limit better."""
+        reduced = statistics / self.part_limits_
+        distance: Array = reduced.max(axis=1) if self.limits == "training" else reduced.sum(axis=1)
         return distance
 
     def _published_tail(self) -> Tail:
