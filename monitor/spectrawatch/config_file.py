@@ -11,12 +11,18 @@ import yaml
 from spectrawatch.config import Config, LineSettings
 from spectrawatch.errors import UserError
 
-MOST_BYTES = 1_000_000
+MOST_BYTES, MOST_DEPTH = 1_000_000, 20
 T = TypeVar("T")
 
 
 class _Loader(yaml.SafeLoader):
     """Leaves values as text for the settings to convert, so that a product `007` or `no` stays itself."""
+
+    def fetch_flow_collection_start(self, token: type) -> None:
+        # The scanner's time grows with the square of the depth.
+        if self.flow_level >= MOST_DEPTH:
+            raise RecursionError
+        super().fetch_flow_collection_start(token)
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node = super().compose_mapping_node(anchor)

@@ -2,8 +2,8 @@ import re
 from pathlib import Path
 
 import pytest
-from made_up import spectrawatch
 
+from made_up import spectrawatch
 from spectrawatch_trainer import Recipe
 from spectrawatch_trainer.methods import method_class
 

@@ -68,9 +68,10 @@ def drift_warnings(design: AlarmDesign, rows: int) -> list[str]:
     if rows >= FEWEST_SWINGS * swing or not design.correlation:
         return []
     return [
-        f"the good spectra drift slowly (neighbours correlate by {design.correlation:.2f}), so {rows} of them "
-        "may not keep alpha or the false-alarm budget. If the file is sorted by batch, name the batches in a "
-        f"group column; otherwise record about {round(FEWEST_SWINGS * swing - rows, -1) or 10:.0f} more."
+        f"the good spectra drift slowly (neighbours correlate by {design.correlation:.2f}), so {rows} "
+        "of them may not keep alpha or the false-alarm budget. If the file is sorted by batch, name the "
+        "batches in a group column; otherwise record about "
+        f"{round(FEWEST_SWINGS * swing - rows, -1) or 10:.0f} more."
     ]
 
 

@@ -21,11 +21,13 @@ Tail: TypeAlias = Callable[[Array], Array]
 GAMMA = 0.01
 NORMAL_SCORES = np.r_[np.arange(-5, 8, 0.125), np.arange(8, 21)]
 # In standard deviations of the other log distances: what the fitted tail does with an outlier.
-PULLED_IN_TO, DROPPED_BEYOND = 4, 8
+PULLED_IN_TO, DROPPED_BEYOND = 3.5, 8
 LEAST_SPREAD = 1e-6
 POWERS = np.linspace(0.5, 1.5, 21)
 ROWS_TO_TRUST_SKEW = 200
 FEWEST_GROUPS = 5
+# Few rows seldom show all the ways that real product varies. This margin for it fades as rows are added.
+CAUTION = 8
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def fitted_tail(distances: Array, units: Array) -> Tail:
     normal = yeojohnson((logs - centre) / spread, power)
     worth, degrees = _evidence(normal, units[counted])
     # The floor only matters when all distances are equal.
-    width = max(normal.std(ddof=1), 0.5) * np.sqrt(1 + 1 / worth)
+    width = max(normal.std(ddof=1), 0.5) * np.sqrt(1 + 1 / worth + CAUTION / len(logs))
     return lambda p: np.exp(centre + spread * _inverse(normal.mean() - width * stdtrit(degrees, p), power))
 
 
@@ -116,7 +118,8 @@ def percentile_tail(distances: Array, units: Array) -> Tail:
 
     def tail(p: Array) -> Array:
         rank = np.ceil((n + 1) * (1 - p) - 1e-9).astype(int)
-        return np.where(rank > n, join * fitted(p), ordered[rank.clip(1, n) - 1])
+        limits: Array = np.where(rank > n, join * fitted(p), ordered[rank.clip(1, n) - 1])
+        return limits
 
     return tail
 

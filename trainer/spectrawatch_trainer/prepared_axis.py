@@ -1,6 +1,6 @@
 """What the points of a preprocessed spectrum stand for."""
 
-import itertools
+from itertools import compress
 
 from sklearn.feature_selection import SelectorMixin
 
@@ -13,6 +13,5 @@ def prepared_axis(axis: Axis, chain: Chain, points: int) -> Axis:
     for step in chain.steps:
         if isinstance(step, SelectorMixin):
             kept = step.get_support()
-            values, names = (tuple(itertools.compress(each, kept)) for each in (axis.values, axis.names))
-            axis = Axis(values, names, axis.unit)
+            axis = Axis(tuple(compress(axis.values, kept)), tuple(compress(axis.names, kept)), axis.unit)
     return axis if len(axis) == points else Axis(tuple(range(1, points + 1)))

@@ -43,7 +43,7 @@ class Splitter:
                 nearer = count + sizes[i] / 2 <= wanted
                 if (nearer or not count) and (count + sizes[i] <= len(rows) - keep or len(rows) == 1):
                     aside[own[i]] = True
-                    count += sizes[i]
+                    count += int(sizes[i])
             decided[own] = True
         held: Array = aside[self._unit]
         return held

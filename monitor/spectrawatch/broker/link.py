@@ -37,12 +37,14 @@ class Link:
     """`receive` gets messages in order, and must `send` a parcel that answers each.
 
     `greet` is called whenever all that the broker should hold has to be published again.
+    The daemon can do without the `optional` topics.
     """
 
     def __init__(
         self,
         config: Config,
         topics: list[str],
+        optional: set[str],
         log: Log,
         receive: Callable[[list[mqtt.MQTTMessage]], None],
         greet: Callable[[], None],
@@ -52,9 +54,9 @@ class Link:
         self.queue = QueueWatch(time.monotonic())
         self._settings, self._name, self._log = config.broker, config.name, log
         self._status, self._probe = config.topic(config.name, "status"), config.topic(config.name, "probe")
-        self.refusals = Refusals(log, optional=self._probe)
-        self._topics = [*topics, self._probe]
-        self._wanted = set(topics)
+        self.refusals = Refusals(log, {*optional, self._probe})
+        self._topics = [*topics, *optional, self._probe]
+        self._wanted = {*topics, *optional}
         self._receive, self._greet = receive, greet
         self._strikes: Strikes = Counter()
         self._subscribing: dict[int, str] = {}

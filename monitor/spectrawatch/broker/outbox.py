@@ -9,8 +9,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 # Messages that may await the broker's acknowledgement at once, unless it allows fewer.
 WINDOW = 256
-# A message that has ended this many connections in a row is given up.
-MOST_STRIKES = 5
+# A message that has ended this many connections is given up; sooner, if its topic is refused already.
+MOST_STRIKES, MOST_STRIKES_IF_REFUSED = 5, 2
 # What a waiting parcel costs in memory, and a packet on the wire, besides topic and payload.
 PARCEL_BYTES, HEADER_BYTES = 150, 10
 
@@ -26,6 +26,11 @@ class Parcel(msgspec.Struct, gc=False):
     retain: bool = False
     on_delivery: Callable[[], None] | None = None
     settled: bool = False
+
+    @property
+    def key(self) -> tuple[str, int]:
+        """The same on the next connection, since a packet that is sent again keeps its number."""
+        return self.topic, self.answers or hash(self.payload)
 
 
 class Outbox:
@@ -62,7 +67,7 @@ class Outbox:
         waiting, sent, unconfirmed = self._waiting, self._sent, self._unconfirmed
         while waiting and len(unconfirmed) < self.window and not self._suspect:
             parcel = waiting[0]
-            strikes = self._strikes[parcel.topic, parcel.answers] if self._strikes else 0
+            strikes = self._strikes[parcel.key] if self._strikes else 0
             # A message that may have ended a connection travels alone, so that no other takes its blame.
             if strikes and unconfirmed:
                 break
@@ -70,7 +75,7 @@ class Outbox:
             self.waiting_bytes -= len(parcel.payload) + PARCEL_BYTES
             if not parcel.topic:
                 parcel.settled = True
-            elif strikes >= MOST_STRIKES:
+            elif strikes >= (MOST_STRIKES_IF_REFUSED if parcel.topic in self._refused else MOST_STRIKES):
                 self._give_up(parcel, f"the connection ended {strikes} times on this message")
             elif len(parcel.payload) + len(parcel.topic.encode()) + HEADER_BYTES > self.largest_packet:
                 self._give_up(parcel, f"it is larger than the broker's limit of {self.largest_packet} bytes")
@@ -84,13 +89,13 @@ class Outbox:
     def blame(self) -> None:
         """The connection has ended: count that against the oldest message that was never confirmed."""
         if oldest := next(iter(self._unconfirmed.values()), None):
-            self._strikes[oldest.topic, oldest.answers] += 1
+            self._strikes[oldest.key] += 1
 
     def _give_up(self, parcel: Parcel, why: str) -> None:
         # Its reading is acknowledged all the same: held back, it would stall every line of the session.
         parcel.settled = True
         if parcel.answers:
-            self._strikes.pop((parcel.topic, parcel.answers), None)
+            self._strikes.pop(parcel.key, None)
         self._report(parcel.topic, why)
 
     def _confirm(
@@ -101,7 +106,7 @@ class Outbox:
         self.confirmations += 1
         if parcel is self._suspect:
             self._suspect = None
-            del self._strikes[parcel.topic, parcel.answers]
+            del self._strikes[parcel.key]
         if reason.is_failure:
             self._give_up(parcel, str(reason))
             return

@@ -6,9 +6,9 @@ ACTIONS = {"login": "the login at", "subscribe": "the subscription to", "publish
 
 
 class Refusals:
-    """The daemon can do its job without the `optional` topic, so a refusal of that is no lasting problem."""
+    """The daemon can do its job without the `optional` topics, so their refusal is no lasting problem."""
 
-    def __init__(self, log: Log, optional: str) -> None:
+    def __init__(self, log: Log, optional: set[str]) -> None:
         self.counts = dict.fromkeys(ACTIONS, 0)
         self.current: dict[str, dict[str, str]] = {action: {} for action in ACTIONS}
         self._log, self._optional = log, optional
@@ -20,7 +20,7 @@ class Refusals:
             return
         self.counts[action] += 1
         problem = f"the broker refused {ACTIONS[action]} {subject}: {why}"
-        if subject != self._optional:
+        if subject not in self._optional:
             self.current[action][subject] = problem
         self._log.now_and_then("error", "refused by the broker", action + subject, problem=problem)
 

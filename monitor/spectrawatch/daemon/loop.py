@@ -53,8 +53,8 @@ class Daemon:
         self._in_turn = cycle(self.lines.values())
         retired = [name for name in stored if name not in config.lines]
         self._left_behind = {self._alarm_topic(name, kind) for name in retired for kind in KINDS}
-        topics = [*self._readers, *self._commanded, *self._left_behind]
-        self.link = Link(config, topics, log, self._receive, self._greet)
+        topics = [*self._readers, *self._commanded]
+        self.link = Link(config, topics, self._left_behind, log, self._receive, self._greet)
 
     def run(self) -> None:
         """Serve until `stopping` is set."""

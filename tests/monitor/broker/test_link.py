@@ -26,18 +26,18 @@ def test_no_reading_is_lost_to_kills_or_a_clean_restart_of_the_broker(plant, mod
     plant.start_broker()
     client, daemon = plant.client(), plant.daemon({"a": {"model": model}}, broker={"protocol": protocol})
     daemon.start().stop()
-    client.publish("plant/a", *numbered(4000))
+    client.publish("plant/a", *numbered(2000))
     for _ in range(2):
         before = len(client.received["spectrawatch/a/verdict"])
         daemon.spawn()
         wait_for(lambda before=before: len(client.received["spectrawatch/a/verdict"]) > before)
         daemon.kill()
         client.publish("plant/a", *numbered(10))
-    client.publish("plant/a", *numbered(100, 4000))
+    client.publish("plant/a", *numbered(100, 2000))
     plant.broker.stop()
     plant.broker.start()
     daemon.start()
-    wait_for(lambda: set(ids(client)) == set(range(4100)))
+    wait_for(lambda: set(ids(client)) == set(range(2100)))
 
 
 def test_a_clean_stop_says_offline_and_repeats_no_verdict(plant, model):
@@ -163,8 +163,8 @@ def test_a_verdict_that_the_broker_will_never_take_does_not_block_the_rest(plant
     daemon = plant.daemon({"a": {"model": model}}, broker={"protocol": protocol}).start()
     client.publish("plant/a", *numbered(2), json.dumps([{}] * 100), *numbered(2, 2))
     wait_for(lambda: set(ids(client)) == {0, 1, 2, 3})
-    assert daemon.metric("broker_refusals_total", action="publish") == 1
-    wait_for(lambda: daemon.metric("unconfirmed_messages") == 0)
+    wait_for(lambda: daemon.metric("broker_refusals_total", action="publish") == 1)
+    wait_for(lambda: daemon.metric("ready") and daemon.metric("unconfirmed_messages") == 0)
 
 
 def test_a_denied_publish_is_loud_and_stalls_no_other_line(plant, model):

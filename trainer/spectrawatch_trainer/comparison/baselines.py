@@ -50,7 +50,8 @@ class PlsDa(ClassifierMixin, BaseEstimator):
 
 def _nearer_first(distances: Array) -> Array:
     """Equal votes, but for a trace that gives a tie to the nearest class."""
-    return np.ones_like(distances) - 1e-6 * np.arange(distances.shape[1])
+    votes: Array = np.ones_like(distances) - 1e-6 * np.arange(distances.shape[1])
+    return votes
 
 
 BASELINES: dict[str, Callable[[], Any]] = {

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterator, Sequence
+from statistics import fmean, stdev
 from typing import NamedTuple, TextIO
 
 from spectrawatch.spreadsheet import as_text
@@ -16,7 +17,7 @@ HEADINGS = {
     "specificity": "Specificity",
     "efficiency": "Efficiency",
     "auc": "AUC",
-    "microseconds": "us a spectrum",
+    "microseconds": "µs a spectrum",
 }
 # A method keeps its promise if it rejects at most this many times alpha: a few splits cannot tell closer.
 PROMISE_MARGIN = 2
@@ -40,7 +41,6 @@ def introduction(comparison: Comparison) -> str:
 
 def conclusion(comparison: Comparison) -> tuple[str, str]:
     """A headline, and what it rests on."""
-    figure = "efficiency" if comparison.foreign_classes else "sensitivity"
     fitted = [r for r in comparison.results if r.kind == "one-class" and r.splits and not r.refusals]
     if not fitted:
         return "No one-class method has a result on every split.", "So none can be recommended from this run."
@@ -58,23 +58,29 @@ def conclusion(comparison: Comparison) -> tuple[str, str]:
             "Without foreign spectra the methods cannot be ranked.",
             f"False rejects stay within {100 * most:g}% with {', '.join(r.method for r in keeping)}.",
         )
-    best = max(keeping, key=lambda r: _mean(r, figure))
-    spread = best.spread(figure)
-    reach = _mean(best, figure) - ((spread and spread.sd) or 0)
-    close = [r.method for r in keeping if r is not best and _mean(r, figure) >= reach]
+    best = max(keeping, key=lambda r: _mean(r, "efficiency"))
+    close = [r.method for r in keeping if r is not best and not _behind(r, best)]
     return (
-        f"{best.method} is the most efficient one-class method with false rejects up to {100 * most:g}%.",
-        f"It rejects {1 - _mean(best, 'sensitivity'):.1%} of good spectra and misses "
+        f"Best one-class method on this data: {best.method}",
+        f"Of those with false rejects within {100 * most:g}% it is the most efficient: it rejects "
+        f"{1 - _mean(best, 'sensitivity'):.1%} of good spectra and misses "
         f"{1 - _mean(best, 'specificity'):.1%} of foreign ones."
-        + (f" Within its spread, so not shown to be worse: {', '.join(close)}." if close else "")
-        + " A method picked by these figures is picked for these foreign classes.",
+        + (f" Not shown to be worse: {', '.join(close)}." if close else "")
+        + " The ranking holds for these foreign classes; other faults may rank the methods otherwise.",
     )
+
+
+def _behind(result: Result, best: Result) -> bool:
+    """Whether the lead in efficiency is larger than its own variation from split to split."""
+    key = Key("efficiency")
+    leads = [a[key] - b[key] for a, b in zip(best.splits, result.splits, strict=True) if key in a]
+    return len(leads) > 1 and fmean(leads) > stdev(leads)
 
 
 def tables(comparison: Comparison) -> list[Table]:
     """Those that have something to show."""
     results, foreign = comparison.results, comparison.foreign_classes
-    found = [_table("All classes together", results, {h: Key(figure) for figure, h in HEADINGS.items()})]
+    found = [_table("Overall", results, {h: Key(figure) for figure, h in HEADINGS.items()})]
     for title, figure in (
         ("Specificity for each foreign class", "specificity"),
         ("A class that the method never saw: the share accepted as reference", "unseen_accepted"),

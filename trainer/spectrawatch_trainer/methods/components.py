@@ -1,5 +1,6 @@
 """What the methods built on one PCA share: how many components are possible, and the fits of all folds."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -25,7 +26,7 @@ class PcaModel(OneClassModel[Pca]):
     """
 
     outputs: ClassVar[tuple[str, ...]] = ("h", "q")
-    search_space: ClassVar = {"components": range(1, MOST_AUTOMATIC + 1)}
+    search_space: ClassVar[Mapping[str, Sequence[object]]] = {"components": range(1, MOST_AUTOMATIC + 1)}
 
     components: Count | None = None
 

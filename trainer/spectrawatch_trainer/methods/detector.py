@@ -46,9 +46,9 @@ class Detector(FencedModel[Fitted]):
         return Fitted(seeded(detector).fit(rows), rows.mean(axis=0))
 
     def _measure(self, fit: Fitted, rows: Any) -> Array:
-        if isinstance(rows, Traced):
-            return with_radius(-through(fit.detector, rows)[:, 0], rows, fit.mean)
-        return with_radius(-fit.detector.decision_function(rows), rows, fit.mean)
+        traced = isinstance(rows, Traced)
+        decisions = through(fit.detector, rows)[:, 0] if traced else fit.detector.decision_function(rows)
+        return with_radius(-decisions, rows, fit.mean)
 
 
 def seeded(estimator: Any) -> Any:

@@ -11,7 +11,7 @@ from scipy import stats
 
 from spectrawatch.arrays import Array
 from spectrawatch_trainer.limits import Tail
-from spectrawatch_trainer.methods.components import MOST_AUTOMATIC, PcaModel
+from spectrawatch_trainer.methods.components import PcaModel
 from spectrawatch_trainer.pca import Pca
 from spectrawatch_trainer.published_limits import (
     box,
@@ -73,7 +73,7 @@ class Simca(PcaModel):
 
     name: ClassVar[str] = "simca"
     search_space: ClassVar = {
-        "components": range(1, MOST_AUTOMATIC + 1),
+        "components": PcaModel.search_space["components"],
         "rule": ("f-test", "combined", "rectangle"),
     }
 

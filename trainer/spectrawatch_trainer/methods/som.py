@@ -80,7 +80,8 @@ class Som(SampledModel[Map]):
     def _measure(self, fit: Map, rows: Array) -> Array:
         squares = fit.units.squared_distances(rows)
         if not self.percentile:
-            return np.sqrt(squares.min(axis=1, keepdims=True))
+            nearest: Array = np.sqrt(squares.min(axis=1, keepdims=True))
+            return nearest
         place = self.percentile / 100 * (squares.shape[1] - 1)
         below, above = (
             np.sqrt(smallest(squares, rank + 1).max(axis=1, keepdims=True))

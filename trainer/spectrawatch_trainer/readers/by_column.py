@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
@@ -13,10 +13,10 @@ from spectrawatch_trainer.readers import limits, names
 from spectrawatch_trainer.readers.axis_header import counts, steady
 from spectrawatch_trainer.readers.layout import X_SETTING, Table, is_setting
 from spectrawatch_trainer.readers.options import ReadOptions
-from spectrawatch_trainer.readers.rows import Row, complaint, label, text
+from spectrawatch_trainer.readers.rows import Row, block_numbers, complaint, label, text
 from spectrawatch_trainer.readers.spectra import on_axis
 
-HEADER_ROWS = 8
+HEADER_ROWS, BATCH = 8, 128
 # Up to this many columns may be one measurement's signals; more are taken for samples.
 FEW = 3
 
@@ -85,37 +85,42 @@ def _titles(table: Table, above: list[Row], options: ReadOptions) -> list[str]:
 
 def _block(table: Table, start: int, width: int) -> tuple[Array, Array, dict[int, str]]:
     """The values [points, width], the row of each point, and the first cell of words in each column."""
-    points, numbers, complaints = [], [], {}
-    first = table.numeric[0]
+    blocks: list[Array] = []
+    numbers: list[int] = []
+    complaints: dict[int, str] = {}
+    first, full = table.numeric[0], len(table.numeric)
     footer: Row | None = None
-    for row in chain(table.head[start:], table.rest):
-        values = row.numbers(0, width, table.notation)
-        bad = np.flatnonzero(~np.isfinite(values)).tolist()
-        found = width - len(bad)
-        if first in bad and (footer or 2 * found <= len(table.numeric) or text(row.cell(first))):
-            footer = footer or row
-            continue
-        if footer and found < len(table.numeric):
-            continue
-        if footer:
-            raise UserError(
-                f"row {footer.number} ({text(footer.cell(first))[:40]!r}) breaks the numbers, which "
-                f"go on at row {row.number}; mend it, or give each block a file of its own"
-            )
-        if row.width > width:
-            raise UserError(f"row {row.number} has {row.width} cells, where the rows above have {width}")
-        for column in bad:
-            if column not in complaints and column < row.width and text(row.cells[column]):
-                complaints[column] = f"{row.place(column)}:  {complaint(row.cells[column])}"
-        points.append(values)
-        numbers.append(row.number)
-        limits.refuse_above(limits.POINTS, len(points), "points in a spectrum")
-        limits.refuse_above(limits.FILE_VALUES, len(points) * width, "values")
-    if len(points) < 2:
+    rows = chain(table.head[start:], table.rest)
+    while batch := list(islice(rows, BATCH)):
+        values = block_numbers(batch, width, table.notation)
+        finite = np.isfinite(values)
+        kept = []
+        tallies = zip(batch, finite[:, first].tolist(), finite.sum(axis=1).tolist(), strict=True)
+        for place, (row, has_first, found) in enumerate(tallies):
+            if footer and has_first and found >= full:
+                raise UserError(
+                    f"row {footer.number} ({text(footer.cell(first))[:40]!r}) breaks the numbers, which "
+                    f"go on at row {row.number}; mend it, or give each block a file of its own"
+                )
+            if footer or (not has_first and (2 * found <= full or text(row.cell(first)))):
+                footer = footer or row
+                continue
+            if row.width > width:
+                raise UserError(f"row {row.number} has {row.width} cells, where the rows above have {width}")
+            if found < row.width:
+                for column in np.flatnonzero(~finite[place, : row.width]).tolist():
+                    if column not in complaints and text(row.cells[column]):
+                        complaints[column] = f"{row.place(column)}: {complaint(row.cells[column])}"
+            kept.append(place)
+            numbers.append(row.number)
+        blocks.append(np.where(finite, values, np.nan)[kept])
+        limits.refuse_above(limits.POINTS, len(numbers), "points in a spectrum")
+        limits.refuse_above(limits.FILE_VALUES, len(numbers) * width, "values")
+    if len(numbers) < 2:
         raise UserError(
             "no spectra found: fewer than two rows hold numbers; check --decimal and --orientation"
         )
-    return np.array(points), np.array(numbers), complaints
+    return np.concatenate(blocks), np.array(numbers), complaints
 
 
 def _x(titles: list[str], values: Array, columns: list[int]) -> int:

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import TextIO
 
-import simdjson
-
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.readers import limits
 from spectrawatch_trainer.readers.notation import is_number
@@ -55,7 +53,6 @@ def _find_separator(head: list[str]) -> str:
 
 
 def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
-    parser = simdjson.Parser()
     number = 0
     for line in lines:
         number += 1
@@ -75,6 +72,6 @@ def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
             number += reader.line_num - 1
         elif separator == " ":
             cells = _SPACES.split(line) if "(" in line or "[" in line else line.split()
-            yield Line(number, "\t".join(cells), "\t", parser)
+            yield Line(number, "\t".join(cells), "\t")
         else:
-            yield Line(number, line, separator, parser)
+            yield Line(number, line, separator)

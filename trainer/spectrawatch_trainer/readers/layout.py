@@ -86,6 +86,8 @@ def _start(head: list[Row], patterns: list[tuple[int, ...]], numeric: tuple[int,
     first = numeric[0]
 
     def is_followed(place: int) -> bool:
+        if any(row.width == 1 and names.is_word(row.cell(0)) for row in head[place + 1 : place + 2]):
+            return False
         following = patterns[place + 1 : place + 5]
         return 2 * sum(first in pattern and len(pattern) > 1 for pattern in following) >= len(following)
 

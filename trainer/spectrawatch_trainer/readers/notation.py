@@ -3,9 +3,14 @@
 import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias
 
+import numpy as np
+import simdjson
+
+from spectrawatch.arrays import Array
 from spectrawatch.errors import UserError
 
 Cell: TypeAlias = str | float
@@ -14,6 +19,7 @@ Cell: TypeAlias = str | float
 _SPACERS = "\u00a0\u202f\u2009'\u2019"
 _TO_ASCII = str.maketrans("\u2212\u2013\uff0d\uff0e", "---.", _SPACERS)
 _OTHER = {".": ",", ",": "."}
+_JSON = simdjson.Parser()
 _ACCOUNTING = re.compile(r"\((\d[^()]*)\)|(\d[^-]*)-")
 
 
@@ -58,7 +64,24 @@ class Notation:
             return math.nan
         if not cell.isascii() or "'" in cell:
             cell = cell.translate(_TO_ASCII)
-        return float(cell.replace(_OTHER[self.decimal], "").replace(",", "."))
+        value = float(cell.replace(_OTHER[self.decimal], "").replace(",", "."))
+        return value if math.isfinite(value) else math.nan
+
+    def numbers(self, stretch: str, separator: str) -> Array | None:
+        """The values of many cells at once, or None if any needs a closer look."""
+        other = _OTHER[self.decimal]
+        if "[" in stretch or "_" in stretch or (other != separator and other in stretch):
+            return None
+        if separator != ",":
+            stretch = stretch.replace(",", ".").replace(separator, ",")
+        # Most rows are a JSON array but for the brackets, and that parser is both exact and the fastest.
+        with suppress(ValueError, TypeError, RuntimeError):
+            array = _JSON.parse(f"[{stretch}]")
+            assert isinstance(array, simdjson.Array)
+            return np.frombuffer(array.as_buffer(of_type="d"))
+        with suppress(ValueError):
+            return np.array(stretch.split(","), dtype=float)
+        return None
 
     def axis(self, cells: list[Cell]) -> list[float]:
         """Headers are text to a spreadsheet, so their mark may differ from that of the values."""

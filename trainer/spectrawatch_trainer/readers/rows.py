@@ -3,9 +3,9 @@
 import math
 import unicodedata
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-import simdjson
 
 from spectrawatch.arrays import Array
 from spectrawatch.errors import UserError
@@ -57,48 +57,48 @@ class Row:
         return self.cells[column] if column < self.width else ""
 
     def numbers(self, first: int, stop: int, notation: Notation) -> Array:
-        """The values of columns `first` up to `stop`, with NaN for a cell that is not a number."""
-        values = list(map(notation.number, self.cells[first:stop]))
-        return np.array(values + [math.nan] * (stop - first - len(values)))
+        """The values of columns `first` up to `stop`; one that is not a number is not finite."""
+        values = self._all_at_once(first, stop, notation) if stop <= self.width else None
+        if values is not None and len(values) == stop - first:
+            return values
+        each = list(map(notation.number, self.cells[first:stop]))
+        return np.array(each + [math.nan] * (stop - first - len(each)))
+
+    def _all_at_once(self, first: int, stop: int, notation: Notation) -> Array | None:
+        cells: list[Any] = self.cells[first:stop]
+        kinds = set(map(type, cells))
+        if kinds == {float}:
+            return np.array(cells)
+        return notation.numbers("\t".join(cells), "\t") if kinds == {str} else None
 
 
 class Line(Row):
     """A row with no quotes. It is split only on demand, since splitting costs more than parsing."""
 
-    def __init__(self, number: int, line: str, separator: str, parser: simdjson.Parser) -> None:
-        self.number, self._separator, self._parser = number, separator, parser
-        self._line = line.rstrip(f"{separator} \t\r\n\x1a")
-        self.width = self._line.count(separator) + 1 if self._line else 0
-        self.count = self.width + line.count(separator, len(self._line))
+    def __init__(self, number: int, line: str, separator: str) -> None:
+        self.number, self.separator = number, separator
+        self.line = line.rstrip(f"{separator} \t\r\n\x1a")
+        self.width = self.line.count(separator) + 1 if self.line else 0
+        self.count = self.width + line.count(separator, len(self.line))
 
     @cached_property
     def cells(self) -> list[Cell]:
-        return list(self._line.split(self._separator))
+        return list(self.line.split(self.separator))
 
     def cell(self, column: int) -> Cell:
-        return self._line.split(self._separator, column + 1)[column] if column < self.width else ""
+        return self.line.split(self.separator, column + 1)[column] if column < self.width else ""
 
-    def numbers(self, first: int, stop: int, notation: Notation) -> Array:
-        if stop <= self.width:
-            stretch = self._line.split(self._separator, first)[-1].rsplit(self._separator, self.width - stop)[
-                0
-            ]
-            values = self._as_json(stretch, notation.decimal)
-            if values is not None and len(values) == stop - first:
-                return values
-        return super().numbers(first, stop, notation)
+    def _all_at_once(self, first: int, stop: int, notation: Notation) -> Array | None:
+        stretch = self.line.split(self.separator, first)[-1].rsplit(self.separator, self.width - stop)[0]
+        return notation.numbers(stretch, self.separator)
 
-    def _as_json(self, stretch: str, decimal: str) -> Array | None:
-        """Most rows are a JSON array but for the brackets, and that parser is both exact and the fastest."""
-        if "[" in stretch or (decimal == "," and "." in stretch):
-            return None
-        if self._separator != ",":
-            if decimal == "." and "," in stretch:
-                return None
-            stretch = stretch.replace(",", ".").replace(self._separator, ",")
-        try:
-            array = self._parser.parse(f"[{stretch}]")
-            assert isinstance(array, simdjson.Array)
-            return np.frombuffer(array.as_buffer(of_type="d"))
-        except (ValueError, TypeError, RuntimeError):
-            return None
+
+def block_numbers(rows: list[Row], width: int, notation: Notation) -> Array:
+    """The values [rows, width]. Short lines of nothing but numbers are parsed together."""
+    lines = [row for row in rows if isinstance(row, Line) and row.width == width]
+    if len(lines) == len(rows):
+        separator = lines[0].separator
+        values = notation.numbers(separator.join(row.line for row in lines), separator)
+        if values is not None and len(values) == len(rows) * width:
+            return values.reshape(-1, width)
+    return np.array([row.numbers(0, width, notation) for row in rows])

@@ -54,7 +54,7 @@ def _spectra(
     title: str, caption: str, axis: Axis, own: Array, others: list[tuple[str, Style, Array]]
 ) -> Chart:
     with chart(title, caption, y="Signal") as c:
-        c.curves(axis, own, REFERENCE.colour, "Reference", linewidth=0.6, alpha=0.5)
+        c.curves(axis, own, REFERENCE.colour, "Reference", linewidth=0.6, alpha=0.45, zorder=3)
         for name, style, rows in others:
             c.curves(axis, np.median(rows, axis=0), style.colour, name, linewidth=0.9)
         c.along(axis)
@@ -63,16 +63,16 @@ def _spectra(
 
 def held_out(evidence: Evidence) -> Chart:
     ratios, validation = evidence.held_out_ratios, evidence.trained.validation
-    number, beyond = np.arange(1, len(ratios) + 1), ratios > 1
-    caption = (
-        f"Each point is a good spectrum, judged by a model that never saw it; "
-        f"{beyond.sum()} of {len(ratios)} lie beyond the final limit. "
-        "A drift or a step along the file shows variation between batches."
-    )
+    number, rejected = np.arange(1, len(ratios) + 1), validation.rejected
+    counted = np.ones(len(ratios), bool) if validation.unbiased is None else validation.unbiased
+    caption = "Each point is a good spectrum, judged by a model that never saw it."
+    if (rejected != (ratios > 1))[counted].any():
+        caption += " Its mark comes from the limit set without its fold, which differs from the final one."
     with chart("Held-out distances against the limit", caption, "Spectrum, in file order", RATIO) as c:
-        c.dots(number[~beyond], ratios[~beyond], REFERENCE, "Within the limit")
-        c.dots(number[beyond], ratios[beyond], FAULT, "Beyond it", most=100, markersize=6)
-        c.level(1, "Limit")
+        c.dots(number[~counted], ratios[~counted], MUTED, "Served the choice", alpha=0.5)
+        c.dots(number[counted & ~rejected], ratios[counted & ~rejected], REFERENCE, "Accepted")
+        c.dots(number[counted & rejected], ratios[counted & rejected], FAULT, "Rejected", 60, markersize=6)
+        c.level(1, "Final limit")
         c.level(evidence.gross_ratio, "Gross outlier", dashed=True)
         c.logarithmic(y=True)
         if validation.ids is evidence.trained.reference.ids:
@@ -113,7 +113,13 @@ def extreme(evidence: Evidence) -> Chart:
     return c
 
 
-def foreign_distances(evidence: Evidence) -> Chart:
+def foreign_classes(evidence: Evidence) -> Iterator[Chart]:
+    if drawn_foreign(evidence):
+        yield _distances(evidence)
+        yield from _contributions(evidence)
+
+
+def _distances(evidence: Evidence) -> Chart:
     foreign = [f for f in evidence.foreign if len(f.ratios)]
     styles = [REFERENCE, *(style for _, style in zip(foreign, cycle(OTHERS), strict=False))]
     series = [evidence.held_out_ratios, *(f.ratios for f in foreign)]
@@ -128,20 +134,20 @@ def foreign_distances(evidence: Evidence) -> Chart:
     return c
 
 
-def contributions(evidence: Evidence) -> Iterator[Chart]:
+def _contributions(evidence: Evidence) -> Iterator[Chart]:
     x = positions(evidence.axis)
-    for foreign, style in drawn_foreign(evidence):
-        if foreign.contributions is None:
-            continue
-        caption = "Above zero the rejected spectra are higher than expected; below, lower."
-        with chart(f"Why {foreign.name} is rejected", caption, y="Contribution, %", height=2.2) as c:
+    explained = [(f, f.contributions, s) for f, s in drawn_foreign(evidence) if f.contributions is not None]
+    for number, (foreign, signed, style) in enumerate(explained, 1):
+        alone = number == len(explained) and number % 2 == 1
+        caption = "Above zero: higher than expected. Shaded: named in the table."
+        with chart(
+            f"Why {foreign.name} is rejected", caption, y="Contribution, %", wide=alone, height=2.2
+        ) as c:
             for region in foreign.regions:
                 half = (x[-1] - x[0]) / len(x) / 2
                 c.axes.axvspan(x[region.first] - half, x[region.last] + half, color=BAND, linewidth=0)
             c.axes.axhline(0, color=MUTED.colour, linewidth=0.6)
-            c.curves(
-                evidence.axis, 100 * foreign.contributions / abs(foreign.contributions).sum(), style.colour
-            )
+            c.curves(evidence.axis, 100 * signed / abs(signed).sum(), style.colour)
             c.along(evidence.axis)
         yield c
 

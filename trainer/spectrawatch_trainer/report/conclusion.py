@@ -12,7 +12,6 @@ from spectrawatch_trainer.training import TrainedClass
 UNDETECTED, UNRELIABLE = 0.5, 0.1
 # In multiples of alpha: false rejects that break the promise, and an interval too wide to confirm it.
 BROKEN, UNCONFIRMED = 2, 4
-FEWEST_GROUPS = 5
 FEWEST_FOREIGN = 10
 
 
@@ -59,8 +58,8 @@ def _false_rejects(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
     elif high > UNCONFIRMED * alpha:
         yield (
             Grade.RESERVED,
-            f"{rate.total} good spectra are too few to confirm the promised {100 * alpha:g}% false rejects: "
-            f"the true rate may be up to {high:.1%}. Test the model on more.",
+            f"The promised {100 * alpha:g}% false rejects is not confirmed: {rate.count} of {rate.total} "
+            f"allows a true rate of up to {high:.1%}. Test the model on more good spectra.",
         )
 
 
@@ -77,7 +76,7 @@ def _misses(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
             Grade.UNFIT,
             UNDETECTED,
             1,
-            "It accepts most spectra of {}, so it must not be relied on to detect that.",
+            "It accepts most spectra of {}, so it cannot guard against them.",
         ),
         (Grade.RESERVED, UNRELIABLE, UNDETECTED, "It accepts some spectra of {}: one reading is no proof."),
     ):
@@ -88,13 +87,6 @@ def _misses(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
 
 
 def _reference(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
-    groups = len(set(trained.reference.groups) - {""})
-    if 0 < groups < FEWEST_GROUPS:
-        yield (
-            Grade.RESERVED,
-            f"The reference comes from only {groups} {'group' if groups == 1 else 'groups'}; "
-            "a new batch may be rejected more often.",
-        )
     if trained.suspects:
         yield Grade.RESERVED, f"Suspect reference spectra need checking: {listing(trained.suspects, 5)}."
     if trained.dropped:

@@ -35,9 +35,9 @@ OTHERS = (
     Style("#d97b00", "^", "▲"),
     Style("#00896b", "s", "■"),
     Style("#a64d9b", "D", "◆"),
-    Style("#4aa8d8", "v", "▼"),
-    Style("#7a5c2e", "P", "✚"),
-    Style("#555555", "*", "★"),
+    Style("#7a5c2e", "v", "▼"),
+    Style("#9aa61c", "P", "✚"),
+    Style("#4cc0e0", "*", "★"),
 )
 INK, BAND = "#1c2733", "#dbe6f3"
 MOST_DOTS, MOST_VERTICES, MOST_NAMED_POINTS = 600, 600, 12
@@ -82,12 +82,12 @@ class Chart:
 
     def line(self, x: Any, y: Any, colour: str, label: str = "", dashed: bool = False, **how: Any) -> None:
         self.axes.plot(x, y, color=colour, linestyle="--" if dashed else "-", **how)
-        self.key(label, colour, "╌╌" if dashed else "━")
+        self.key(label, colour, "- - -" if dashed else "━━")
 
     def level(self, value: float, label: str = "", dashed: bool = False, upright: bool = False) -> None:
         draw = self.axes.axvline if upright else self.axes.axhline
         draw(value, color=INK, linewidth=0.9, linestyle="--" if dashed else "-")
-        self.key(label, INK, "╌╌" if dashed else "─")
+        self.key(label, INK, "- - -" if dashed else "──")
 
     def curves(self, axis: Axis, rows: Array, colour: str, label: str = "", **how: Any) -> None:
         """Rows [n, points] along the axis. Of many points, each stretch keeps its lowest and highest."""
@@ -98,7 +98,7 @@ class Chart:
         for row in rows:
             kept = np.union1d(starts + row[stretches].argmin(axis=1), starts + row[stretches].argmax(axis=1))
             self.axes.plot(x[kept], row[kept], color=colour, **how)
-        self.key(label, colour, "━")
+        self.key(label, colour, "━━")
 
     def along(self, axis: Axis) -> None:
         """Make the horizontal axis that of the spectra, running the way that the instrument gave it."""
@@ -144,8 +144,8 @@ def chart(
         figure = Figure((width, height))
         box = (left / width, 0.5 / height, 1 - (left + 0.2) / width, 1 - 0.7 / height)
         made = Chart(title, caption, wide, figure.add_axes(box, xlabel=plain(x, 60), ylabel=plain(y, 40)))
-        made.axes.xaxis.set_major_locator(MaxNLocator(10 if wide else 5, steps=[1, 2, 5, 10]))
-        made.axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        made.axes.xaxis.set_major_locator(MaxNLocator(10 if wide else 6, steps=[1, 2, 5, 10]))
+        made.axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         yield made
         made.svg = _svg(figure)
         del made.axes

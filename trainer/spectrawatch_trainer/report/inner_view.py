@@ -35,10 +35,11 @@ class Projection:
         pca = estimator.fit_ if own else fit_pca(evidence.prepared, 2)
         return cls("PC", own, pca.mean, pca.loadings, pca.loadings[:, :MOST_LOADINGS])
 
-    def scores(self, prepared: Array) -> Array:
-        """The first two, as [2, n]. Where the reference varies in one way only, the second is zero."""
+    def scores(self, prepared: Array) -> tuple[Array, Array]:
+        """The first two. Where the reference varies in one way only, the second is zero."""
         scores = (prepared - self.mean) @ self.rotation[:, :2]
-        return np.pad(scores, [(0, 0), (0, 2 - scores.shape[1])]).T
+        first, second = np.pad(scores, [(0, 0), (0, 2 - scores.shape[1])]).T
+        return first, second
 
 
 class Acceptance:
@@ -52,13 +53,12 @@ class Acceptance:
         if isinstance(self._estimator, DDSimca):
             f = self._estimator.full_distance_
             self._usual = np.array([part.degrees / part.weight for part in (f.h, f.q)])
-        self.held_out: Array = np.log1p(statistics / self._usual).T
+        self.held_out = self._scaled(statistics)
 
-    def place(self, spectra: Array) -> Array:
-        """Where the exported model puts valid spectra, as [2, n]."""
+    def place(self, spectra: Array) -> tuple[Array, Array]:
+        """Where the exported model puts valid spectra."""
         outputs = [verdict.outputs or {} for verdict in self._model.score(spectra)]
-        placed: Array = np.log1p([[each[name] for name in self.names] for each in outputs] / self._usual).T
-        return placed
+        return self._scaled(np.array([[each[name] for name in self.names] for each in outputs]))
 
     def ratios(self, x: Array, y: Array) -> Array:
         """Distance over limit at these places. For Wold's F-test, that of a spectrum inside the score box."""
@@ -68,6 +68,10 @@ class Acceptance:
         with np.errstate(all="ignore"):
             ratios: Array = self._estimator._distance(statistics) / self._estimator.limit_.accept
         return ratios.reshape(x.shape)
+
+    def _scaled(self, statistics: Array) -> tuple[Array, Array]:
+        across, up = np.log1p(statistics / self._usual).T
+        return across, up
 
 
 def member_shares(estimator: Consensus, spectra: Array) -> Array:

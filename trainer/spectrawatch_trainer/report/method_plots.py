@@ -45,14 +45,14 @@ def choice(evidence: Evidence) -> Iterator[Chart]:
 
 def own(evidence: Evidence) -> Iterator[Chart]:
     estimator, projection = evidence.estimator, Projection.of(evidence)
-    if isinstance(estimator, PcaModel | PlsDm):
+    if two_statistics := isinstance(estimator, PcaModel | PlsDm):
         yield _acceptance(evidence)
     if isinstance(estimator, Consensus) and drawn_foreign(evidence):
         yield _members(evidence, estimator)
     if isinstance(estimator, Som):
         yield from _map(estimator)
     yield _scores(evidence, projection)
-    yield _loadings(evidence, projection)
+    yield _loadings(evidence, projection, wide=two_statistics)
 
 
 def _acceptance(evidence: Evidence) -> Chart:
@@ -78,7 +78,7 @@ def _acceptance(evidence: Evidence) -> Chart:
                 c.axes.contour(
                     across, up, ratios, [np.log(level)], colors=INK, linewidths=0.9, linestyles=line
                 )
-                c.key(label, INK, "╌╌" if dashed else "─")
+                c.key(label, INK, "- - -" if dashed else "──")
         c.axes.set(xlim=(0, right), ylim=(0, top))
     return c
 
@@ -98,9 +98,9 @@ def _scores(evidence: Evidence, projection: Projection) -> Chart:
     return c
 
 
-def _loadings(evidence: Evidence, projection: Projection) -> Chart:
+def _loadings(evidence: Evidence, projection: Projection, wide: bool) -> Chart:
     caption = "Where along the axis the reference spectra vary, after preprocessing."
-    with chart("Loadings", caption, y="Loading") as c:
+    with chart("Loadings", caption, y="Loading", wide=wide) as c:
         for a, (loading, colour) in enumerate(
             zip(projection.loadings.T, (REFERENCE.colour, FAULT.colour, MUTED.colour), strict=False)
         ):
@@ -120,10 +120,12 @@ def _members(evidence: Evidence, estimator: Consensus) -> Chart:
     foreign = [f for f in evidence.foreign if len(f.spectra)]
     shares = np.array([member_shares(estimator, f.spectra) for f in foreign])
     caption = (
-        "The model weighs several distances. Each row shows their shares of the vote on one class, in %."
+        "The shares, in %, that the model's distances have in its vote on each class. Neighbours: no similar "
+        "reference spectrum. Pattern and shape: broad features differ. Bands and detail: a residual that the "
+        "reference's main components do not explain, in broad bands or at full resolution."
     )
     height = 1 + 0.3 * len(foreign)
-    with chart("Which distance objects", caption, wide=True, height=height, left=1.5) as c:
+    with chart("What drives the verdict", caption, wide=True, height=height, left=1.5) as c:
         _cells(c, 100 * shares, most=shares.size, top=100)
         c.rows([f.name for f in foreign])
         c.axes.set_xticks(range(len(MEMBERS)), MEMBERS)

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -19,6 +20,8 @@ def render(template: str, data: Dataset, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": lambda share: f"{share:.1%}", "listing": listing, "short": _short}
+    # The report is handed on, and the folders of whoever made it are no part of the evidence.
+    environment.filters["file_name"] = lambda path: Path(path).name
     return environment.get_template(template).render(
         data=data,
         class_counts=class_counts(data),

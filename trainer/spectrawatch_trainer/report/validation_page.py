@@ -38,10 +38,6 @@ def validation_page(training: Training) -> str:
 
 def _part(trained: TrainedClass) -> dict[str, Any]:
     evidence, selection = Evidence(trained), trained.selection
-    foreign = evidence.foreign and [
-        class_plots.foreign_distances(evidence),
-        *class_plots.contributions(evidence),
-    ]
     return {
         "trained": trained,
         "evidence": evidence,
@@ -50,5 +46,5 @@ def _part(trained: TrainedClass) -> dict[str, Any]:
         "validation": [class_plots.held_out(evidence), class_plots.extreme(evidence)],
         "choice": [class_plots.pareto(selection)] if selection else list(method_plots.choice(evidence)),
         "own": list(method_plots.own(evidence)),
-        "foreign": foreign,
+        "foreign": list(class_plots.foreign_classes(evidence)),
     }

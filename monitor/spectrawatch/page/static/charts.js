@@ -35,6 +35,7 @@ const grid = (values, y, width) =>
 
 function draw(plot, data, empty, parts) {
   const { width, height } = plot.getBoundingClientRect();
+  if (width <= LEFT + RIGHT) return; // in the midst of a resize
   plot.replaceChildren(...(data ? parts(data, width, height) : [label(width / 2, height / 2, "middle", empty)]));
 }
 

@@ -1,0 +1,165 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from joblib import parallel_config
+from sklearn.cross_decomposition import PLSRegression
+
+from made_up import foreign, good, peak, rows, spectrawatch, write_csv
+from spectrawatch.cli import main
+from spectrawatch.errors import UserError
+from spectrawatch_trainer import Dataset, DDSimca, compare
+from spectrawatch_trainer.comparison.baselines import BASELINES, PlsDa
+from spectrawatch_trainer.comparison.running import Comparison, Result
+from spectrawatch_trainer.comparison.tables import conclusion
+from spectrawatch_trainer.comparison.trials import Key
+from spectrawatch_trainer.methods import METHODS
+from spectrawatch_trainer.recipe import Recipe
+from spectrawatch_trainer.splits import Splitter
+
+CLASSES = ["good"] * 40 + ["near"] * 20 + ["far"] * 20
+
+
+@pytest.fixture(autouse=True)
+def _in_this_process():
+    with parallel_config("sequential"):
+        yield
+
+
+@pytest.fixture
+def data():
+    far = good(20, seed=2) + 0.3 * peak(96, 1650)
+    return Dataset.of(np.vstack([good(40), foreign(20, height=0.02), far]), classes=CLASSES)
+
+
+@pytest.fixture
+def file(data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return str(write_csv(Path("data.csv"), data.spectra, **{"class": CLASSES}))
+
+
+def test_the_figures_equal_those_of_a_model_fitted_by_hand_on_the_same_splits(data):
+    expected = []
+    for seed in range(3):
+        held, own = Splitter(data, "good").held(seed), data.classes == "good"
+        model = DDSimca().fit(data.spectra[own & ~held])
+        d, limit = model.distance(data.spectra), model.limit_.accept
+        sensitivity, specificity = (d[own & held] <= limit).mean(), (d[~own & held] > limit).mean()
+        expected.append(
+            {
+                Key("sensitivity"): sensitivity,
+                Key("training_sensitivity"): (d[own & ~held] <= limit).mean(),
+                Key("efficiency"): np.sqrt(sensitivity * specificity),
+                Key("specificity", "near"): (d[held & (data.classes == "near")] > limit).mean(),
+                Key("auc"): (d[~own & held][:, None] > d[own & held]).mean(),
+            }
+        )
+    result = compare(data, ["uneq", "dd-simca"], 3, reference="good").results[1]
+    for key in expected[0]:
+        values = [split[key] for split in expected]
+        assert result.spread(*key)[:2] == pytest.approx((np.mean(values), np.std(values, ddof=1)))
+
+
+def test_a_discriminant_takes_a_stranger_for_good_product_where_a_one_class_model_does_not(data):
+    one_class, *discriminants = compare(data, ["dd-simca", "lda", "knn"], 2, reference="good").results
+    assert one_class.spread("unseen_accepted", "far").mean == 0
+    for result in discriminants:
+        assert result.spread("specificity", "far").mean == 1
+        assert result.spread("unseen_accepted", "far").mean > 0.3
+
+
+def test_one_method_refusing_leaves_the_others_and_says_why(data):
+    refused, fitted = compare(data, ["dd-simca", "som"], 2, reference="good", components=35).results
+    assert "no result on 2 of 2 splits: 35 components are too many" in refused.note
+    assert refused.spread("sensitivity") is None
+    assert len(fitted.splits) == 2
+    with pytest.raises(UserError, match="no method could be fitted; dd-simca: 35 components"):
+        compare(data, ["dd-simca"], 1, reference="good", components=35)
+
+
+def test_the_baselines_give_the_same_figures_in_other_units(data):
+    small = Dataset.of(data.spectra * 1e-7, classes=CLASSES)
+    first, second = (compare(each, list(BASELINES), 1, reference="good").results for each in (data, small))
+    for a, b in zip(first, second, strict=True):
+        assert a.spread("accuracy").mean == pytest.approx(b.spread("accuracy").mean)
+        assert a.spread("accuracy").mean > 0.6
+
+
+def test_pls_da_takes_the_components_that_separate_refits_would(data):
+    columns, fold = (data.classes[:, None] == np.unique(data.classes)) * 1.0, np.arange(80) % 3
+
+    def error(components, held):
+        pls = PLSRegression(components, scale=False).fit(data.spectra[~held], columns[~held])
+        return ((pls.predict(data.spectra[held]) - columns[held]) ** 2).sum()
+
+    errors = [sum(error(a, fold == k) for k in range(3)) for a in range(1, 11)]
+    assert PlsDa().fit(data.spectra, data.classes, data.groups).pls_.n_components == np.argmin(errors) + 1
+
+
+def test_a_tie_among_the_neighbours_goes_to_the_nearest():
+    assert BASELINES["knn"]().fit([[3], [2], [1]], ["a", "b", "c"]).predict([[0]]) == ["c"]
+
+
+def test_the_conclusion_passes_over_a_method_that_breaks_its_promise(data):
+    def result(method, sensitivity, *specificities):
+        figures = ((sensitivity, s, np.sqrt(sensitivity * s)) for s in specificities)
+        keys = [Key("sensitivity"), Key("specificity"), Key("efficiency")]
+        return Result(method, [dict(zip(keys, each, strict=True)) for each in figures], [])
+
+    results = [
+        result("som", 0.8, 1, 1),
+        result("uneq", 0.95, 0.7, 0.8),
+        result("simca", 0.95, 0.75, 0.7),
+        result("ocsvm", 0.95, 0.3, 0.4),
+    ]
+    headline, detail = conclusion(Comparison(data, Recipe(), "good", 2, results, []))
+    assert headline.endswith(": uneq")
+    assert "Not shown to be worse: simca." in detail
+    assert conclusion(Comparison(data, Recipe(), "good", 2, results[:1], []))[0].startswith("No method keeps")
+
+
+def test_without_foreign_rows_there_is_sensitivity_alone_and_invalid_ones_are_named(data):
+    data.spectra[40:] = np.nan
+    comparison = compare(data, ["dd-simca"], 1, reference="good")
+    assert comparison.results[0].spread("specificity") is None
+    assert "41, 42" in comparison.notes[0]
+    assert "cannot be ranked" in comparison.report()
+
+
+def test_the_command_runs_every_method_and_prints_nothing_but_csv(file):
+    done = spectrawatch("compare", file, "--reference", "good", "--repeats", 2, "--format", "csv")
+    table = rows(done.stdout)
+    assert [row["method"] for row in table] == [*METHODS, *BASELINES]
+    for row in table:
+        assert (row["splits"], row["note"]) == ("2", "")
+        assert float(row["specificity:far"]) > 0.5
+        assert float(row["microseconds"]) > 0
+    assert f"Report: {Path('comparison/report.html')}" in done.stderr
+
+
+def test_the_report_overwrites_nothing(file, capsys):
+    Path("comparison").mkdir()
+    Path("comparison/report.html").write_text("mine")
+    words = ["compare", file, "--reference", "good", "--repeats", "1", "--methods", "UNEQ"]
+    assert main(words) == 0
+    assert str(Path("comparison-2/report.html")) in capsys.readouterr().out
+    assert "Method comparison" in Path("comparison-2/report.html").read_text(encoding="utf-8")
+    assert main([*words, "--out", "comparison"]) == 1
+    assert main([*words, "--no-report"]) == 0
+    assert Path("comparison/report.html").read_text() == "mine"
+    assert not Path("comparison-3").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("", "name the good class with --reference"),
+        ("--reference best", "there is no class 'best'"),
+        ("--reference good --methods svm", "there is no method 'svm'"),
+        ("--reference good --repeats 0", "--repeats must be from 1"),
+        ("--reference good --preprocess snw", "no preprocessing step 'snw'"),
+    ],
+)
+def test_a_mistake_gets_its_cause(file, capsys, options, message):
+    assert main(["compare", file, *options.split()]) == 1
+    assert message in capsys.readouterr().err
