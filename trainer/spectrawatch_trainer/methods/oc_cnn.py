@@ -14,12 +14,12 @@ import numpy as np
 from spectrawatch.arrays import Array
 from spectrawatch.axis import Axis
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.convolution import Convolution
+from spectrawatch_trainer.learners.convolution import Convolution
+from spectrawatch_trainer.learners.noise_head import NoiseHead
+from spectrawatch_trainer.learners.svm import USUAL_NU, RbfMachine
 from spectrawatch_trainer.methods.base import Positive, Seed, chunks
 from spectrawatch_trainer.methods.fence import FencedModel, with_radius
-from spectrawatch_trainer.noise_head import NoiseHead
 from spectrawatch_trainer.reference import Reference
-from spectrawatch_trainer.svm import USUAL_NU, RbfMachine
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class OcCnn(FencedModel[Classifier]):
         self.network_ = None
         tensor = None if self.tensor is None else str(self.tensor)
         if self.network:
-            from spectrawatch_trainer.network import Network  # onnx is slow to import
+            from spectrawatch_trainer.learners.network import Network  # onnx is slow to import
 
             path = Path(str(self.network))
             self.network_ = Network.load(path, tensor, reference.prepared)

@@ -11,11 +11,11 @@ import numpy as np
 
 from spectrawatch.arrays import Array
 from spectrawatch.errors import UserError
+from spectrawatch_trainer.learners.svm import USUAL_NU, Kernel, ProductMachine, RbfMachine
 from spectrawatch_trainer.limits import Tail
 from spectrawatch_trainer.methods.base import Positive
 from spectrawatch_trainer.methods.fence import FencedModel, with_radius
 from spectrawatch_trainer.reference import Reference
-from spectrawatch_trainer.svm import USUAL_NU, Kernel, ProductMachine, RbfMachine
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from scipy.special import chdtri, logsumexp
 
 from spectrawatch.arrays import Array
 from spectrawatch.errors import UserError
+from spectrawatch_trainer.learners.pls import Pls, fit_pls
 from spectrawatch_trainer.limits import Tail
 from spectrawatch_trainer.methods.base import Count, Positive, SampledModel, in_row_order, splits
 from spectrawatch_trainer.methods.components import most_components, too_many_components
-from spectrawatch_trainer.pls import Pls, fit_pls
 from spectrawatch_trainer.points import Points
 from spectrawatch_trainer.published_limits import box, each_of_two
 from spectrawatch_trainer.reference import Reference

@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 
 from spectrawatch.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.kohonen import grid_distances, train_map
+from spectrawatch_trainer.learners.kohonen import grid_distances, train_map
 from spectrawatch_trainer.limits import Tail, held_out_tail
 from spectrawatch_trainer.methods.base import SampledModel, Seed, evenly
 from spectrawatch_trainer.pca import fit_pca

@@ -15,8 +15,8 @@ from spectrawatch.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch.runtime import Graph
 from spectrawatch_trainer.classes import listing
-from spectrawatch_trainer.convolution import pool
 from spectrawatch_trainer.embedding import embed
+from spectrawatch_trainer.learners.convolution import pool
 from spectrawatch_trainer.tracing import IR_VERSION, OPSET, OPSETS, Traced
 
 MOST_FEATURES = 8192

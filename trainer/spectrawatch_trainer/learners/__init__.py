@@ -1,0 +1,1 @@
+"""The numerical parts that single methods are built from. None knows of folds or limits."""
