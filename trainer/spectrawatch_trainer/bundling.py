@@ -64,17 +64,18 @@ def bundle_files(
         band=Band(_rounded(low), _rounded(high)),
         self_test=SelfTest(typical.tolist(), float(estimator.distance(typical[None])[0])),
     )
-    return graphs | {LIMITS: (_readable(msgspec.to_builtins(file)) + "\n").encode()}
+    return graphs | {LIMITS: (_readable(msgspec.to_builtins(file, enc_hook=_plain)) + "\n").encode()}
 
 
 def _parameters(estimator: OneClassModel[Any]) -> dict[str, Any]:
     used = estimator.get_params(deep=False) | estimator.chosen_ | {"preprocess": estimator.preprocess_}
     del used["alpha"], used["limits"]
-    plain: dict[str, Any] = msgspec.to_builtins(
-        used,
-        enc_hook=lambda value: value.tolist() if isinstance(value, np.generic | np.ndarray) else str(value),
-    )
-    return plain
+    return dict(used)
+
+
+def _plain(value: object) -> object:
+    """numpy's numbers as Python's; anything else that JSON lacks, such as a user's detector, in words."""
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else str(value)
 
 
 def _rounded(values: Array) -> list[float]:

@@ -1,5 +1,6 @@
 """Which rows a model is trained on, and which are foreign to it."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -13,6 +14,11 @@ from spectrawatch_trainer.dataset import Dataset
 def listing(names: Iterable[object], most: int = 10) -> str:
     items = [str(name) for name in names]
     return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
+
+
+def printable(text: str) -> str:
+    """Users' text without control characters, which a terminal would obey and SVG forbids."""
+    return "".join("?" if unicodedata.category(c) == "Cc" else c for c in text)
 
 
 def class_counts(data: Dataset) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
+import numpy as np
 
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.methods import DEFAULT_METHOD
@@ -43,8 +44,11 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         return recipe.updated({"calibrate": [str(path.parent / name) for name in recipe.calibrate]})
 
     def updated(self, settings: Mapping[str, object]) -> "Recipe":
+        plain = {
+            name: v.tolist() if isinstance(v, np.generic | np.ndarray) else v for name, v in settings.items()
+        }
         try:
-            return msgspec.convert(msgspec.structs.asdict(self) | dict(settings), Recipe)
+            return msgspec.convert(msgspec.structs.asdict(self) | plain, Recipe)
         except msgspec.ValidationError as error:
             raise UserError(f"wrong setting: {error}") from error
 

@@ -17,11 +17,11 @@ from spectrawatch.verdict import ACCEPT, Verdict
 from spectrawatch_trainer.alarm_design import design_alarm, drift_warnings
 from spectrawatch_trainer.bundling import bundle_files
 from spectrawatch_trainer.class_statistics import ClassStatistics
-from spectrawatch_trainer.classes import reference_classes, require_usable, without
+from spectrawatch_trainer.classes import listing, reference_classes, require_usable, without
 from spectrawatch_trainer.dataset import Dataset
 from spectrawatch_trainer.estimators import make_estimator
 from spectrawatch_trainer.merit import Rate
-from spectrawatch_trainer.methods.base import OneClassModel
+from spectrawatch_trainer.methods.base import FEWEST_ROWS, OneClassModel
 from spectrawatch_trainer.methods.components import PcaModel
 from spectrawatch_trainer.progress import progress
 from spectrawatch_trainer.readers import read
@@ -163,6 +163,11 @@ def _train_class(
         outliers = _fit(estimator, reference).suspects(reference.spectra)
         dropped = reference.ids[outliers].tolist()
         reference = reference.take(np.delete(np.arange(len(reference)), outliers))
+        if len(reference) < FEWEST_ROWS:
+            raise UserError(
+                f"dropping the outliers ({listing(dropped)}) leaves {len(reference)} reference spectra, and "
+                f"a model needs {FEWEST_ROWS}; add more, or leave out --drop-outliers"
+            )
     selection = None
     if recipe.approach == "compliant":
         selection = select(estimator, reference, foreign, recipe.method_parameters())

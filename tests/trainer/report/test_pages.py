@@ -141,7 +141,7 @@ def broken_foreign():
         (broken_foreign(), "consensus", {}),
         (broken_foreign(), "dd-simca", {"preprocess": "cut:1100:1900,absorbance,snv"}),
         (labelled(good(20), np.full((2, 96), np.nan)), "consensus", {}),
-        (labelled(good(8), foreign(0)), "simca", {"limits": "training", "drop_outliers": True}),
+        (labelled(good(12), foreign(0)), "simca", {"limits": "training", "drop_outliers": True}),
         (Dataset.of(good(20, 3), ["<t>", "$p$", "flow\x00"]), "consensus", {}),
         (
             labelled(good(20), foreign(3)),

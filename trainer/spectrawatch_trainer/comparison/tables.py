@@ -6,6 +6,7 @@ from statistics import fmean, stdev
 from typing import NamedTuple, TextIO
 
 from spectrawatch.spreadsheet import as_text
+from spectrawatch_trainer.classes import printable
 from spectrawatch_trainer.comparison.running import Comparison, Result, Spread
 from spectrawatch_trainer.comparison.trials import Key
 from spectrawatch_trainer.splits import HELD_SHARE
@@ -109,7 +110,7 @@ def write_table(comparison: Comparison, out: TextIO) -> None:
         print(f"\n{title}", file=out)
         for first, *cells in (header, *rows):
             line = "  ".join([first.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
-            print("  " + "".join(c if c.isprintable() else "?" for c in line), file=out)
+            print(printable(f"  {line}"), file=out)
     print("", *remarks(comparison), *conclusion(comparison), sep="\n", file=out)
 
 

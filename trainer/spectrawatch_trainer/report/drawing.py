@@ -17,6 +17,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from spectrawatch.arrays import Array
 from spectrawatch.axis import Axis
+from spectrawatch_trainer.classes import printable
 from spectrawatch_trainer.methods.base import evenly
 
 
@@ -152,8 +153,8 @@ def chart(
 
 
 def plain(text: str, most: int = 24) -> str:
-    """Users' text for a plot: no control character, which SVG forbids, and short enough for its place."""
-    shown = "".join(c if c.isprintable() else "?" for c in text)
+    """Users' text for a plot, short enough for its place."""
+    shown = printable(text)
     return shown if len(shown) <= most else f"{shown[: most - 1]}…"
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from spectrawatch_trainer.classes import class_counts, listing
+from spectrawatch_trainer.classes import class_counts, listing, printable
 from spectrawatch_trainer.dataset import Dataset
 
 
@@ -18,6 +18,7 @@ def render(template: str, data: Dataset, **values: Any) -> str:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters |= {"percent": lambda share: f"{share:.1%}", "listing": listing, "short": _short}
     # The report is handed on, and the folders of whoever made it are no part of the evidence.
