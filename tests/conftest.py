@@ -38,3 +38,14 @@ def program():
         return shutil.which(name) or shutil.which(name, path="/usr/sbin") or missing(f"the program {name}")
 
     return find
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    """Chromium, which asks for nothing of its own accord."""
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
+    quiet += ["--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
