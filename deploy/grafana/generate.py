@@ -24,9 +24,14 @@ STATES = [
 STATE = "line:spectrawatch_state:code"
 # Grafana escapes the variable for a quoted string, and it is never used as a pattern.
 LINE = 'line="$line"'
-TO_LINE = [
-    {"title": "Open the line", "url": "/d/spectrawatch-line?var-line=${__field.labels.line:percentencode}"}
-]
+# Grafana's schema wants all of these in a link.
+LINK: Json = {"icon": "", "tooltip": "", "tags": [], "keepTime": True}
+LINK |= {"asDropdown": False, "targetBlank": False, "includeVars": False}
+TO_LINE = LINK | {
+    "type": "link",
+    "title": "Open the line",
+    "url": "/d/spectrawatch-line?var-line=${__field.labels.line:percentencode}&${__url_time_range}",
+}
 
 
 def coded(states: list[tuple[str, str]]) -> Json:
@@ -107,7 +112,7 @@ def plant() -> list[Json]:
         stat("Monitors down", size, 'sum(1 - up{job="spectrawatch"})', **limit(1)),
         stat("Monitors not ready", size, "sum(1 - spectrawatch_ready)", **limit(1)),
         stat("Models refused", size, "sum(1 - spectrawatch_model_ok)", **limit(1)),
-        stat("Lines", (24, 10), state(), "{{line}}", "value_and_name", links=TO_LINE, **coded(STATES)),
+        stat("Lines", (24, 10), state(), "{{line}}", "value_and_name", links=[TO_LINE], **coded(STATES)),
         timeline("History", 9, state(memory="5m")),
         graph("Rejected, over 5 minutes", 12, {"{{line}}": rejected()}, "percentunit"),
         graph("Readings a second", 12, {"{{line}}": rate("readings_total", "line")}, "short"),
@@ -168,13 +173,6 @@ def dashboard(name: str, title: str, panels: list[Json], variables: list[Json]) 
         each["id"], place = number, each["gridPos"]
         place |= {"x": x, "y": y}
         x, y = (x + place["w"], y) if x + place["w"] < 24 else (0, y + place["h"])
-    link = {
-        "title": "SpectraWatch",
-        "type": "dashboards",
-        "tags": ["spectrawatch"],
-        "icon": "",
-        "tooltip": "",
-    }
     return {
         "uid": f"spectrawatch-{name}",
         "title": title,
@@ -183,7 +181,7 @@ def dashboard(name: str, title: str, panels: list[Json], variables: list[Json]) 
         "graphTooltip": 1,
         "time": {"from": "now-1h", "to": "now"},
         "refresh": "10s",
-        "links": [link | {"asDropdown": False, "targetBlank": False, "includeVars": False, "keepTime": True}],
+        "links": [LINK | {"type": "dashboards", "title": "SpectraWatch", "tags": ["spectrawatch"]}],
         "annotations": {"list": []},
         "templating": {"list": variables},
         "panels": panels,

@@ -38,6 +38,8 @@ metadata:
 spec:
   # Never more: two copies would take the broker's session from each other.
   replicas: 1
+  # By default an update waits for the old pod to be ready, which a wrong configuration never is.
+  podManagementPolicy: Parallel
   serviceName: spectrawatch-edge-1
   selector:
     matchLabels: {app.kubernetes.io/name: spectrawatch, app.kubernetes.io/instance: edge-1}

@@ -14,8 +14,6 @@ groups:
             or (spectrawatch_alarm_state{kind="quality", state=~"unacknowledged|acknowledged"} == 1) * 4
             or spectrawatch_readings_total{verdict="reject"} * 0 + 3
                 unless on (instance, line) spectrawatch_last_ratio
-            or spectrawatch_readings_total{verdict="reject"} * 0 + 3
-                and on (instance) spectrawatch_broker_queue_delay_seconds >= 15
             or spectrawatch_alarm_active * 2
             or (spectrawatch_alarm_state{state="returned_unacknowledged"} == 1)
           )

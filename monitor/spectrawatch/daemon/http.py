@@ -1,10 +1,12 @@
 """The read-only HTTP port. It runs on threads of its own, so no client can stall the scoring."""
 
+import re
 import socket
 import threading
 from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
+from ipaddress import ip_address
 from socketserver import ThreadingTCPServer
 from typing import Any, NamedTuple
 
@@ -18,6 +20,8 @@ POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 )
+# Any web site can point its own name at 127.0.0.1, and so read a loopback port through a visitor's browser.
+LOCAL_HOST = re.compile(r"(localhost|127[\d.]+|\[::1\])(:\d+)?", re.IGNORECASE)
 
 
 class Page(NamedTuple):
@@ -60,7 +64,12 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         path, _, query = self.path.partition("?")
         daemon = self.server.daemon
-        page = PAGES[path](daemon) if path in PAGES else _live_page(daemon, path, query)
+        if self.server.on_loopback and not LOCAL_HOST.fullmatch(self.headers.get("Host", "localhost")):
+            page = Page(
+                b"on loopback, the Host header must be localhost or its address\n", HTTPStatus.FORBIDDEN
+            )
+        else:
+            page = PAGES[path](daemon) if path in PAGES else _live_page(daemon, path, query)
         self.send_response(page.status)
         self.send_header("Content-Type", page.content_type)
         self.send_header("Content-Length", str(len(page.body)))
@@ -100,6 +109,7 @@ class Server(ThreadingTCPServer):
             raise UserError(
                 f"cannot listen on {settings.listen}: {error.strerror}; change `http.listen`"
             ) from None
+        self.on_loopback = ip_address(self.server_address[0]).is_loopback
 
     def start(self) -> None:
         """Serve until the process ends."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from importlib.metadata import version
-from itertools import accumulate
+from itertools import accumulate, chain
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
 from prometheus_client.registry import Collector
@@ -12,6 +12,7 @@ from spectrawatch.alarms.states import STATES
 from spectrawatch.daemon.line import Line
 from spectrawatch.daemon.loop import Daemon
 from spectrawatch.daemon.tally import Histogram
+from spectrawatch.page.status import is_current
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 VERSION = version("spectrawatch")
@@ -20,7 +21,7 @@ HELP = {
     "invalid_readings_total": "Invalid readings by reason.",
     "missing_readings_total": "Readings that never arrived, by the gaps in their sequence numbers.",
     "ratio": "Distance over its limit, of valid readings; up to 1 is accepted.",
-    "last_ratio": "Ratio of the latest reading; absent when that is invalid or the line is silent.",
+    "last_ratio": "Ratio of the latest reading; absent when that is invalid or out of date.",
     "last_reading_timestamp_seconds": "When the latest reading arrived; 0 if none has.",
     "latency_seconds": "Time from receiving a message to its verdict.",
     "lag_seconds": "Age of the latest reading on arrival, by its own timestamp; absent when silent.",
@@ -65,8 +66,8 @@ class _Collector(Collector):
         families: dict[str, Metric] = {}
         samples = list(_of_daemon(self._daemon))
         for line in self._daemon.lines.values():
-            for source in (_of_readings, _of_alarms, _of_models):
-                samples += [(name, {"line": line.name, **more}, value) for name, more, value in source(line)]
+            own = chain(_of_readings(self._daemon, line), _of_alarms(line), _of_models(line))
+            samples += [(name, {"line": line.name, **more}, value) for name, more, value in own]
         for name, labels, value in samples:
             full = f"spectrawatch_{name}"
             if name not in families:
@@ -107,7 +108,7 @@ def _of_daemon(daemon: Daemon) -> Iterator[Sample]:
     yield "journal_failures_total", {}, daemon.journal.failures
 
 
-def _of_readings(line: Line) -> Iterator[Sample]:
+def _of_readings(daemon: Daemon, line: Line) -> Iterator[Sample]:
     tally = line.tally
     yield from _each("readings_total", "verdict", tally.verdicts)
     yield from _each("invalid_readings_total", "reason", tally.reasons)
@@ -116,11 +117,10 @@ def _of_readings(line: Line) -> Iterator[Sample]:
     yield "latency_seconds", {}, tally.latency
     arrival, ratio, _ = tally.recent[-1] if tally.recent else (0.0, None, "")
     yield "last_reading_timestamp_seconds", {}, arrival
-    if line.fresh:
-        if ratio is not None:
-            yield "last_ratio", {}, ratio
-        if tally.lag is not None:
-            yield "lag_seconds", {}, tally.lag
+    if ratio is not None and is_current(daemon, line):
+        yield "last_ratio", {}, ratio
+    if tally.lag is not None and line.fresh:
+        yield "lag_seconds", {}, tally.lag
 
 
 def _of_alarms(line: Line) -> Iterator[Sample]:

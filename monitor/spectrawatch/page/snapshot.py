@@ -9,7 +9,7 @@ from spectrawatch.daemon.line import Line
 from spectrawatch.daemon.loop import Daemon
 from spectrawatch.model import Model
 from spectrawatch.page.spectrum import bundle_of, latest_spectrum
-from spectrawatch.page.status import is_current, status
+from spectrawatch.page.status import BEHIND_SECONDS, is_current, status
 from spectrawatch.verdict import Verdict
 
 
@@ -34,6 +34,7 @@ def _about(line: Line) -> dict[str, object]:
         "topic": line.settings.topic,
         "latest": line.latest,
         "recent": list(line.tally.recent),
+        "lag": lag if (lag := line.tally.lag) and lag >= BEHIND_SECONDS else None,
         "counts": line.tally.verdicts,
         "missing": line.tally.missing,
         "evidence": line.state.panel.chart.level,

@@ -76,13 +76,25 @@ function spectra(data, width, height) {
   const floor = height - BOTTOM, count = data.x.length, margin = data.names ? 0.5 : 0;
   const x = scale(data.x[0] - margin, data.x[count - 1] + margin, LEFT, width - RIGHT);
   const xs = data.x.map(x);
+  const regions = data.regions.map((region) => {
+    const [from, to] = extent([x(region.from - margin), x(region.to + margin)]);
+    return [(from + to) / 2, Math.max(to - from, 4)];
+  });
+  // Neighbours' numbers go one below the other, or 3 and 2 would read as 32.
+  const numbers = regions.map(([middle], n) => {
+    const near = regions.slice(0, n).filter(([other]) => Math.abs(other - middle) < 16);
+    return label(middle, 32 + 15 * near.length, "middle", n + 1, "strong");
+  });
   const pane = (title, values, low, high, top, bottom) => {
     const [least, most] = extent([...values, ...low, ...high]);
-    const y = scale(least, most, bottom - 4, top + 20);
+    const y = scale(least, most, bottom - 4, top + 24);
     const outline = [...curve(xs, high, y), ...low.map((value, n) => `L${at(xs[n], y(value))}`).reverse()];
     return [
-      ...grid(ticks(least, most, (bottom - top) / 30), y, width),
+      ...grid(ticks(least, most, (bottom - top) / 28), y, width),
       path("band", outline),
+      ...regions.map(([middle, wide]) =>
+        svg("rect", { class: "region", x: middle - wide / 2, y: top + 18, width: wide, height: bottom - top - 18 }),
+      ),
       path("spectrum", curve(xs, values, y)),
       label(0, top + 11, "start", title),
     ];
@@ -91,16 +103,9 @@ function spectra(data, width, height) {
   const split = data.names ? 0 : 0.56 * floor;
   const edge = (level) => xs.map(() => level);
   return [
-    ...data.regions.flatMap((region, n) => {
-      const [from, to] = extent([x(region.from - margin), x(region.to + margin)]);
-      const middle = (from + to) / 2, wide = Math.max(to - from, 4);
-      return [
-        svg("rect", { class: "region", x: middle - wide / 2, y: 16, width: wide, height: floor - 16 }),
-        label(middle, 30, "middle", n + 1, "strong"),
-      ];
-    }),
     ...(data.names ? [] : pane("As measured", data.y, data.low, data.high, 0, split)),
-    ...pane("Offset, with the band at ±1", data.offset, edge(-1), edge(1), split && split + 4, floor),
+    ...pane("Scaled so that the band is ±1", data.offset, edge(-1), edge(1), split && split + 4, floor),
+    ...numbers,
     ...(data.names ? names(data.names, xs, width, height) : positions(data, x, width, height)),
   ];
 }

@@ -1,5 +1,6 @@
 // Asks the daemon for a snapshot each second, while someone can see the page.
 
+import { byId } from "./dom.js";
 import { byUrgency, show } from "./view.js";
 
 const EVERY_MS = 1000, LOST_MS = 4000;
@@ -10,6 +11,7 @@ const chosen = () => new URLSearchParams(location.hash.slice(1)).get("line") ?? 
 
 // Judged by the time since the last answer, so that a hung daemon counts like a dead one.
 function redraw() {
+  if (document.hidden) return;
   const waited = Math.abs(Date.now() - answeredAt);
   show(snapshot, waited > LOST_MS ? waited / 1000 : 0);
 }
@@ -19,7 +21,9 @@ async function ask() {
   asking = true;
   try {
     const address = `live.json?line=${encodeURIComponent(line ?? "")}`;
-    snapshot = await (await fetch(address, { signal: AbortSignal.timeout(LOST_MS) })).json();
+    const answer = await fetch(address, { signal: AbortSignal.timeout(LOST_MS) });
+    if (!answer.ok) throw new Error("a proxy answered for the daemon");
+    snapshot = await answer.json();
     answeredAt = Date.now();
     first ??= byUrgency(snapshot.lines)[0].name;
   } catch {
@@ -31,8 +35,11 @@ async function ask() {
 }
 
 function tick() {
-  if (document.hidden) document.title = "SpectraWatch"; // a state left in the tab would grow old
-  else if (asking) redraw();
+  if (document.hidden) {
+    // A state left in the tab would be old when someone comes back to it.
+    document.title = "SpectraWatch";
+    byId("screen").className = "blank";
+  } else if (asking) redraw();
   else ask();
 }
 

@@ -22,7 +22,7 @@ export function show(snapshot, lostFor) {
   document.title = `${line.title} · ${line.name} · SpectraWatch`;
   document.body.classList.toggle("old", !line.current);
   document.body.classList.toggle("lost", lostFor > 0);
-  byId("screen").hidden = false;
+  byId("screen").className = "";
   showLines(lines, line.name);
   byId("state").className = line.level;
   fill(
@@ -57,7 +57,7 @@ function showLines(lines, chosen) {
   byId("plant").hidden = lines.length === 1;
   const counts = Object.entries(LEVELS).map(([level, words]) => [lines.filter((l) => l.level === level), words]);
   const totals = counts.filter(([some]) => some.length).map(([some, words]) => `${some.length} ${words}`);
-  fill(byId("totals"), totals.join(" · "));
+  fill(byId("totals"), ...totals.map((total) => html("span", {}, total)));
   const link = ({ name, level, title }) =>
     html(
       "a",
@@ -83,14 +83,15 @@ function alarm({ kind, state, active, until, message }) {
 // Near the limit, a rounded ratio would contradict its verdict.
 const ratio = (value) => (value > 1 && value < 1.01 ? "1.01" : value < 1000 ? value.toFixed(2) : number(value, 3));
 
-function figures({ latest, recent, current, evidence, model }, age) {
+function figures({ latest, recent, current, evidence, model, lag }, age) {
   const figure = (name, value, note) =>
     html("div", { class: "card" }, html("dt", {}, name), html("dd", {}, value), html("dd", { class: "note" }, note));
   const valid = recent.filter(([, value]) => value !== null);
   const rejected = valid.filter(([, , verdict]) => verdict === "reject");
   const now = current && latest;
   const judged = now && latest.ratio !== undefined;
-  const seen = age === null ? "none yet" : `${duration(age)} ago · ${latest?.id ?? ""}`;
+  const stamped = lag === null ? "" : `, but stamped ${duration(age + lag)} ago`;
+  const seen = age === null ? "none yet" : `${duration(age)} ago${stamped} · ${latest?.id ?? ""}`;
   const promise = model ? `good product: about ${percent(model.alpha)}` : "";
   const share = Math.min(evidence, 1);
   return [
