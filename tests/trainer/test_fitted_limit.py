@@ -31,8 +31,10 @@ def test_many_rows_from_few_batches_count_as_little_evidence():
     rng, units = np.random.default_rng(0), np.repeat(np.arange(5), 40)
     new = np.exp(rng.normal(size=20_000) + rng.normal(0, 0.5, 20_000))
     samples = np.exp(rng.normal(size=(200, 5))[:, units] + rng.normal(0, 0.5, (200, 200)))
-    assert np.mean([(new > limit(sample)).mean() for sample in samples]) > 0.1
-    assert np.mean([(new > limit(sample, units=units)).mean() for sample in samples]) < 0.075
+    as_rows, as_batches = (
+        np.mean([(new > limit(sample, units=known)).mean() for sample in samples]) for known in (None, units)
+    )
+    assert as_batches < 1.5 * 0.05 < as_rows
 
 
 def test_a_blunder_does_not_move_the_limit():

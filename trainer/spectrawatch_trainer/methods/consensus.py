@@ -1,4 +1,4 @@
-"""The default model: five distances that catch different faults, and a verdict led by the most alarmed."""
+"""The default model: six distances that catch different faults, and a verdict led by the most alarmed."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -16,11 +16,11 @@ from spectrawatch_trainer.reference import Reference
 
 MOST_COMPONENTS = 10
 # How far the largest standard score leads: 0 would be the members' mean, and infinity their maximum.
-SHARPNESS = 1.5
-# In standard scores. The fine residuals also see the instrument's noise change, so they need more evidence.
-HANDICAPS = np.array([0, 0, 0, 0.5, 1.5])
+SHARPNESS = 2.5
+# In standard scores. Neighbours has a long tail, and the last three also see the instrument's noise change.
+HANDICAPS = np.array([1, 0, 0, 0.3, 0.5, 1.5])
 # Added to the shares in an explanation. The fine residuals place a band best, whoever saw it first.
-EXPLAINING = np.array([0, 0, 0, 0.5, 0.5])
+EXPLAINING = np.array([0, 0, 0, 0, 0.5, 0.5])
 # Noise at many points is so steady that, without this, a few percent more of it would reject everything.
 LEAST_SPREAD = 0.05
 # The chance that clean reference rows lose one from the fit, which costs little, and have one named.
@@ -40,7 +40,7 @@ class Vote:
         return cls(logs.mean(axis=0), np.maximum(logs.std(axis=0), LEAST_SPREAD))
 
     def scores(self, distances: Array) -> Array:
-        """Each member's log weight in the vote, [n, 5]. Traceable."""
+        """Each member's log weight in the vote, [n, 6]. Traceable."""
         shifts = SHARPNESS * (self.centres / self.spreads + HANDICAPS)
         scores: Array = np.log(distances) * (SHARPNESS / self.spreads) - shifts
         return scores

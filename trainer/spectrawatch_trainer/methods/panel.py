@@ -1,4 +1,4 @@
-"""The five distances that the consensus model weighs. All but the last start from one short projection."""
+"""The six distances that the consensus model weighs. All but the last start from one short projection."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from spectrawatch.arrays import Array
 from spectrawatch_trainer.pca import Pca, fit_pca
 from spectrawatch_trainer.tracing import rows_of, smallest
 
-MEMBERS = ("neighbours", "pattern", "shape", "bands", "detail")
+MEMBERS = ("neighbours", "pattern", "shape", "mahalanobis", "bands", "detail")
 COORDINATES = 48
 # The sd of the smoothing in the slope view, as a share of the axis.
 SMOOTHING = 0.016
@@ -18,8 +18,10 @@ OFFSET_WEIGHT = 0.3
 NEIGHBOURS = 3
 # This much of the distance to the centre is added, or every thinly sampled spot would look foreign.
 CENTRE_SHARE = 0.2
+# The Mahalanobis ridge, as a share of the variance: small, so that a faint new constituent stands out.
+RIDGE = 0.003
 # More rows than these add time, to the fit and to every score, but no accuracy.
-MOST_FITTED, MOST_STORED = 1000, 192
+MOST_FITTED, MOST_STORED = 1000, 144
 # Distances are in units of the reference rows' variance. Below this they are rounding error.
 FLOOR = 1e-9
 
@@ -61,70 +63,63 @@ class Settings:
         variances = _axes(rows @ view.basis * view.weights)[0]
         total = rows.var(axis=0).sum()
         # The first component is mostly scatter or path length, which says nothing of the chemistry's scale.
-        ridge = variances[1:].sum() / total + FLOOR
+        ridge = RIDGE * variances[1:].sum() / total + FLOOR
         return cls(view if spectral else None, components, float(np.sqrt(total)), float(ridge))
 
 
 @dataclass(frozen=True)
 class Panel:
-    """`maps` [3, K, K] take the coordinates to the residuals of pattern, shape and bands.
+    """`maps` [4, K, K] take the slope view to the residuals of the members from pattern to bands.
 
-    `whitening` takes them to the space of the `stored` reference rows, turned back to the view's own axes.
+    `stored` holds reference rows in that view.
     """
 
     pca: Pca
     unit: float
-    basis: Array
+    view: View
     maps: Array
-    whitening: Array
     stored: Array
 
     @classmethod
     def fit(cls, rows: Array, settings: Settings) -> "Panel":
-        basis, weights = settings.spectral or View.plain(rows)
+        view = basis, weights = settings.spectral or View.plain(rows)
         pca = fit_pca(rows / settings.unit, settings.components)
         coordinates = (rows / settings.unit - pca.mean) @ basis
-        variances, axes = _axes(coordinates * weights)
-        main = _axes(coordinates)[1][:, : len(pca)]
-        mean = pca.mean @ basis * weights
+        slopes = coordinates * weights
+        variances, axes = _axes(slopes)
         maps = [
-            weights[:, None] * _without(axes[:, :1]),
-            weights[:, None] * _without(np.linalg.qr(mean[:, None])[0]),
-            _without(main),
+            _without(axes[:, :1]),
+            _without(np.linalg.qr((pca.mean @ basis * weights)[:, None])[0]),
+            axes / np.sqrt(variances + settings.ridge) @ axes.T,
+            _without(_axes(coordinates)[1][:, : len(pca)]) / weights[:, None],
         ]
-        whitening = weights[:, None] * (axes / np.sqrt(variances + settings.ridge)) @ axes.T
-        stored = coordinates[some(len(rows), MOST_STORED)] @ whitening
-        return cls(pca, settings.unit, basis, np.array(maps), whitening, stored)
+        return cls(pca, settings.unit, view, np.array(maps), slopes[some(len(rows), MOST_STORED)])
 
     def distances(self, x: Array) -> Array:
-        """The squared distance of each of `MEMBERS`, as [n, 5]. Traceable."""
-        white, residuals, detail = self._project(x)
+        """The squared distance of each of `MEMBERS`, as [n, 6]. Traceable."""
+        slopes, residuals, detail = self._project(x)
         # The row's own length is part of its distance to every neighbour, so it is added once, below.
-        nearest = smallest(self._apart(white), min(NEIGHBOURS, len(self.stored))).mean(axis=1, keepdims=True)
-        own, middle, last = (np.vecdot(part, part) for part in (white[:, None], residuals, detail[:, None]))
+        nearest = smallest(self._apart(slopes), min(NEIGHBOURS, len(self.stored))).mean(axis=1, keepdims=True)
+        own, middle, last = (np.vecdot(part, part) for part in (slopes[:, None], residuals, detail[:, None]))
         parts = [nearest + (1 + CENTRE_SHARE) * own, middle, last / self.unit**2]
         distances: Array = np.concatenate(parts, axis=1) + FLOOR
         return distances
 
     def deviations(self, x: Array) -> list[Array]:
         """For each member, the row minus what it expects, [n, points], on any scale. Traceable."""
-        white, residuals, detail = self._project(x)
-        from_nearest = white - rows_of(self.stored, self._apart(white).argmin(axis=1))
-        return [
-            from_nearest @ self.basis.T,
-            *(residuals[:, i] @ self.basis.T for i in range(3)),
-            detail / self.unit,
-        ]
+        slopes, residuals, detail = self._project(x)
+        from_nearest = slopes - rows_of(self.stored, self._apart(slopes).argmin(axis=1))
+        short = [from_nearest, *(residuals[:, i] for i in range(len(self.maps)))]
+        return [*(part @ self.view.basis.T for part in short), detail / self.unit]
 
     def _project(self, x: Array) -> tuple[Array, Array, Array]:
         centred = x - self.pca.mean * self.unit
-        coordinates = centred @ self.basis
-        residuals = (coordinates @ (np.hstack(list(self.maps)) / self.unit)).reshape(-1, *self.maps.shape[:2])
-        detail = centred - centred @ self.pca.loadings @ self.pca.loadings.T
-        return coordinates @ (self.whitening / self.unit), residuals, detail
+        slopes = centred @ (self.view.basis * (self.view.weights / self.unit))
+        residuals = (slopes @ np.hstack(list(self.maps))).reshape(-1, *self.maps.shape[:2])
+        return slopes, residuals, centred - centred @ self.pca.loadings @ self.pca.loadings.T
 
-    def _apart(self, white: Array) -> Array:
-        apart: Array = white @ (-2 * self.stored.T) + np.vecdot(self.stored, self.stored)
+    def _apart(self, slopes: Array) -> Array:
+        apart: Array = slopes @ (-2 * self.stored.T) + np.vecdot(self.stored, self.stored)
         return apart
 
 
