@@ -61,7 +61,15 @@ def load_config(path: Path) -> Config:
             }
         return _convert(settings, Config, folder, "")
     except UserError as error:
-        raise UserError(f"{path}: {error}") from None
+        raise UserError(f"{path}: {error}{_hidden_space(content)}") from None
+
+
+def _hidden_space(content: bytes) -> str:
+    """Text pasted from a web page looks right, so the library's message alone would be a riddle."""
+    for number, line in enumerate(content.splitlines(), 1):
+        if "\u00a0".encode() in line.partition(b"#")[0]:
+            return f". Line {number} holds a no-break space; type a plain one in its place"
+    return ""
 
 
 def _parse(content: bytes) -> dict[str, Any]:

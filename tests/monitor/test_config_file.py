@@ -54,6 +54,8 @@ def test_lines_can_share_settings_by_a_merge_key(load):
     ("old", "new", "message"),
     [
         ("topic:", "topik:", "lines.line1: unknown key `topik`; the keys here are topic"),
+        ("name: ", "name:\u00a0", "Line 1 holds a no-break space"),
+        ("  url", "\u00a0\u00a0url", "Line 3 holds a no-break space"),
         ("state_dir: state", "", "`state_dir` is missing"),
         ("state_dir: state", "state_dir: a\nstate_dir: b", "line 5: `state_dir` is given twice"),
         ("tablets", "tablets\n  line1: {topic: t, model: m}", "`line1` is given twice"),

@@ -9,6 +9,7 @@ import msgspec
 from spectrawatch.spreadsheet import as_text
 from spectrawatch.verdict import ACCEPT, INVALID, REJECT
 from spectrawatch_trainer.backtest import Backtest, Row
+from spectrawatch_trainer.readers.names import printable
 
 MOST_ALARMS_LISTED = 50
 
@@ -41,11 +42,7 @@ def write_jsonl(rows: Iterable[Row], test: Backtest, out: TextIO) -> None:
 
 def write_table(rows: Iterable[Row], test: Backtest, out: TextIO) -> None:
     def line(name: str, verdict: str, ratio: str, p: str, alarm: str, remark: str) -> None:
-        shown = "".join(
-            c if c.isprintable() else "?"
-            for c in f"{name:<24} {verdict:<8}{ratio:>9}{p:>10}  {alarm:<7}{remark}"
-        )
-        print(shown.rstrip(), file=out)
+        print(printable(f"{name:<24} {verdict:<8}{ratio:>9}{p:>10}  {alarm:<7}{remark}").rstrip(), file=out)
 
     line("id", "verdict", "ratio", "p_value", "alarm", "remarks")
     for row in rows:
@@ -68,7 +65,7 @@ def closing_summary(test: Backtest) -> Iterator[str]:
     yield f"Quality alarms that would have risen: {len(test.episodes) or 'none'}."
     for episode in test.episodes[:MOST_ALARMS_LISTED]:
         end = f"cleared at row {episode.cleared}" if episode.cleared else "still active at the end"
-        yield f"  Row {episode.row} ({episode.id}), {end}: {_words(episode.regions)}"
+        yield printable(f"  Row {episode.row} ({episode.id}), {end}: {_words(episode.regions)}")
     if len(test.episodes) > MOST_ALARMS_LISTED:
         yield f"  and {len(test.episodes) - MOST_ALARMS_LISTED} more; the alarm column has them all."
 

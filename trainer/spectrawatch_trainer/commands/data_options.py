@@ -1,6 +1,8 @@
 """The DATA argument and the reading options that every command with data files shares."""
 
 import argparse
+import io
+import sys
 from pathlib import Path
 
 import msgspec
@@ -32,6 +34,12 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading the data", "Needed only where a file leaves a doubt.")
     for name, (metavar, summary) in _OPTIONS.items():
         group.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, help=summary)
+
+
+def print_in_utf8() -> None:
+    """Ids may be in any script, whatever the locale can spell."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
 
 
 def read_options(args: argparse.Namespace, base: ReadOptions | None = None) -> ReadOptions:

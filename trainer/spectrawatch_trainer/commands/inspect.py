@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from spectrawatch.errors import UserError
 from spectrawatch.spreadsheet import as_text
-from spectrawatch_trainer.commands.data_options import add_data_arguments, read_options
+from spectrawatch_trainer.commands.data_options import add_data_arguments, print_in_utf8, read_options
 from spectrawatch_trainer.readers import read
 
 if TYPE_CHECKING:
@@ -30,8 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from spectrawatch_trainer.readers import summary
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    print_in_utf8()
     if len(args.data) == 1 and args.data[0].is_dir() and (facts := summary.of_model(args.data[0])):
         if args.format == "csv":
             raise UserError("--format csv is for data files; a model's figures are in its limits.json")
@@ -56,15 +55,17 @@ def _print_facts(facts: Iterable[tuple[str, str]]) -> None:
 def _print_csv(data: "Dataset") -> None:
     import msgspec
 
+    from spectrawatch_trainer.progress import progress
+
     def cells(*texts: str) -> str:
-        # Under its own line ending, the writer quotes both kinds of line break.
         line = io.StringIO()
         csv.writer(line).writerow(map(as_text, texts))
         return line.getvalue().removesuffix("\r\n")
 
     points = cells(*data.axis.names) or ",".join(repr(x).removesuffix(".0") for x in data.axis.values)
     print(f"id,class,group,{points}")
-    for *labels, spectrum in zip(data.ids, data.classes, data.groups, data.spectra, strict=True):
+    rows = zip(data.ids, data.classes, data.groups, data.spectra, strict=True)
+    for *labels, spectrum in rows if sys.stdout.isatty() else progress(rows, "writing", "spectra", len(data)):
         # As exact as repr, and several times as fast.
         values = msgspec.json.encode(spectrum.tolist())[1:-1].decode().replace("null", "")
         print(f"{cells(*labels)},{values}")

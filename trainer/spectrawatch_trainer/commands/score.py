@@ -7,13 +7,13 @@ from pathlib import Path
 import msgspec
 
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.commands.data_options import add_data_arguments, read_options
+from spectrawatch_trainer.commands.data_options import add_data_arguments, print_in_utf8, read_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", type=Path, help="the folder that `train` wrote")
-    add("--format", choices=["table", "csv", "jsonl"], default="table")
+    add("--format", choices=["table", "csv", "jsonl"], default="table", help="default: table")
     add("--explain", action="store_true", help="name the regions that put each rejected spectrum outside")
     add(
         "--product",
@@ -31,6 +31,7 @@ def run(args: argparse.Namespace) -> None:
     from spectrawatch.alarms.quality import QualitySettings
     from spectrawatch.model import Model
     from spectrawatch_trainer.backtest import Backtest
+    from spectrawatch_trainer.dataset import Dataset
     from spectrawatch_trainer.progress import progress
     from spectrawatch_trainer.readers import read_chunks
     from spectrawatch_trainer.score_output import WRITERS, closing_summary
@@ -42,9 +43,18 @@ def run(args: argparse.Namespace) -> None:
         raise UserError(f"wrong alarm setting: {error}") from error
     test = Backtest(Model.open(args.model), settings, args.product, args.explain)
     test.model.judges(args.product)
-    rows = test.rows(read_chunks(args.data, read_options(args)))
+    print_in_utf8()
+    notes: dict[str, None] = {}
+
+    def noting(chunk: Dataset) -> Dataset:
+        notes.update(dict.fromkeys(chunk.notes))
+        return chunk
+
+    rows = test.rows(map(noting, read_chunks(args.data, read_options(args))))
     # Rows that scroll past on a terminal are their own progress.
     WRITERS[args.format](
         rows if sys.stdout.isatty() else progress(rows, "scoring", "spectra"), test, sys.stdout
     )
+    for note in notes:
+        print(note, file=sys.stderr)
     print("", *closing_summary(test), sep="\n", file=sys.stdout if args.format == "table" else sys.stderr)

@@ -9,8 +9,9 @@ import numpy as np
 from spectrawatch.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.dataset import Dataset
+from spectrawatch_trainer.progress import progress
 from spectrawatch_trainer.readers import limits, names
-from spectrawatch_trainer.readers.axis_header import counts, steady
+from spectrawatch_trainer.readers.axis_header import LONG, counts, steady, strays
 from spectrawatch_trainer.readers.layout import X_SETTING, Table, is_setting
 from spectrawatch_trainer.readers.options import ReadOptions
 from spectrawatch_trainer.readers.rows import Row, block_numbers, complaint, label, text
@@ -27,14 +28,15 @@ def read(table: Table, options: ReadOptions) -> Iterator[Dataset]:
     titles = _titles(table, above, options)
     values, rows, complaints = _block(table, start, len(titles))
     filled = np.isfinite(values).sum(axis=0)
+    remarks = [c for c in complaints if not filled[c]]
     columns = [c for c, title in enumerate(titles) if filled[c] or (title and c > table.numeric[0])]
     x = (
         names.find(titles, options.x_column, "--x-column")
         if options.x_column
         else _x(titles, values, columns)
     )
-    axes = [c for c in columns if c == x or (titles[x] and titles[c] == titles[x])]
-    ys = _ys(titles, values, [c for c in columns if c not in axes], x, options)
+    axes = [c for c in columns if c == x or (titles[x] and titles[c] == titles[x]) or _alike(values, c, x)]
+    ys = _ys(titles, values, [c for c in columns if c not in axes and c not in remarks], x, options)
     ignored = [titles[c] or f"column {c + 1}" for c in columns if c not in {*axes, *ys}]
     notes = [f"Ignored columns: {names.listed(ignored, 30)}."] if ignored else []
     if ignored:
@@ -48,6 +50,9 @@ def read(table: Table, options: ReadOptions) -> Iterator[Dataset]:
         known = np.isfinite(values[:, axis])
         if axis in complaints:
             raise UserError(f"the axis is broken at {complaints[axis]}")
+        odd = np.flatnonzero(known)[strays(values[known, axis])]
+        known[odd] = False
+        notes += [f"Ignored row {row}, which does not continue the axis." for row in rows[odd]]
         spectra = values[known][:, members].T
         faults = {}
         for place in np.flatnonzero(~np.isfinite(spectra).all(axis=1)).tolist():
@@ -55,6 +60,15 @@ def read(table: Table, options: ReadOptions) -> Iterator[Dataset]:
             faults[place] = complaints.get(y, f"row {row}, column {y + 1}: {complaint('')}")
         labels = _labels(above, titles, axis, members, len(ys) > 1, options)
         yield on_axis(values[known, axis], np.ascontiguousarray(spectra), unit, labels, faults, notes)
+
+
+def _alike(values: Array, column: int, x: int) -> bool:
+    """Whether the column is a copy of the axis, perhaps with another calibration."""
+    return (
+        len(values) >= LONG
+        and np.allclose(values[:LONG, column], values[:LONG, x], rtol=0.01)
+        and (steady(values[:, column]))
+    )
 
 
 def _named(titles: list[str], columns: list[int]) -> str:
@@ -77,6 +91,9 @@ def _titles(table: Table, above: list[Row], options: ReadOptions) -> list[str]:
     cells = [text(cell) for row in (worded or with_axis or last)[-1:] for cell in row.cells]
     if len(cells) > width and sum(map(bool, cells)) == width:
         cells = list(filter(None, cells))
+    if last and last[0].count == len(cells) == width - 1 and not any(map(names.axis_kind, cells[:5])):
+        # R writes no name above its row names.
+        cells.insert(0, "")
     # More names than columns: either columns were left unfilled, or this is a title.
     if len(cells) > max(width, table.head[table.start].count):
         cells = cells[:width] if names.axis_kind(cells[table.numeric[0]]) else []
@@ -89,8 +106,9 @@ def _block(table: Table, start: int, width: int) -> tuple[Array, Array, dict[int
     numbers: list[int] = []
     complaints: dict[int, str] = {}
     first, full = table.numeric[0], len(table.numeric)
+    sizes: list[int] = []
     footer: Row | None = None
-    rows = chain(table.head[start:], table.rest)
+    rows = iter(progress(chain(table.head[start:], table.rest), "reading", "rows"))
     while batch := list(islice(rows, BATCH)):
         values = block_numbers(batch, width, table.notation)
         finite = np.isfinite(values)
@@ -113,6 +131,12 @@ def _block(table: Table, start: int, width: int) -> tuple[Array, Array, dict[int
                         complaints[column] = f"{row.place(column)}: {complaint(row.cells[column])}"
             kept.append(place)
             numbers.append(row.number)
+            sizes.append(row.count)
+            if len(sizes) > 1 and 1 < sizes[-2] < min(row.count, full):
+                raise UserError(
+                    f"row {numbers[-2]} has {sizes[-2]} cells, where the next has {row.count}, so its "
+                    "values may be in the wrong columns; put back the missing cell, even if it is empty"
+                )
         blocks.append(np.where(finite, values, np.nan)[kept])
         limits.refuse_above(limits.POINTS, len(numbers), "points in a spectrum")
         limits.refuse_above(limits.FILE_VALUES, len(numbers) * width, "values")
@@ -126,7 +150,7 @@ def _block(table: Table, start: int, width: int) -> tuple[Array, Array, dict[int
 def _x(titles: list[str], values: Array, columns: list[int]) -> int:
     """The axis that says the most: a Raman shift before a wavelength, and that before a pixel number."""
     usable: dict[str, int] = {}
-    for column in columns[:8]:
+    for column in columns[:8] + columns[-1:]:
         if column == columns[0] or steady(values[:, column]):
             usable.setdefault(names.axis_kind(titles[column]), column)
     if "wavelength" in usable and "wavenumber" in usable:
@@ -134,7 +158,7 @@ def _x(titles: list[str], values: Array, columns: list[int]) -> int:
         # A wavenumber that is not the wavelength's reciprocal is a Raman shift.
         if np.isclose(np.nanmedian(values[:, pair[0]] * values[:, pair[1]]), 1e7, rtol=0.01):
             del usable["wavenumber" if pair[0] < pair[1] else "wavelength"]
-    for kind in ("shift", "wavenumber", "wavelength"):
+    for kind in ("shift", "wavenumber", "wavelength", "other"):
         if kind in usable:
             return usable[kind]
     first, *others = columns
@@ -155,9 +179,11 @@ def _ys(titles: list[str], values: Array, columns: list[int], x: int, options: R
     columns = [
         c
         for c in columns
-        if not (c < x and counts(values[:, c]))
+        if not (c < x and (counts(values[:, c]) or not _varies(values[:, c])))
         and not (names.axis_kind(titles[c]) and (steady(values[:, c]) or not _varies(values[:, c])))
     ]
+    if not options.y_column:
+        columns = [c for c in columns if names.stem(titles[c]) not in names.SUMMARIES] or columns
     if not columns:
         raise UserError("it has an axis, but no column of values; name one with --y-column")
     kinds = {c: names.signal_kind(titles[c]) for c in columns}
@@ -170,8 +196,12 @@ def _ys(titles: list[str], values: Array, columns: list[int], x: int, options: R
         order = [kind for kind in order if kind not in ("absorbance", "ratio")]
     live = {kinds[c] for c in columns if _varies(values[:, c])}
     best = next((kind for kind in order if kind in live), None)
-    if best and (not unknown or (best not in ("raw", "intensity") and len(unknown) <= FEW)):
-        return [c for c in columns if kinds[c] == best]
+    chosen = [c for c in columns if kinds[c] == best]
+    # Several of a kind beside other names, such as TR1, TR2, CT1, are more likely samples.
+    if len(chosen) > 1 and ((not unknown and best != "raw") or len(chosen) == len(columns)):
+        return chosen
+    if len(chosen) == 1 and (not unknown or (best not in ("raw", "intensity") and len(unknown) <= FEW)):
+        return chosen
     all_samples = all(titles[c] and kinds[c] in ("", "raw") for c in columns)
     if all_samples or len(unknown) > FEW:
         return columns

@@ -8,6 +8,7 @@ import numpy as np
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.dataset import Dataset
 from spectrawatch_trainer.readers import names
+from spectrawatch_trainer.readers.axis_header import LONG, axis_header, monotonic
 from spectrawatch_trainer.readers.header import Header
 from spectrawatch_trainer.readers.layout import Table
 from spectrawatch_trainer.readers.notation import is_number
@@ -17,7 +18,6 @@ from spectrawatch_trainer.readers.rows import Row, complaint, label, text
 from spectrawatch_trainer.readers.spectra import CHUNK_VALUES, chunk, on_axis
 
 CHUNK_ROWS = 8192
-_SUMMARIES = frozenset({"total", "totals", "sum", "mean", "average", "median", "std", "stdev", "min", "max"})
 
 
 def read(table: Table, header: Header | None, options: ReadOptions) -> Iterator[Dataset]:
@@ -35,8 +35,7 @@ def read(table: Table, header: Header | None, options: ReadOptions) -> Iterator[
     notes = [f"Ignored columns: {names.listed(ignored, 30)}."] if ignored else []
     if len(body) > 1 and _is_units(body[0], plan):
         notes.append(f"Row {body.pop(0).number} was taken for units.")
-    heading = table.head[header.place] if header else None
-    rows = _spectrum_rows(chain(body, table.rest), heading, plan, notes)
+    rows = _spectrum_rows(chain(body, table.rest), plan, notes)
     size = min(max(CHUNK_VALUES // len(plan.titles), 1), CHUNK_ROWS)
     block = list(islice(rows, size))
     while block:
@@ -52,18 +51,42 @@ def _is_units(row: Row, plan: Plan) -> bool:
     return any(cells) and not is_data and not ("id" in plan.labels and names.key(row.cell(plan.labels["id"])))
 
 
-def _spectrum_rows(rows: Iterator[Row], header: Row | None, plan: Plan, notes: list[str]) -> Iterator[Row]:
+def _is_header(row: Row, plan: Plan) -> bool:
+    """Whether a row that starts as the header does is one, as in files that were laid end to end."""
+    if all(names.key(row.cell(column)) == names.key(title) for column, title in enumerate(plan.titles)):
+        return True
+    ends = [row.cell(column) for column in plan.columns[:LONG]]
+    if plan.axis.names:
+        is_other = bool(row.cell(0)) and all(map(names.is_word, ends))
+    else:
+        start = axis_header(ends, plan.notation)
+        if not start or len(start.values) < min(LONG, len(ends)) or not monotonic(start.values):
+            return False
+        axis = axis_header(row.cells, plan.notation)
+        if axis and tuple(axis.values) == plan.axis.values:
+            return True
+        is_other = axis is not None and names.is_word(row.cell(0)) and monotonic(axis.values)
+    if is_other:
+        raise UserError(f"row {row.number} is another header, unlike the first; give each table its own file")
+    return False
+
+
+def _spectrum_rows(rows: Iterator[Row], plan: Plan, notes: list[str]) -> Iterator[Row]:
     """Leaves out comments, repeats of the header, and totals at the foot."""
     held: list[Row] = []
     seen = 0
-    corner = header.cell(0) if header else None
+    corner = names.key(plan.titles[0])
     for row in rows:
         first = row.cell(0)
         if row.count == 1 and text(first).startswith(("#", "```")):
             continue
-        if header and first == corner and row.cell(1) == header.cell(1) and row.cells == header.cells:
+        if names.key(first) == corner and _is_header(row, plan):
             continue
-        if seen > 1 and len(held) < len(_SUMMARIES) and text(first).casefold().rstrip(":") in _SUMMARIES:
+        if (
+            seen > 1
+            and len(held) < len(names.SUMMARIES)
+            and text(first).casefold().rstrip(":") in names.SUMMARIES
+        ):
             held.append(row)
             continue
         yield from held
@@ -79,10 +102,9 @@ def _parse(rows: list[Row], plan: Plan, notes: list[str]) -> Dataset:
     values = np.empty((len(rows), stop - first))
     faults = {}
     for place, row in enumerate(rows):
-        if row.width > len(plan.titles) or row.count < plan.fewest_cells:
+        if plan.has_moved(row):
             values[place] = np.nan
-            count = min(row.width, row.count)
-            faults[place] = f"row {row.number} has {count} cells, where the header has {len(plan.titles)}"
+            faults[place] = f"row {row.number} has {row.count} cells, where the header has {len(plan.titles)}"
         else:
             values[place] = row.numbers(first, stop, plan.notation)
     if len(plan.columns) < stop - first:

@@ -61,6 +61,12 @@ def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
         if '"' in line:
             # Only an odd quote can open a cell that goes on in the next line.
             is_open = line.count('"') % 2 == 1
+            lead, quote, rest = line.rpartition(f'"{separator}')
+            # Quoted labels before plain numbers, as R writes them, keep the fast way.
+            if quote and not is_open and separator != " " and '"' not in rest and _DIGIT.search(rest):
+                cells = next(csv.reader([f'{lead}"'], delimiter=separator, skipinitialspace=True))
+                yield Line(number, rest, separator, cells)
+                continue
             source = chain([line], lines) if is_open else [line]
             reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=is_open)
             try:

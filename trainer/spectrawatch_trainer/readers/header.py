@@ -4,24 +4,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spectrawatch.arrays import Array
 from spectrawatch_trainer.readers import names
-from spectrawatch_trainer.readers.axis_header import AxisHeader, axis_header, counts, monotonic, steady
+from spectrawatch_trainer.readers.axis_header import LONG, AxisHeader, axis_header, counts, monotonic, steady
 from spectrawatch_trainer.readers.layout import Table, is_setting
-from spectrawatch_trainer.readers.notation import is_number
+from spectrawatch_trainer.readers.notation import Cell, is_number
 from spectrawatch_trainer.readers.options import ReadOptions
-from spectrawatch_trainer.readers.rows import Row
+from spectrawatch_trainer.readers.rows import Row, text
 
 
 @dataclass(frozen=True)
 class Header:
     place: int
+    """That of its last row."""
+    cells: list[Cell]
     axis: AxisHeader | None
     """None if the columns have names."""
 
 
 def find_header(table: Table, options: ReadOptions) -> Header | None:
     if options.header_row is not None:
-        return Header(0, axis_header(table.head[0].cells, table.notation)) if options.header_row else None
+        cells = table.head[0].cells
+        return Header(0, cells, axis_header(cells, table.notation)) if options.header_row else None
     named: list[int] = []
     labelled: list[int] = []
     sample = table.numeric[:50]
@@ -31,7 +35,7 @@ def find_header(table: Table, options: ReadOptions) -> Header | None:
             continue
         axis = axis_header(row.cells, table.notation)
         if axis and _is_axis(table, place, axis, has_label and not labelled, below_names=bool(named)):
-            return _calibrated(table, Header(place, axis))
+            return _calibrated(table, Header(place, row.cells, axis))
         if place <= table.typical and 2 * sum(is_number(row.cell(c)) for c in sample) < len(sample):
             named.append(place)
             labelled += [place] * (has_label and row.width >= table.numeric[-1])
@@ -40,7 +44,8 @@ def find_header(table: Table, options: ReadOptions) -> Header | None:
     variety = {place: len(set(table.head[place].cells)) for place in labelled or named}
     full = [place for place, count in variety.items() if count == max(variety.values())]
     # Units may follow the names; but above two columns, any `setting,value` line looks like names.
-    return Header(full[0] if variety[full[0]] > 2 else full[-1], None)
+    place = full[0] if variety[full[0]] > 2 else full[-1]
+    return Header(place, table.head[place].cells, None)
 
 
 def _has_label(row: Row) -> bool:
@@ -77,9 +82,25 @@ def _is_axis(table: Table, place: int, axis: AxisHeader, has_label: bool, below_
 
 
 def _calibrated(table: Table, header: Header) -> Header:
-    """A row of pixel numbers may have the true axis below it."""
-    for place, row in enumerate(table.head[header.place + 1 : header.place + 2], header.place + 1):
-        axis = axis_header(row.cells, table.notation) if names.axis_kind(row.cell(0)) else None
-        if axis and steady(axis.values):
-            return Header(place, axis)
+    """A second row of the header may hold the true axis beside pixel numbers, or the axis in another unit."""
+    assert header.axis
+    columns, numbers = header.axis.columns, header.axis.values
+
+    def values(place: int) -> Array:
+        return np.array([table.notation.number(table.head[place].cell(column)) for column in columns])
+
+    for place in (header.place + 1, header.place - 1):
+        if not 0 <= place < len(table.head) or not (monotonic(other := values(place)) and steady(other)):
+            continue
+        row, last = table.head[place], max(place, header.place)
+        labels = row.cells[: columns[0]]
+        stands_out = len(columns) >= LONG and last + 1 < len(table.head) and not monotonic(values(last + 1))
+        if not any(map(names.axis_kind, labels)) and (any(map(text, labels)) or not stands_out):
+            continue
+        is_pixels = (np.diff(numbers) == 1).all() and numbers[0] < other.min() / 2
+        if is_pixels or labels:
+            cells = list(header.cells)
+            for column in columns if is_pixels else ():
+                cells[column] = row.cell(column)
+            return Header(last, cells, axis_header(cells, table.notation))
     return header

@@ -17,6 +17,8 @@ from spectrawatch_trainer.readers.rows import Row, text
 # The layout is judged from the top of the table: this many rows, or fewer if they are wide.
 HEAD_ROWS, HEAD_CELLS = 600, 16_000
 X_SETTING = re.compile(r"(?i)\W*x[\s_-]?(?:axis|units?)")
+# How Ocean's Jaz heads its columns.
+_INITIALS = {"W": "Wavelength", "D": "Dark", "R": "Reference", "S": "Sample", "P": "Processed"}
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ def survey(rows: Iterator[Row], separator: str, options: ReadOptions) -> Table:
         if row.number < (options.header_row or 0):
             continue
         limits.refuse_above(limits.POINTS, row.width, "columns")
+        if row.width <= len(_INITIALS) and " ".join(map(text, row.cells)) in ("W D R S P", "W D S P"):
+            row = Row(row.number, [_INITIALS[text(cell)] for cell in row.cells])
         head.append(row)
         patterns.append(tuple(i for i, cell in enumerate(row.cells) if is_number(cell)))
         cells += min(len(patterns[-1]), 1000)

@@ -11,6 +11,7 @@ from spectrawatch.arrays import Array
 from spectrawatch.axis import SAME_POINT, Axis, AxisMismatchError, align
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.dataset import Dataset
+from spectrawatch_trainer.progress import progress
 from spectrawatch_trainer.readers.names import listed
 
 # Files that share less of the axis than this were not measured in the same way.
@@ -20,7 +21,10 @@ LEAST_SHARED = 0.5
 def merge(parts: Iterable[Dataset]) -> Dataset:
     # Thousands of files on one grid share one copy of it.
     grids: dict[Axis, Axis] = {}
-    chunks = [replace(chunk, axis=grids.setdefault(chunk.axis, chunk.axis)) for chunk in parts]
+    chunks = [
+        replace(chunk, axis=grids.setdefault(chunk.axis, chunk.axis))
+        for chunk in progress(parts, "reading", "blocks")
+    ]
     if not chunks:
         raise UserError("no data files were given")
     notes = [note for chunk in chunks for note in chunk.notes]

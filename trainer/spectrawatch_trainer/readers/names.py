@@ -25,6 +25,9 @@ BOOKKEEPING = LABEL_NAMES | {
     *("time", "times", "timestamp", "date", "datetime", "index", "row", "no", "nr", "number", "unnamed0"),
     *("lot", "product", "sequence", "split", "replicate"),
 }
+SUMMARIES = frozenset(
+    {"total", "totals", "sum", "mean", "average", "median", "sd", "std", "stdev", "stddev", "min", "max"}
+)
 MISSING = frozenset({"", "na", "nan", "null", "none", "inf", "infinity", "div0", "value", "num", "ref"})
 
 _UNITS = {
@@ -34,24 +37,26 @@ _UNITS = {
 }
 _AXES = {
     "shift": r"ramanshift|shift|relwavenumber",
-    "wavenumber": r"wavenumbers?|wellenzahl|wn|cm1|1cm",
-    "wavelength": r"wavelengths?|wellenl.nge|longueurdonde|lambda|wave|wvl|wl"
+    "wavenumber": r"wavenumbers?|wellenzahl|nombredonde|n.merodeonda|波数|wn|cm1|1cm",
+    "wavelength": r"wavelengths?|wellenl.nge|longueurdonde|longituddeonda|波[長长]|lambda|λ|wave|wvl|wl"
     r"|nm|nanomet(?:er|re)s?|[u\u03bc]m",
     "pixel": r"pixels?|pixeln(?:o|umber)|channel|x|xaxis|xvalues?",
+    "other": r"energy|ev|freq(?:uency)?|2theta",
 }
 # What an export's columns hold, the most finished first. The last is never the spectrum.
 _SIGNALS = {
     "processed": r"processed",
-    "absorbance": r"absorbance|absorption|abs|logr",
+    "absorbance": r"absorbance|absorption|extin[ck]tion|abs|logr",
     "ratio": r"reflect(?:ance|ion)?|transmi(?:ttance|ssion)|tr|%[tr]|[tr]%",
     "corrected": r"darksubtracted|(?:dark|scope)?corrected(?:fordark)?",
     "intensity": r"(?:raman)?intensity|counts|spectrum|signal|scope|y",
     "raw": r"raw(?:data)?|sample(?:signal|intensity|counts)?|(?:norm)?(?:rad|dn)target",
-    "support": r"(?:dark|ref|reference|white|background)(?:signal|intensity|counts|data|spectrum)?"
+    "support": r"(?:dark|ref|reference|white|background)(?:signal|intensity|counts|current|data|spectrum)?"
     r"|(?:norm)?(?:rad|dn)ref|irradiance|(?:std|sd|error|stdev|stddev)",
 }
 SIGNALS = tuple(_SIGNALS)
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def _fold(cell: Cell) -> str:
@@ -61,6 +66,11 @@ def _fold(cell: Cell) -> str:
 def key(cell: Cell) -> str:
     """A name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", _fold(cell))
+
+
+def stem(cell: Cell) -> str:
+    """The key of a name without the unit in brackets."""
+    return key(_BRACKETS.sub("", _fold(cell))) or key(cell)
 
 
 def is_word(cell: Cell) -> bool:
@@ -74,8 +84,8 @@ def unit_in(cell: Cell) -> str:
 
 
 def axis_kind(cell: Cell) -> str:
-    """`shift`, `wavenumber`, `wavelength`, `pixel`, or "" if the name is not that of an axis."""
-    name = key(_BRACKETS.sub("", _fold(cell))) or key(cell)
+    """`shift`, `wavenumber`, `wavelength`, `pixel`, `other`, or "" if the name is not that of an axis."""
+    name = stem(cell)
     for kind, form in _AXES.items():
         if re.fullmatch(f"(?:{form})(?:in)?(?:nm|cm1|1cm|[u\u03bc]m)?", name):
             return kind
@@ -121,7 +131,12 @@ def label_places(names: Sequence[Cell], options: ReadOptions) -> dict[str, int]:
     return places
 
 
+def printable(words: str) -> str:
+    """With nothing that a terminal would act on. The joiners that some scripts need stay."""
+    return _CONTROL.sub("?", words)
+
+
 def listed(names: Sequence[str], most: int = 12) -> str:
-    """Names for a message, with nothing in them that a terminal would act on."""
-    shown = ", ".join(name[:60] if name.isprintable() and name else repr(name[:60]) for name in names[:most])
+    """Names for a message."""
+    shown = ", ".join(printable(name[:60]) or "''" for name in names[:most])
     return shown + (f" and {len(names) - most} more" if len(names) > most else "")

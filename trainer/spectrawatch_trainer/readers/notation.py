@@ -104,13 +104,18 @@ def find_notation(cells: Iterable[Cell], separator: str) -> Notation:
     sure = {mark: fits[mark] - fits[_OTHER[mark]] for mark in ".,"}
     decimal = max(sure, key=lambda mark: len(sure[mark]))
     if sure[decimal]:
-        return Notation(decimal, grouped=any(_OTHER[decimal] in text for text in sure[decimal]))
+        # One cell such as 1,234 may be a slip of the hand; several, and none against them, are thousands.
+        others = {text for text in marked if _OTHER[decimal] in text}
+        is_habit = len(others) > 2 and others <= fits[decimal]
+        return Notation(decimal, grouped=is_habit or bool(others & sure[decimal]))
     if not fits["."]:
         return Notation()
     example = min(fits["."])
     decimal = "," if "," in example else "."
     # Whole numbers beside them, or a comma that had to be quoted, hint at thousands.
-    if decimal == separator or any(text.isdigit() and len(text) == 3 for text in texts):
+    # So does a detector's range of counts, unless the separator goes with this decimal mark.
+    is_counts = (decimal, separator) != (",", ";") and all(len(text.lstrip("+-")) < 7 for text in fits["."])
+    if is_counts or decimal == separator or any(text.isdigit() and len(text) == 3 for text in texts):
         raise UserError(
             f"the mark in {example!r} may be a decimal mark or stand between thousands; "
             "give the decimal mark with --decimal . or --decimal ,"

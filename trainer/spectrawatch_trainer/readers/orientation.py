@@ -5,14 +5,11 @@ import numpy as np
 from spectrawatch.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.readers import names
-from spectrawatch_trainer.readers.axis_header import AxisHeader, counts, steady
+from spectrawatch_trainer.readers.axis_header import LONG, AxisHeader, axis_header, counts, steady, strays
 from spectrawatch_trainer.readers.header import Header
 from spectrawatch_trainer.readers.layout import Table
 from spectrawatch_trainer.readers.notation import Cell
 from spectrawatch_trainer.readers.options import ReadOptions
-
-# A column this long does not rise steadily by chance.
-LONG = 12
 
 
 def in_columns(table: Table, header: Header | None, options: ReadOptions) -> bool:
@@ -20,28 +17,62 @@ def in_columns(table: Table, header: Header | None, options: ReadOptions) -> boo
         return options.orientation == "columns"
     if options.x_column or options.y_column:
         return True
+    if not (header and header.axis) and 0 not in table.numeric:
+        side = axis_header([row.cell(0) for row in table.head[table.start :]], table.notation)
+        if side and len(side.values) >= LONG and _is_unlike_ids(side.values):
+            raise UserError(
+                f"its first column ({table.head[table.start].cell(0)!r}, ...) looks like an axis; "
+                "leave only the numbers there, or give --orientation rows if these are ids"
+            )
     answer = _judge(table, header)
-    if answer is None:
+    if answer is None or _values_disagree(table, header, answer):
         raise UserError(
-            "its first column could be an axis, so a spectrum could be a row or a column; "
-            "give --orientation rows or --orientation columns"
+            "a spectrum could be a row or a column of it; give --orientation rows, "
+            "or --orientation columns if a column is the axis"
         )
     return answer
+
+
+def _values_disagree(table: Table, header: Header | None, in_columns: bool) -> bool:
+    """Whether the values are smooth the other way, where no header has told which way the axis runs."""
+    axis = header.axis if header else None
+    if header and (in_columns or (axis and (axis.unit or not counts(axis.values))) or _has_text(table)):
+        return False
+    rows, columns = table.head[table.start + 1 :][:200], table.numeric[1:200]
+    block = np.array([[table.notation.number(row.cell(column)) for column in columns] for row in rows])
+    if not in_columns:
+        block = block.T
+    # Each row of `block` would now be a spectrum, if the judgement were wrong.
+    if block.ndim < 2 or len(block) < 3 or block.shape[1] < 2 * LONG or not np.isfinite(block).all():
+        return False
+    with np.errstate(all="ignore"):
+        along, across = (np.median(np.abs(np.diff(block, 2, axis=way))) for way in (1, 0))
+        return bool(along < across / 3 and np.median(np.corrcoef(block)) > 0.9)
 
 
 def _judge(table: Table, header: Header | None) -> bool | None:
     first = table.numeric[0]
     down = table.column(first, table.start)
+    down = down[~strays(down)]
     axis = header.axis if header else None
     above = table.head[max(table.start - 4, 0) : table.start]
-    kinds = {names.axis_kind(row.cell(column)) for row in above for column in table.numeric[:4]}
-    is_named = bool(kinds - {"", "pixel"})
+    titles = [row.cell(column) for row in above for column in table.numeric[:4]]
+    if not axis:
+        titles += [cell for row in above[-1:] for cell in row.cells[:8] + row.cells[-1:]]
+    # A bare `shift` is as likely that of a crew.
+    is_named = any(
+        names.axis_kind(title) in ("wavelength", "wavenumber")
+        or (names.axis_kind(title) and names.unit_in(title))
+        for title in titles
+    )
     if len(down) >= LONG and steady(down) and above and _names_axis(table, header):
         return True
     if header and axis and header.place >= table.start:
         # The header could be the first row of values.
         if steady(down) and not any(names.key(cell) for cell in table.head[header.place].cells[:first]):
-            return None if counts(down) and len(axis.values) >= 8 and steady(axis.values[1:]) else True
+            if len(axis.values) < 8 or not steady(axis.values[1:]):
+                return True
+            return False if len(down) < LONG else None
         return None if first == 0 and len(down) > 2 * LONG and _is_even(down[1:]) else False
     if not steady(down):
         return is_named and not (axis and steady(axis.values)) and len(down) > 1
@@ -64,7 +95,7 @@ def _names_axis(table: Table, header: Header | None) -> bool:
 
 def _both_ways(axis: AxisHeader, down: Array, corner: Cell, is_named: bool) -> bool | None:
     """Numbers along the top and down the side: one set is the axis, and the other names the samples."""
-    if axis.unit or names.key(corner) in names.BOOKKEEPING - names.LABEL_NAMES:
+    if axis.unit or names.stem(corner) in names.BOOKKEEPING - names.LABEL_NAMES:
         return False
     serial_top, serial_side = _is_serial(axis.values), _is_serial(down)
     if counts(down):
@@ -86,7 +117,7 @@ def _under_names(table: Table, down: Array, corner: Cell) -> bool | None:
         return False
     if names.axis_kind(corner):
         return True
-    if counts(down) or names.key(corner) in names.BOOKKEEPING - names.LABEL_NAMES:
+    if counts(down) or names.stem(corner) in names.BOOKKEEPING - names.LABEL_NAMES:
         return len(table.numeric) == 2
     if not names.key(corner) or (len(table.numeric) == 2 and len(down) >= LONG):
         return True

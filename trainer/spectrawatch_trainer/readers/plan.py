@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from statistics import median_low
 
 import numpy as np
 
 from spectrawatch.axis import Axis
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.readers import names
-from spectrawatch_trainer.readers.axis_header import AxisHeader, axis_header, counts
+from spectrawatch_trainer.readers.axis_header import LONG, AxisHeader, axis_header, counts
 from spectrawatch_trainer.readers.header import Header
 from spectrawatch_trainer.readers.layout import Table
 from spectrawatch_trainer.readers.notation import Cell, Notation, is_number
@@ -27,8 +28,17 @@ class Plan:
     axis: Axis
     labels: dict[str, int]
     fewest_cells: int
-    """A row with fewer has lost a cell, and its values may have moved."""
+    most_cells: int
     notation: Notation
+
+    def has_moved(self, row: Row) -> bool:
+        """Whether the row has lost or gained a cell, so that its values may be under the wrong headers."""
+        if row.width > len(self.titles) or row.count < self.fewest_cells:
+            return True
+        if row.count > self.most_cells:
+            return row.width > self.columns[-1] + 1
+        is_short = row.count < len(self.titles) and self.fewest_cells > self.columns[-1] + 1
+        return is_short and names.is_word(row.cell(self.fewest_cells - 1))
 
 
 def _numbered(table: Table) -> list[Cell]:
@@ -36,18 +46,18 @@ def _numbered(table: Table) -> list[Cell]:
     return [points.get(column, "") for column in range(table.head[table.start].width)]
 
 
-def _aligned(table: Table, place: int) -> list[Cell]:
+def _aligned(table: Table, header: Header) -> list[Cell]:
     """The header's cells. R leaves out the one above its row names."""
-    cells, body = table.head[place].cells, table.head[place + 1 :]
+    cells, body = header.cells, table.head[header.place + 1 :]
     if all(row.width == len(cells) + 1 for row in body[:20]):
         has_names = 0 not in table.numeric and names.key(cells[0]) not in names.BOOKKEEPING
-        if has_names or (len(body) > 1 and counts(table.column(0, place + 1))):
+        if has_names or (len(body) > 1 and counts(table.column(0, header.place + 1))):
             return ["", *cells]
     return cells
 
 
 def make_plan(table: Table, header: Header | None, sample: list[Row], options: ReadOptions) -> Plan:
-    cells = _aligned(table, header.place) if header else _numbered(table)
+    cells = _aligned(table, header) if header else _numbered(table)
     titles = [text(cell) for cell in cells]
     labels = names.label_places(cells, options)
     ignored = set(map(names.key, options.ignore_columns))
@@ -76,7 +86,8 @@ def make_plan(table: Table, header: Header | None, sample: list[Row], options: R
         c for c in range(columns[-1], len(cells))[:100] if any(is_number(row.cell(c)) for row in sample[:5])
     ]
     fewest_cells = max([columns[-1], *trailing]) + 1
-    return Plan(titles, columns, axis, labels, fewest_cells, table.notation)
+    most_cells = max(len(titles), median_low(row.count for row in sample))
+    return Plan(titles, columns, axis, labels, fewest_cells, most_cells, table.notation)
 
 
 def _check_unbroken(axis: AxisHeader, table: Table, titles: list[str], free: list[Cell]) -> None:
@@ -89,14 +100,16 @@ def _check_unbroken(axis: AxisHeader, table: Table, titles: list[str], free: lis
         if not titles[column]:
             # Row names and map coordinates go without a header, but only at the left edge.
             is_spoilt = any(titles[:column])
+        elif names.key(titles[column]) in names.MISSING:
+            is_spoilt = titles[column] != "Na"  # sodium
         elif number := re.search(r"\d+(?:\.\d+)?", titles[column]):
             near = abs(axis.values - float(number[0])).min() <= 1.5 * step
             is_spoilt = first < column < last or (near and not counts(axis.values))
         else:
-            is_spoilt = names.key(titles[column]) in names.MISSING - {"na"} or titles[column].upper() == "N/A"
+            is_spoilt = False
         if is_spoilt:
             raise UserError(
-                f"column {column + 1} is headed {titles[column][:40]!r}, where the axis needs a number;  "
+                f"column {column + 1} is headed {titles[column][:40]!r}, where the axis needs a number; "
                 "mend the header, or leave the column out with --ignore-columns"
             )
 
@@ -105,23 +118,28 @@ def _names_rows(
     cells: list[Cell], columns: list[int], labels: dict[str, int], table: Table, sample: list[Row]
 ) -> bool:
     """Whether the first column, though not under a usual name, holds ids."""
+    first = [row.cell(0) for row in sample]
+    if 0 in labels.values() or columns[0] == 0 or len(set(first)) < len(first):
+        return False
+    if 0 not in table.numeric:
+        return True
     is_only_one = columns[0] == 1 + sum(column < columns[0] for column in labels.values())
-    is_words = 0 not in table.numeric or not text(cells[0]) or bool(names.axis_kind(cells[0]))
-    distinct = len({row.cell(0) for row in sample}) == len(sample)
-    return 0 not in labels.values() and columns[0] > 0 and is_only_one and is_words and distinct
+    is_whole = len(first) > 2 and all(text(cell).isdecimal() for cell in first)
+    return is_only_one and (is_whole or not text(cells[0]) or bool(names.axis_kind(cells[0])))
 
 
 def _variables(cells: list[Cell], sample: list[Row], is_history: bool) -> list[int]:
     """The named columns that hold numbers."""
     columns = []
     for column, cell in enumerate(cells):
-        name = names.key(cell)
+        name = names.stem(cell)
         if not text(cell) or name in names.BOOKKEEPING or (is_history and name in _RESULTS):
             continue
         filled = [row.cells[column] for row in sample if column < row.width and text(row.cells[column])]
         numbers = sum(map(is_number, filled))
         words = sum(map(names.is_word, filled))
-        if numbers and 3 * numbers >= words:
+        is_counter = len(filled) >= LONG and list(map(text, filled)) == list(map(str, range(1, numbers + 1)))
+        if numbers and 3 * numbers >= words and not is_counter:
             columns.append(column)
     if len(columns) < 2:
         raise UserError(

@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -28,7 +29,8 @@ def label(cell: Cell) -> str:
             f"{words[:40]!r} is not in the expected encoding; save the file as UTF-8, "
             "or name its encoding, such as --encoding cp1252"
         )
-    return words
+    # A CSV writer may leave a lone carriage return unquoted, and what follows it would start a row.
+    return words.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def complaint(cell: Cell) -> str:
@@ -73,22 +75,27 @@ class Row:
 
 
 class Line(Row):
-    """A row with no quotes. It is split only on demand, since splitting costs more than parsing."""
+    """A row with no quotes after its `lead` cells. Splitting costs more than parsing, so it is put off."""
 
-    def __init__(self, number: int, line: str, separator: str) -> None:
-        self.number, self.separator = number, separator
+    def __init__(self, number: int, line: str, separator: str, lead: Sequence[str] = ()) -> None:
+        self.number, self.separator, self._lead = number, separator, lead
+        line = separator * len(lead) + line
         self.line = line.rstrip(f"{separator} \t\r\n\x1a")
         self.width = self.line.count(separator) + 1 if self.line else 0
         self.count = self.width + line.count(separator, len(self.line))
 
     @cached_property
     def cells(self) -> list[Cell]:
-        return list(self.line.split(self.separator))
+        return [*self._lead, *self.line.split(self.separator)[len(self._lead) :]]
 
     def cell(self, column: int) -> Cell:
+        if column < len(self._lead):
+            return self._lead[column]
         return self.line.split(self.separator, column + 1)[column] if column < self.width else ""
 
     def _all_at_once(self, first: int, stop: int, notation: Notation) -> Array | None:
+        if first < len(self._lead):
+            return super()._all_at_once(first, stop, notation)
         stretch = self.line.split(self.separator, first)[-1].rsplit(self.separator, self.width - stop)[0]
         return notation.numbers(stretch, self.separator)
 

@@ -9,7 +9,7 @@ from spectrawatch.axis import Axis
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.dataset import Dataset
 from spectrawatch_trainer.readers import limits
-from spectrawatch_trainer.readers.axis_header import monotonic
+from spectrawatch_trainer.readers.axis_header import MANY, monotonic, steady
 from spectrawatch_trainer.readers.names import LABELS
 
 # Values in a chunk: 8 MB.
@@ -66,6 +66,13 @@ def _in_order(x: Array, y: Array) -> tuple[Array, Array]:
         raise UserError(
             f"the axis holds {points[repeats.argmax()]:g} {repeats.max()} times; "
             "give each spectrum a row, a column or a file of its own"
+        )
+    # The few bands of a filter instrument come in any order.
+    if len(points) > MANY and not steady(points):
+        turn = np.flatnonzero(np.diff(x) * np.median(np.diff(x)) <= 0)[0]
+        raise UserError(
+            f"the axis turns back from {x[turn]:g} to {x[turn + 1]:g}, and is uneven even when sorted; "
+            "keep one spectrum to an axis, or give --orientation if these numbers are not the axis"
         )
     sums = np.add.reduceat(y[:, np.argsort(x, kind="stable")], np.cumsum(repeats) - repeats, axis=1)
     return points, sums / repeats

@@ -10,7 +10,7 @@ import numpy as np
 from spectrawatch.arrays import Array
 from spectrawatch.axis import Axis
 from spectrawatch_trainer.dataset import Dataset
-from spectrawatch_trainer.readers.names import listed
+from spectrawatch_trainer.readers.names import listed, printable
 
 Facts = Iterator[tuple[str, str]]
 MOST = 10
@@ -99,5 +99,4 @@ def _plain(value: object) -> str:
         return ", ".join(items[:MOST]) + f" and {len(items) - MOST} more" * (len(items) > MOST) or "none"
     if isinstance(value, float):
         return f"{value:.4g}"
-    words = "none" if value is None else str(value)
-    return words if words.isprintable() else repr(words)
+    return "none" if value is None else printable(str(value))
