@@ -1,0 +1,162 @@
+"""The alert rules under `promtool test rules`, and the Alertmanager example under `amtool`."""
+
+import re
+import subprocess
+
+import pytest
+import yaml
+
+LINE = 'job="spectrawatch", instance="edge", line="a"'
+UP = 'up{job="spectrawatch", instance="edge"}'
+
+
+def of_line(metric, **labels):
+    return f"spectrawatch_{metric}{{{', '.join([LINE, *(f'{k}={v!r}' for k, v in labels.items())])}}}"
+
+
+def of_daemon(metric):
+    return f'spectrawatch_{metric}{{job="spectrawatch", instance="edge"}}'
+
+
+def alarm(kind):
+    def state(name, of=kind):
+        return of_line("alarm_state", kind=of, state=name)
+
+    returns = of_line("alarm_transitions_total", kind=kind, state="returned_unacknowledged")
+    other = "data" if kind == "quality" else "quality"
+    return (
+        [{state("unacknowledged"): "0 1 0"}, {state("acknowledged"): "0 1 0"}, {returns: "0 0 1 1"}],
+        [
+            {state("unacknowledged"): "0x40", state("shelved"): "1x40", returns: "3x40"},
+            {state("suppressed"): "1x40", state("unacknowledged", other): "1x40"},
+        ],
+    )
+
+
+def rates(accepted, rejected, normal="1x90"):
+    """So many readings each five minutes for over seven hours, under a promise of 5%."""
+    return {
+        of_line("readings_total", verdict="accept"): f"0+{accepted}x90",
+        of_line("readings_total", verdict="reject"): f"0+{rejected}x90",
+        of_line("readings_total", verdict="invalid"): "0+1000x90",
+        of_line("promised_reject_ratio"): "0.05x90",
+        of_line("alarm_state", kind="quality", state="normal"): normal,
+    }
+
+
+def one(series, fires, *quiet):
+    return [{series: fires}], [{series: values} for values in quiet]
+
+
+READY, CONNECTED = of_daemon("ready"), of_daemon("broker_connected")
+# For each alert: the series that must fire it, and those that must not. A sample is half a minute, but for rates.
+CASES = {
+    "QualityAlarm": alarm("quality"),
+    "DataAlarm": alarm("data"),
+    "SilenceAlarm": alarm("silence"),
+    "ReadingsMissing": one(of_line("missing_readings_total"), "0 0 1x5", "7x9 0x9"),
+    "ReloadFailed": one(of_line("model_ok", role="live"), "1 0x3", "1 0 1x9"),
+    "RejectRateHigh": ([rates(80, 20)], [rates(90, 10), rates(0.1, 0.1), rates(80, 20, "1 0x45 1x45")]),
+    "RejectRateLow": ([rates(1000, 1)], [rates(980, 20), rates(10, 0)]),
+    "DaemonDown": (
+        [{UP: "1 0x3"}, {'up{job="other"}': "1x40"}],
+        [{UP: "1 0 1x40", 'up{job="other"}': "0x40"}],
+    ),
+    "BrokerLost": one(CONNECTED, "1 0x2", "1 0 1x9"),
+    "BrokerFlapping": one(of_daemon("broker_connections_total"), "0+2x30", "0+1x5 5x30"),
+    "NotReady": ([{READY: "0x4", CONNECTED: "1x4"}], [{READY: "0x9 1x9", CONNECTED: "0x9 1x9"}]),
+    "FallingBehind": one(of_daemon("broker_queue_delay_seconds"), "20x12", "10x30", "60x5 0x20"),
+}
+
+
+@pytest.fixture
+def alerts(deploy):
+    groups = yaml.safe_load((deploy / "prometheus/rules.yml").read_text())["groups"]
+    return {rule["alert"]: rule for group in groups for rule in group["rules"] if "alert" in rule}
+
+
+@pytest.fixture
+def evaluate(deploy, program, tmp_path):
+    """Checks that, with these series, an expression has this value (None for no value) at this time."""
+
+    def evaluate(*cases, step="30s"):
+        tests = [
+            {
+                "name": str(series),
+                "interval": step,
+                "input_series": [{"series": name, "values": values} for name, values in series.items()],
+                "promql_expr_test": [
+                    {
+                        "expr": expr,
+                        "eval_time": at,
+                        "exp_samples": [] if value is None else [{"value": value}],
+                    }
+                ],
+            }
+            for series, expr, at, value in cases
+        ]
+        file = {"rule_files": [str(deploy / "prometheus/rules.yml")], "evaluation_interval": step}
+        (tmp_path / "cases.yml").write_text(yaml.safe_dump(file | {"tests": tests}))
+        subprocess.run([program("promtool"), "test", "rules", tmp_path / "cases.yml"], check=True)
+
+    return evaluate
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_each_alert_fires_and_stays_quiet(evaluate, name):
+    ever = f'max(max_over_time(ALERTS{{alertname="SpectraWatch{name}", alertstate="firing"}}[1d]))'
+    at, step = ("7h", "5m") if "Rate" in name else ("20m", "30s")
+    firing, quiet = CASES[name]
+    evaluate(
+        *((series, ever, at, 1) for series in firing),
+        *((series, ever, at, None) for series in quiet),
+        step=step,
+    )
+
+
+def test_a_line_s_state_is_normal_only_with_a_current_reading_and_no_alarm(evaluate):
+    idle = {of_line("readings_total", verdict=verdict): "5" for verdict in ("accept", "reject")}
+    idle |= {of_line("alarm_active", kind="quality"): "0", CONNECTED: "1"}
+    normal = idle | {of_line("last_ratio"): "0.5"}
+    alarms = [
+        {of_line("alarm_state", kind=kind, state="acknowledged"): "1"}
+        for kind in ("quality", "data", "silence")
+    ]
+    in_order = [
+        normal,
+        normal | {of_line("alarm_state", kind="data", state="returned_unacknowledged"): "1"},
+        normal | {of_line("alarm_active", kind="quality"): "1"},
+        idle,
+        normal | alarms[0],
+        idle | alarms[0] | alarms[1],
+        idle | alarms[0] | alarms[2],
+        idle | alarms[2] | {CONNECTED: "0"},
+    ]
+    evaluate(*((series, "max(line:spectrawatch_state:code)", "0m", n) for n, series in enumerate(in_order)))
+
+
+def test_each_alert_has_cases_and_a_section_in_the_runbook(alerts, deploy):
+    assert set(alerts) == {f"SpectraWatch{name}" for name in CASES}
+    grafana = yaml.safe_load((deploy / "grafana/provisioning/alerting/spectrawatch.yaml").read_text())
+    everything = alerts | {rule["title"]: rule for rule in grafana["groups"][0]["rules"] if "labels" in rule}
+    assert set(re.findall(r"^## (\w+)$", (deploy.parent / "docs/runbook.md").read_text(), re.M)) == set(
+        everything
+    )
+    for name, rule in everything.items():
+        assert rule["annotations"]["runbook_url"] == f"docs/runbook.md#{name.lower()}"
+
+
+def test_the_alertmanager_example_routes_by_severity(alerts, deploy, program):
+    file = deploy / "prometheus/alertmanager.yml"
+    subprocess.run([program("amtool"), "check-config", file], check=True)
+    receivers = {"critical": "control-room", "warning": "engineers"}
+    for severity in {rule["labels"]["severity"] for rule in alerts.values()}:
+        route = [
+            "config",
+            "routes",
+            "test",
+            f"--config.file={file}",
+            f"--verify.receivers={receivers[severity]}",
+        ]
+        subprocess.run([program("amtool"), *route, f"severity={severity}"], check=True)
+    assert set(re.findall(r"SpectraWatch\w+", file.read_text())) <= set(alerts)
