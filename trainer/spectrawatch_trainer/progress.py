@@ -1,14 +1,48 @@
 """Progress on standard error, for work that turns out to take a while."""
 
-from collections.abc import Iterable
-from typing import TypeVar
+import multiprocessing
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
 
 from tqdm import tqdm
 
 Item = TypeVar("Item")
-QUIET_SECONDS = 1.5
+QUIET_SECONDS, TICK_SECONDS, LOG_SECONDS = 1.5, 0.5, 10
 
 
 def progress(items: Iterable[Item], doing: str, unit: str, total: int | None = None) -> Iterable[Item]:
-    """A bar on a terminal; nothing in a log."""
-    return tqdm(items, doing, total, unit=f" {unit}", delay=QUIET_SECONDS, leave=False, disable=None)
+    """A bar on a terminal; nothing in a log, and nothing from the workers of a sweep."""
+    if not sys.stderr.isatty() or multiprocessing.current_process().name != "MainProcess":
+        return items
+    return _ticking(items, tqdm(items, doing, total, False, unit=f" {unit}", delay=QUIET_SECONDS, miniters=0))
+
+
+def logged(items: Iterable[Item], doing: str, total: int) -> Iterator[Item]:
+    """For work of minutes: where there is no terminal for a bar, a line now and then."""
+    due = time.monotonic() + QUIET_SECONDS
+    for done, item in enumerate(items, 1):
+        if time.monotonic() > due and not sys.stderr.isatty():
+            print(f"{doing}: {done} of {total}", file=sys.stderr)
+            due = time.monotonic() + LOG_SECONDS
+        yield item
+
+
+def _ticking(items: Iterable[Item], bar: Any) -> Iterator[Item]:
+    """tqdm draws only when an item is done, and one item can take most of the time."""
+    over = threading.Event()
+
+    def tick() -> None:
+        while not over.wait(TICK_SECONDS):
+            bar.update(0)
+
+    threading.Thread(target=tick, daemon=True).start()
+    with bar:
+        try:
+            for item in items:
+                yield item
+                bar.update()
+        finally:
+            over.set()

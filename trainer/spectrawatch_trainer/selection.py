@@ -22,6 +22,7 @@ from spectrawatch_trainer.methods.base import FEWEST_POINTS, OneClassModel
 from spectrawatch_trainer.splits import Splitter, thinned, usable
 from spectrawatch_trainer.sweep import sweep
 from spectrawatch_trainer.validation import held_out_validation
+from spectrawatch_trainer.wording import settings_words
 
 SPECTRAL_STEPS = ("derivative", "snv", "snv,derivative", "derivative2", "none")
 VARIABLE_STEPS = ("autoscale", "none")
@@ -44,8 +45,7 @@ class Candidate:
         return math.sqrt(self.sensitivity * self.specificity)
 
     def __str__(self) -> str:
-        words = (f"{name} {'default' if value is None else value}" for name, value in self.settings.items())
-        return ", ".join(words) or "as given"
+        return settings_words(self.settings) or "as given"
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from spectrawatch_trainer.class_statistics import ClassStatistics
 from spectrawatch_trainer.classes import listing, reference_classes, require_usable, without
 from spectrawatch_trainer.dataset import Dataset
 from spectrawatch_trainer.estimators import make_estimator
+from spectrawatch_trainer.folds import units
 from spectrawatch_trainer.merit import Rate
 from spectrawatch_trainer.methods.base import FEWEST_ROWS, OneClassModel
 from spectrawatch_trainer.methods.components import PcaModel
@@ -71,9 +72,16 @@ class TrainedClass:
     @cached_property
     def misses(self) -> dict[str, Rate]:
         """For each foreign class, how much of it the exported model accepts."""
-        accepted = np.array([v.verdict == ACCEPT for v in self.foreign_verdicts], bool)
         classes = self.foreign.classes
-        return {name: Rate.of(accepted[classes == name]) for name in dict.fromkeys(classes)}
+        return {name: self._misses_among(classes == name) for name in dict.fromkeys(classes)}
+
+    @property
+    def pooled_misses(self) -> Rate | None:
+        return self._misses_among(np.ones(len(self.foreign), bool)) if self.misses else None
+
+    def _misses_among(self, rows: Array) -> Rate:
+        accepted = [self.foreign_verdicts[row].verdict == ACCEPT for row in np.flatnonzero(rows)]
+        return Rate.of(np.array(accepted), units(self.foreign.groups[rows]))
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,8 @@ class Validation:
 
     @property
     def false_rejects(self) -> Rate:
-        return Rate.of(self.rejected if self.unbiased is None else self.rejected[self.unbiased])
+        counted = slice(None) if self.unbiased is None else self.unbiased
+        return Rate.of(self.rejected[counted], self.folds.unit[counted])
 
 
 def held_out_validation(estimator: OneClassModel[Any], reference: Dataset) -> Validation:

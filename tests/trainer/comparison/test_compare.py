@@ -113,8 +113,10 @@ def test_the_conclusion_passes_over_a_method_that_breaks_its_promise(data):
         result("ocsvm", 0.95, 0.3, 0.4),
     ]
     headline, detail = conclusion(Comparison(data, Recipe(), "good", 2, results, []))
-    assert headline.endswith(": uneq")
+    assert headline == "No clear winner; first by efficiency: uneq"
     assert "Not shown to be worse: simca." in detail
+    clear, _ = conclusion(Comparison(data, Recipe(), "good", 2, results[1::2], []))
+    assert clear == "Best one-class method on this data: uneq"
     assert conclusion(Comparison(data, Recipe(), "good", 2, results[:1], []))[0].startswith("No method keeps")
 
 

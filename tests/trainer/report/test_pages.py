@@ -30,7 +30,7 @@ EVERY_REPORT = {
     "Loadings",
 }
 OWN = {
-    "consensus": {"After centring", "What drives the verdict"},
+    "consensus": {"After centring", "Which distance sees each class"},
     "som": {"Training curve", "Hits", "U-matrix"},
 } | {name: {"Acceptance plot", "Choosing the components"} for name in ("dd-simca", "simca", "uneq", "pls-dm")}
 
@@ -114,6 +114,23 @@ def test_markup_and_any_script_in_names_show_as_text_also_inside_plots(show):
     assert "Interclass distance" in page.inner_text("main")
 
 
+def test_several_classes_get_a_table_of_what_each_model_accepts_that_fits_a_phone(show):
+    # The wide class encloses the narrow one, so the table is not symmetric.
+    narrow = (good(30, seed=5) + 2 * good(30).mean(axis=0)) / 3
+    data = Dataset.of(np.vstack([good(30), narrow]), classes=["wide"] * 30 + ["narrow"] * 30)
+    training = train(data, "dd-simca", each_class=True)
+    page, (wide, _) = show(training.report()), training.classes
+    accepted = np.array(["narrow" in v.classes for v in training.model.score(good(30))]).mean()
+    assert accepted < 0.2
+    assert page.locator(".matrix td").all_inner_texts()[:5] == [
+        *("wide", f"{1 - wide.false_rejects.value:.1%}", f"{accepted:.1%}"),
+        *("narrow", "100.0%"),
+    ]
+    assert page.locator("h4:text-is('Modelling power')").count() == 2
+    page.set_viewport_size({"width": 380, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+
+
 def test_the_comparison_shows_every_method_and_keeps_names_as_text(show):
     page = show(compare(oddly_named(), ["uneq", "lda"], 2, reference=NAMES[0]).report())
     assert page.inner_text("h1") == f"Method comparison: {NAMES[0]}"
@@ -124,7 +141,7 @@ def test_the_comparison_shows_every_method_and_keeps_names_as_text(show):
 
 def test_the_report_names_the_band_that_makes_a_class_foreign():
     html = train(labelled(good(60), foreign(12)), reference="good").report()
-    start, end = map(float, re.search(r"<td>([\d.]+) to ([\d.]+) higher", html).groups())
+    start, end = map(float, re.search(r">([\d.]+) to ([\d.]+) higher", html).groups())
     assert 1300 < start < 1370 < end < 1440
 
 

@@ -41,6 +41,7 @@ def run(args: argparse.Namespace) -> None:
     data = read(args.data, recipe.read)
 
     # Imported last: a mistake above is reported without the wait for scikit-learn.
+    from spectrawatch_trainer.classes import printable
     from spectrawatch_trainer.comparison.running import compare
     from spectrawatch_trainer.comparison.tables import WRITERS, remarks
 
@@ -48,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     WRITERS[args.format](comparison, sys.stdout)
     aside = sys.stdout if args.format == "table" else sys.stderr
     if args.format == "csv":
-        aside.writelines(f"{remark}\n" for remark in remarks(comparison))
+        aside.writelines(f"{printable(remark)}\n" for remark in remarks(comparison))
     if recipe.report:
         page = comparison.report()
         folder = args.out or next(path for path in map(_numbered, itertools.count(1)) if not path.exists())

@@ -39,6 +39,6 @@ def run(args: argparse.Namespace) -> None:
     from spectrawatch_trainer.training import train
 
     training = train(data, recipe=recipe)
-    lines = list(summary(training, args.out))
+    lines = summary(training, args.out)
     training.save(args.out)
     print(*lines, sep="\n")

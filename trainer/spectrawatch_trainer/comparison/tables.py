@@ -1,6 +1,7 @@
 """A comparison in words and tables, for the terminal, a spreadsheet and the report."""
 
 import csv
+import textwrap
 from collections.abc import Iterator, Sequence
 from statistics import fmean, stdev
 from typing import NamedTuple, TextIO
@@ -9,6 +10,7 @@ from spectrawatch.spreadsheet import as_text
 from spectrawatch_trainer.classes import printable
 from spectrawatch_trainer.comparison.running import Comparison, Result, Spread
 from spectrawatch_trainer.comparison.trials import Key
+from spectrawatch_trainer.methods import DEFAULT_METHOD
 from spectrawatch_trainer.splits import HELD_SHARE
 
 POOLED = ("sensitivity", "specificity", "efficiency", "auc", "accuracy")
@@ -22,7 +24,8 @@ HEADINGS = {
 }
 # A method keeps its promise if it rejects at most this many times alpha: a few splits cannot tell closer.
 PROMISE_MARGIN = 2
-MOST_CLASS_COLUMNS = 8
+MOST_CLASS_COLUMNS = 6
+WIDTH = 100
 
 
 class Table(NamedTuple):
@@ -36,7 +39,8 @@ def introduction(comparison: Comparison) -> str:
     return (
         f"Reference {comparison.reference or 'spectra'}, alpha {comparison.alpha:g}, on {splits}: about "
         f"{HELD_SHARE:.0%} of each class held out, groups kept whole. "
-        "Figures are mean (sd) on held-out spectra."
+        "Figures are mean (sd) on held-out spectra. Sensitivity is the share of good spectra accepted, "
+        "specificity that of foreign ones rejected, and efficiency their geometric mean."
     )
 
 
@@ -61,12 +65,17 @@ def conclusion(comparison: Comparison) -> tuple[str, str]:
         )
     best = max(keeping, key=lambda r: _mean(r, "efficiency"))
     close = [r.method for r in keeping if r is not best and not _behind(r, best)]
+    advice = f" Not shown to be worse: {', '.join(close)}." if close else ""
+    if DEFAULT_METHOD in close:
+        advice += f" So this is no reason to leave the default, {DEFAULT_METHOD}."
     return (
-        f"Best one-class method on this data: {best.method}",
-        f"Of those with false rejects within {100 * most:g}% it is the most efficient: it rejects "
+        f"No clear winner; first by efficiency: {best.method}"
+        if close
+        else f"Best one-class method on this data: {best.method}",
+        f"Of the methods with false rejects within {100 * most:g}%, none is more efficient: it rejects "
         f"{1 - _mean(best, 'sensitivity'):.1%} of good spectra and misses "
         f"{1 - _mean(best, 'specificity'):.1%} of foreign ones."
-        + (f" Not shown to be worse: {', '.join(close)}." if close else "")
+        + advice
         + " The ranking holds for these foreign classes; other faults may rank the methods otherwise.",
     )
 
@@ -104,14 +113,21 @@ def remarks(comparison: Comparison) -> Iterator[str]:
 
 
 def write_table(comparison: Comparison, out: TextIO) -> None:
-    print(introduction(comparison), file=out)
+    _paragraph(introduction(comparison), out)
     for title, header, rows in tables(comparison):
         widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
         print(f"\n{title}", file=out)
         for first, *cells in (header, *rows):
             line = "  ".join([first.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
             print(printable(f"  {line}"), file=out)
-    print("", *remarks(comparison), *conclusion(comparison), sep="\n", file=out)
+    for paragraphs in (remarks(comparison), conclusion(comparison)):
+        print(file=out)
+        for text in paragraphs:
+            _paragraph(text, out)
+
+
+def _paragraph(text: str, out: TextIO) -> None:
+    print(textwrap.fill(printable(text), WIDTH, break_on_hyphens=False), file=out)
 
 
 def write_csv(comparison: Comparison, out: TextIO) -> None:

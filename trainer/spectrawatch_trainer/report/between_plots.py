@@ -9,6 +9,7 @@ from spectrawatch_trainer.class_statistics import WELL_SEPARATED, ClassStatistic
 from spectrawatch_trainer.report.drawing import OTHERS, REFERENCE, Chart, chart, plain
 from spectrawatch_trainer.report.evidence import ratios_under
 from spectrawatch_trainer.training import Training
+from spectrawatch_trainer.wording import counted
 
 MOST_PAIRS = 6
 STYLES = (REFERENCE, *OTHERS)
@@ -19,14 +20,12 @@ def between_classes(training: Training) -> Iterator[Chart]:
     for first, second in statistics.pairs()[:MOST_PAIRS]:
         yield _coomans(training, first, second)
         yield _discrimination(statistics, first, second)
-    yield _modelling(statistics)
 
 
 def _coomans(training: Training, first: str, second: str) -> Chart:
     """A class's own rows are held out of its model, so that the plot does not flatter it."""
     caption = (
-        "Left of the upright line the first class accepts; below the level line, the second. "
-        "Bottom left is both, top right neither. Spectra are held out of their own class's model."
+        f"Top left only {first} accepts, bottom right only {second}; bottom left both, top right neither."
     )
     x, y = (f"Distance / limit of {plain(name, 18)}" for name in (first, second))
     with chart(f"Coomans plot: {first} and {second}", caption, x, y) as c:
@@ -51,11 +50,13 @@ def _discrimination(statistics: ClassStatistics, first: str, second: str) -> Cha
     return c
 
 
-def _modelling(statistics: ClassStatistics) -> Chart:
-    caption = "Near 1, a class's components describe that point well; near 0, it holds only noise for them."
-    with chart("Modelling power", caption, y="Modelling power", wide=True) as c:
-        for name, style in zip(statistics.components, STYLES, strict=False):
-            c.curves(statistics.axis, np.maximum(statistics.modelling_power(name), 0), style.colour, name)
+def modelling_power(statistics: ClassStatistics, name: str) -> Chart:
+    caption = (
+        f"For a PCA of this class with {counted(statistics.components[name], 'component')}. "
+        "Near 1 it describes that point well; near 0 it leaves the point's variation unexplained."
+    )
+    with chart("Modelling power", caption, y="Modelling power", wide=True, height=2) as c:
+        c.curves(statistics.axis, np.maximum(statistics.modelling_power(name), 0), REFERENCE.colour)
         c.along(statistics.axis)
         c.axes.set_ylim(0, 1)
     return c

@@ -8,10 +8,12 @@ import numpy as np
 from spectrawatch.arrays import Array
 from spectrawatch.axis import Axis
 from spectrawatch_trainer.methods.base import evenly
+from spectrawatch_trainer.report.conclusion import UNDETECTED
 from spectrawatch_trainer.report.drawing import (
     BAND,
     FAULT,
     INK,
+    MOST_DOTS,
     MUTED,
     OTHERS,
     REFERENCE,
@@ -23,6 +25,7 @@ from spectrawatch_trainer.report.drawing import (
 )
 from spectrawatch_trainer.report.evidence import Evidence, Foreign, extremes, extremes_tolerance
 from spectrawatch_trainer.selection import Candidate, Selection
+from spectrawatch_trainer.wording import preprocessing_words
 
 LINES = 15
 NAMED_SUSPECTS = 5
@@ -40,20 +43,27 @@ def spectra(evidence: Evidence) -> Iterator[Chart]:
     caption = f"{len(shown)} of the {len(evidence.trained.reference)} reference spectra"
     caption += ", and the median of each foreign class." if means else "."
     yield _spectra("As measured", caption, evidence.axis, evidence.spectra[shown], means)
+    axis, own = evidence.prepared_axis, evidence.prepared[shown]
+    means = [(name, style, chain(rows)) for name, style, rows in means]
     if chain.steps:
-        title, centre = "After preprocessing", 0
-        caption = f"The same spectra after {evidence.estimator.preprocess_}."
-    else:
-        title, centre = "After centring", evidence.prepared.mean(axis=0)
-        caption = "The same spectra, less the reference mean. No other step comes before the model."
-    means = [(name, style, chain(rows) - centre) for name, style, rows in means]
-    yield _spectra(title, caption, evidence.prepared_axis, evidence.prepared[shown] - centre, means)
+        caption = f"The same spectra after {preprocessing_words(evidence.estimator)}."
+        yield _spectra("After preprocessing", caption, axis, own, means)
+    centre = evidence.prepared.mean(axis=0)
+    means = [(name, style, rows - centre) for name, style, rows in means]
+    caption = "Less the mean of the reference, which brings out the differences."
+    caption += "" if chain.steps else " No preprocessing step comes before the method."
+    yield _spectra("After centring", caption, axis, own - centre, means, wide=bool(chain.steps))
 
 
 def _spectra(
-    title: str, caption: str, axis: Axis, own: Array, others: list[tuple[str, Style, Array]]
+    title: str,
+    caption: str,
+    axis: Axis,
+    own: Array,
+    others: list[tuple[str, Style, Array]],
+    wide: bool = False,
 ) -> Chart:
-    with chart(title, caption, y="Signal") as c:
+    with chart(title, caption, y="Signal", wide=wide, height=2.4 if wide else 3) as c:
         c.curves(axis, own, REFERENCE.colour, "Reference", linewidth=0.6, alpha=0.45, zorder=3)
         for name, style, rows in others:
             c.curves(axis, np.median(rows, axis=0), style.colour, name, linewidth=0.9)
@@ -66,16 +76,16 @@ def held_out(evidence: Evidence) -> Chart:
     number, rejected = np.arange(1, len(ratios) + 1), validation.rejected
     counted = np.ones(len(ratios), bool) if validation.unbiased is None else validation.unbiased
     caption = "Each point is a good spectrum, judged by a model that never saw it."
-    if (rejected != (ratios > 1))[counted].any():
-        caption += " Its mark comes from the limit set without its fold, which differs from the final one."
+    if len(ratios) > MOST_DOTS:
+        caption += " Of so many, a sample and the farthest are drawn."
     with chart("Held-out distances against the limit", caption, "Spectrum, in file order", RATIO) as c:
         c.dots(number[~counted], ratios[~counted], MUTED, "Served the choice", alpha=0.5)
         c.dots(number[counted & ~rejected], ratios[counted & ~rejected], REFERENCE, "Accepted")
-        c.dots(number[counted & rejected], ratios[counted & rejected], FAULT, "Rejected", 60, markersize=6)
-        c.level(1, "Final limit")
+        c.dots(number[counted & rejected], ratios[counted & rejected], FAULT, "Rejected", 100, markersize=6)
+        c.level(1, "Limit")
         c.level(evidence.gross_ratio, "Gross outlier", dashed=True)
         c.logarithmic(y=True)
-        if validation.ids is evidence.trained.reference.ids:
+        if not evidence.calibrated:
             _name_points(c, [(s.id, s.row + 1, s.ratio) for s in evidence.suspects[:NAMED_SUSPECTS]])
     return c
 
@@ -95,7 +105,7 @@ def _name_points(c: Chart, points: list[tuple[str, float, float]]) -> None:
 
 def extreme(evidence: Evidence) -> Chart:
     held = evidence.held_out_p()
-    alphas = np.linspace(0, 1, min(len(held), 200) + 1)
+    alphas = np.linspace(0, 1, min(len(held), 50) + 1)
     tolerance = extremes_tolerance(len(held), alphas)
     caption = (
         "The share of good spectra rejected at every alpha, against the share promised. Held-out points "
@@ -140,9 +150,11 @@ def _contributions(evidence: Evidence) -> Iterator[Chart]:
     for number, (foreign, signed, style) in enumerate(explained, 1):
         alone = number == len(explained) and number % 2 == 1
         caption = "Above zero: higher than expected. Shaded: named in the table."
-        with chart(
-            f"Why {foreign.name} is rejected", caption, y="Contribution, %", wide=alone, height=2.2
-        ) as c:
+        title = f"Why {foreign.name} is rejected"
+        if foreign.misses.value > UNDETECTED:
+            title += ", when it is"
+            caption += " Most of this class is accepted, so these spectra may not be typical of it."
+        with chart(title, caption, y="Contribution, %", wide=alone, height=2.2) as c:
             for region in foreign.regions:
                 half = (x[-1] - x[0]) / len(x) / 2
                 c.axes.axvspan(x[region.first] - half, x[region.last] + half, color=BAND, linewidth=0)

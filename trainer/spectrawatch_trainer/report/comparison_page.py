@@ -5,7 +5,7 @@ import numpy as np
 from spectrawatch_trainer.comparison import tables
 from spectrawatch_trainer.comparison.running import Comparison
 from spectrawatch_trainer.comparison.trials import Key
-from spectrawatch_trainer.report.drawing import INK, OTHERS, REFERENCE, Chart, chart
+from spectrawatch_trainer.report.drawing import INK, MUTED, OTHERS, REFERENCE, Chart, chart
 from spectrawatch_trainer.report.page import render
 
 CHARTS = {
@@ -40,11 +40,13 @@ def _chart(comparison: Comparison, figure: str) -> Chart:
                 x = np.concatenate([values[row] for row in rows])
                 y = np.repeat(rows, [len(values[row]) for row in rows])
                 c.dots(x, y, style, f"A split, {kind}", alpha=0.4, markersize=5.5)
-        c.axes.plot([v.mean() for v in values], range(len(values)), "|", color=INK, markersize=11, mew=2)
+        c.axes.plot([v.mean() for v in values], range(len(values)), "|", color=INK, markersize=11, mew=1.3)
         c.key("Mean", INK, "┃")
         if figure == "sensitivity":
             c.level(1 - comparison.alpha, dashed=True, upright=True)
         c.rows([result.method for result in results])
+        for row in np.flatnonzero(np.diff([result.kind == "one-class" for result in results])):
+            c.axes.axhline(row + 0.5, color=MUTED.colour, linewidth=0.6)
         c.axes.grid(axis="y", color="#eceff3")
         c.axes.set_xlim(min(0.9, *(v.min() for v in values)) - 0.02, 1.01)
     return c

@@ -27,11 +27,16 @@ class Grade(IntEnum):
 
 @dataclass(frozen=True)
 class Conclusion:
-    """`misses` is pooled over the foreign classes, if there are any. The gravest finding comes first."""
+    """What the measured rates show, and what casts doubt on the reference spectra."""
 
     trained: TrainedClass
-    misses: Rate | None
-    findings: list[tuple[Grade, str]]
+    on_rates: list[tuple[Grade, str]]
+    on_reference: list[tuple[Grade, str]]
+
+    @property
+    def findings(self) -> list[tuple[Grade, str]]:
+        """The gravest first."""
+        return self.on_rates + self.on_reference
 
     @property
     def grade(self) -> Grade:
@@ -39,15 +44,14 @@ class Conclusion:
 
 
 def conclude(trained: TrainedClass) -> Conclusion:
-    rates = trained.misses.values()
-    misses = Rate(sum(r.count for r in rates), sum(r.total for r in rates)) if rates else None
-    findings = [*_false_rejects(trained), *_misses(trained), *_reference(trained)]
-    return Conclusion(trained, misses, sorted(findings, key=lambda finding: -finding[0]))
+    on_rates = sorted([*_false_rejects(trained), *_misses(trained)], key=lambda finding: -finding[0])
+    return Conclusion(trained, on_rates, list(_reference(trained)))
 
 
 def _false_rejects(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
     rate, alpha = trained.false_rejects, trained.estimator.alpha
-    low, high = rate.interval
+    # Spectra count singly against the promise: that whole batches were rejected is no excuse.
+    low, high = Rate(rate.count, rate.total).interval[0], rate.interval[1]
     if low > alpha:
         mend = "use the held-out limit" if trained.estimator.limits == "training" else "add more batches"
         yield (
@@ -59,7 +63,7 @@ def _false_rejects(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
         yield (
             Grade.RESERVED,
             f"The promised {100 * alpha:g}% false rejects is not confirmed: {rate.count} of {rate.total} "
-            f"allows a true rate of up to {high:.1%}. Test the model on more good spectra.",
+            f"allows a true rate of up to {high:.1%}. Test the model on more good batches.",
         )
 
 
@@ -72,18 +76,22 @@ def _misses(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
             "Test it on spectra of wrong or faulty product.",
         )
     for grade, least, most, words in (
+        (Grade.UNFIT, UNDETECTED, 1, "It accepts most spectra of {}, so it is no guard against these."),
         (
-            Grade.UNFIT,
+            Grade.RESERVED,
+            UNRELIABLE,
             UNDETECTED,
-            1,
-            "It accepts most spectra of {}, so it cannot guard against them.",
+            "It accepts some spectra of {}, so one accepted reading does not rule these out.",
         ),
-        (Grade.RESERVED, UNRELIABLE, UNDETECTED, "It accepts some spectra of {}: one reading is no proof."),
     ):
-        if named := [f"{name} ({r.value:.0%})" for name, r in misses.items() if least < r.value <= most]:
+        if named := [
+            f"{name} ({r.count} of {r.total})" for name, r in misses.items() if least < r.value <= most
+        ]:
             yield grade, words.format(listing(named))
-    if few := [f"{name} ({r.total})" for name, r in misses.items() if r.total < FEWEST_FOREIGN]:
-        yield Grade.RESERVED, f"Too few spectra were tested to give a miss rate for {listing(few)}."
+    if few := [
+        f"{name} ({r.total})" for name, r in misses.items() if r.total < FEWEST_FOREIGN and not r.count
+    ]:
+        yield Grade.RESERVED, f"Too few spectra were tested to confirm the miss rate for {listing(few)}."
 
 
 def _reference(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:

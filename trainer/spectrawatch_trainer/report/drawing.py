@@ -106,7 +106,9 @@ class Chart:
         x = positions(axis)
         self.axes.set_xlim(x[0], x[-1])
         titles = {"nm": "Wavelength, nm", "um": "Wavelength, µm", "cm-1": "Wavenumber, cm⁻¹"}
-        self.axes.set_xlabel("Variable" if axis.names else titles.get(axis.unit, plain(axis.unit) or "Axis"))
+        self.axes.set_xlabel(
+            "Variable" if axis.names else titles.get(axis.unit, plain(axis.unit) or "Spectral axis")
+        )
         if axis.names:
             named = evenly(len(x), MOST_NAMED_POINTS if self.wide else MOST_NAMED_POINTS // 2)
             self.axes.set_xticks(x[named], [plain(axis.names[i], 10) for i in named])

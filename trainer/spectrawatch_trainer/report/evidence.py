@@ -11,7 +11,7 @@ from spectrawatch.axis import Axis
 from spectrawatch.model import Model
 from spectrawatch.regions import Region
 from spectrawatch.verdict import ACCEPT, INVALID
-from spectrawatch_trainer.merit import Rate
+from spectrawatch_trainer.merit import Rate, held_out_limits
 from spectrawatch_trainer.methods.base import evenly
 from spectrawatch_trainer.prepared_axis import prepared_axis
 from spectrawatch_trainer.training import TrainedClass, Training
@@ -56,7 +56,15 @@ class Evidence:
         self.trained, self.estimator, self.axis = trained, trained.estimator, trained.reference.axis
         limits = trained.bundle.file.limits
         self.gross_ratio = limits.outlier / limits.accept
-        self.held_out_ratios: Array = trained.validation.distances / limits.accept
+        validation = trained.validation
+        met = (
+            limits.accept
+            if limits.kind == "training"
+            else held_out_limits(self.estimator.limits, limits.alpha, validation.distances, validation.folds)
+        )
+        # Over the limit that each row met in the count of false rejects, so that charts and count agree.
+        self.held_out_ratios: Array = validation.distances / met
+        self.calibrated = validation.ids is not trained.reference.ids
         self.sample = evenly(len(trained.reference), MOST_ROWS)
         self.spectra = trained.reference.spectra[self.sample]
 
@@ -81,7 +89,8 @@ class Evidence:
     def suspects(self) -> list[Suspect]:
         """The farthest first, each with its held-out distance over the limit."""
         reference, rows = self.trained.reference, self.trained.suspect_rows
-        ratios = self.estimator.held_out_ / self.trained.bundle.file.limits.accept
+        final = self.estimator.held_out_ / self.trained.bundle.file.limits.accept
+        ratios = final if self.calibrated else self.held_out_ratios
         explain = self.trained.model.explain
         return [
             Suspect(

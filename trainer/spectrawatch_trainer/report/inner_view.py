@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import median_abs_deviation
 
 from spectrawatch.arrays import Array
 from spectrawatch_trainer.methods.components import PcaModel
-from spectrawatch_trainer.methods.consensus import Consensus
 from spectrawatch_trainer.methods.dd_simca import DDSimca
 from spectrawatch_trainer.methods.pls_dm import PlsDm
 from spectrawatch_trainer.methods.simca import BoxedPca
@@ -74,8 +74,12 @@ class Acceptance:
         return across, up
 
 
-def member_shares(estimator: Consensus, spectra: Array) -> Array:
-    """Each member's share of the vote on these spectra, on average."""
-    scores = estimator.vote_.scores(estimator.statistics(spectra))
-    shares: Array = np.exp(scores - np.logaddexp.reduce(scores, axis=1)[:, None]).mean(axis=0)
-    return shares
+def excess(evidence: Evidence, spectra: Array) -> Array:
+    """For each of the model's statistics: by how many spreads the spectra's median exceeds the usual.
+
+    On a logarithmic scale, and robustly, so that an outlier among the reference rows hides nothing.
+    """
+    good = np.log(evidence.estimator.held_out_statistics_)
+    found = np.median(np.log(evidence.estimator.statistics(spectra)), axis=0)
+    spreads: Array = (found - np.median(good, axis=0)) / median_abs_deviation(good, scale="normal")
+    return np.nan_to_num(spreads).clip(0, 999)

@@ -15,7 +15,7 @@ from spectrawatch_trainer.methods.som import Som
 from spectrawatch_trainer.report.class_plots import drawn_foreign
 from spectrawatch_trainer.report.drawing import FAULT, INK, MUTED, REFERENCE, Chart, Style, chart
 from spectrawatch_trainer.report.evidence import Evidence
-from spectrawatch_trainer.report.inner_view import Acceptance, Projection, member_shares
+from spectrawatch_trainer.report.inner_view import Acceptance, Projection, excess
 
 MOST_NUMBERED_CELLS = 64
 
@@ -48,7 +48,7 @@ def own(evidence: Evidence) -> Iterator[Chart]:
     if two_statistics := isinstance(estimator, PcaModel | PlsDm):
         yield _acceptance(evidence)
     if isinstance(estimator, Consensus) and drawn_foreign(evidence):
-        yield _members(evidence, estimator)
+        yield _members(evidence)
     if isinstance(estimator, Som):
         yield from _map(estimator)
     yield _scores(evidence, projection)
@@ -116,24 +116,23 @@ def _loadings(evidence: Evidence, projection: Projection, wide: bool) -> Chart:
     return c
 
 
-def _members(evidence: Evidence, estimator: Consensus) -> Chart:
+def _members(evidence: Evidence) -> Chart:
     foreign = [f for f in evidence.foreign if len(f.spectra)]
-    shares = np.array([member_shares(estimator, f.spectra) for f in foreign])
+    spreads = np.array([excess(evidence, f.spectra) for f in foreign])
     caption = (
-        "The shares, in %, that the model's distances have in its vote on each class. Neighbours: no similar "
-        "reference spectrum. Pattern and shape: broad features differ. Bands and detail: a residual that the "
-        "reference's main components do not explain, in broad bands or at full resolution."
+        "The model joins several distances, each made for another kind of fault. A cell is how far a class "
+        "lies beyond typical good product on one of them, in standard deviations; up to 2 is ordinary."
     )
     height = 1 + 0.3 * len(foreign)
-    with chart("What drives the verdict", caption, wide=True, height=height, left=1.5) as c:
-        _cells(c, 100 * shares, most=shares.size, top=100)
+    with chart("Which distance sees each class", caption, wide=True, height=height, left=1.5) as c:
+        _cells(c, spreads, most=spreads.size, top=max(6, min(spreads.max(), 20)))
         c.rows([f.name for f in foreign])
         c.axes.set_xticks(range(len(MEMBERS)), MEMBERS)
     return c
 
 
 def _map(som: Som) -> Iterator[Chart]:
-    caption = "The mean distance to the nearest unit in each epoch. It should level off."
+    caption = "The mean distance to the nearest unit in each epoch. After an early rise, it should level off."
     with chart("Training curve", caption, "Epoch", "Mean distance", wide=True, height=2.2) as c:
         c.line(np.arange(1, len(som.training_curve_) + 1), som.training_curve_, REFERENCE.colour)
     yield c

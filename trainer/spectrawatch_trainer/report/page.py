@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from spectrawatch_trainer.classes import class_counts, listing, printable
 from spectrawatch_trainer.dataset import Dataset
+from spectrawatch_trainer.wording import steps_words
 
 
 def render(template: str, data: Dataset, **values: Any) -> str:
@@ -21,6 +22,7 @@ def render(template: str, data: Dataset, **values: Any) -> str:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters |= {"percent": lambda share: f"{share:.1%}", "listing": listing, "short": _short}
+    environment.filters["steps"] = steps_words
     # The report is handed on, and the folders of whoever made it are no part of the evidence.
     environment.filters["file_name"] = lambda path: Path(path).name
     return environment.get_template(template).render(

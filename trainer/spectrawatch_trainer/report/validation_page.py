@@ -7,14 +7,16 @@ import numpy as np
 from spectrawatch_trainer.class_statistics import WELL_SEPARATED
 from spectrawatch_trainer.progress import progress
 from spectrawatch_trainer.report import class_plots, method_plots
-from spectrawatch_trainer.report.between_plots import between_classes
-from spectrawatch_trainer.report.conclusion import conclude
+from spectrawatch_trainer.report.between_plots import between_classes, modelling_power
+from spectrawatch_trainer.report.conclusion import Conclusion, conclude
 from spectrawatch_trainer.report.evidence import Evidence
 from spectrawatch_trainer.report.page import render
-from spectrawatch_trainer.summary import limit_words
 from spectrawatch_trainer.training import TrainedClass, Training
+from spectrawatch_trainer.wording import limit_words, preprocessing_words, value_words
 
-MOST_PAIRS = 30
+MOST_PAIRS, MOST_COLUMNS = 30, 10
+# Entries of the bundle's settings that the page tells in other places.
+TOLD_ELSEWHERE = ("preprocess", "export", "excluded", "calibrated_on", "approach", "foreign_classes")
 
 
 def validation_page(training: Training) -> str:
@@ -28,23 +30,39 @@ def validation_page(training: Training) -> str:
             training=training,
             conclusions=conclusions,
             grade=max(conclusion.grade for conclusion in conclusions),
-            parts=[_part(trained) for trained in progress(training.classes, "drawing the report", "class")],
+            parts=[_part(training, c) for c in progress(conclusions, "drawing the report", "class")],
             several=several,
             pairs=training.class_statistics.pairs()[:MOST_PAIRS] if several else [],
             between=list(between_classes(training)) if several else [],
+            most_columns=MOST_COLUMNS,
             well_separated=WELL_SEPARATED,
         )
 
 
-def _part(trained: TrainedClass) -> dict[str, Any]:
+def _part(training: Training, conclusion: Conclusion) -> dict[str, Any]:
+    trained = conclusion.trained
     evidence, selection = Evidence(trained), trained.selection
+    own = list(method_plots.own(evidence))
+    if len(training.classes) > 1:
+        own.append(modelling_power(training.class_statistics, trained.name))
     return {
         "trained": trained,
         "evidence": evidence,
-        "limit": limit_words(trained),
+        "conclusion": conclusion,
+        "settings": _settings(trained),
+        "limit": limit_words(trained.estimator, trained.validation.source),
         "spectra": list(class_plots.spectra(evidence)),
         "validation": [class_plots.held_out(evidence), class_plots.extreme(evidence)],
         "choice": [class_plots.pareto(selection)] if selection else list(method_plots.choice(evidence)),
-        "own": list(method_plots.own(evidence)),
+        "own": own,
         "foreign": list(class_plots.foreign_classes(evidence)),
     }
+
+
+def _settings(trained: TrainedClass) -> dict[str, str]:
+    given = trained.bundle.file.settings.items()
+    return {
+        name.replace("_", " ").capitalize(): value_words(value)
+        for name, value in given
+        if value is not None and name not in TOLD_ELSEWHERE
+    } | {"Preprocessing": preprocessing_words(trained.estimator)}
