@@ -35,7 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a subcommand and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
     try:
-        _dispatch(words)
+        args = parse(words)
+        args.run(args)
         sys.stdout.flush()
     except ModuleNotFoundError as error:
         if COMMANDS[words[0]][0] != TRAINER:
@@ -56,7 +57,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _dispatch(words: list[str]) -> None:
+def parse(words: list[str]) -> argparse.Namespace:
+    """The options, with the subcommand's function as `run`."""
     parser = argparse.ArgumentParser(prog="spectrawatch", description="A quality monitor for spectrometers.")
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
@@ -68,8 +70,7 @@ def _dispatch(words: list[str]) -> None:
             module = importlib.import_module(f"{package}.commands.{name}")
             module.add_arguments(subparser)
             subparser.set_defaults(run=module.run)
-    args = parser.parse_args(words or ["--help"])
-    args.run(args)
+    return parser.parse_args(words or ["--help"])
 
 
 def _fail(message: str) -> int:

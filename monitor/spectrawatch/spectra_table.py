@@ -10,16 +10,18 @@ from spectrawatch.arrays import Array
 from spectrawatch.axis import Axis
 from spectrawatch.spreadsheet import as_text
 
+LABELS = ("id", "class", "group", "timestamp")
+
 
 class SpectraTable:
-    """The columns `id`, `class`, `group` and `timestamp`, then one for each point of `axis`."""
+    """A column for each of `labels`, then one for each point of `axis`."""
 
-    def __init__(self, file: TextIO, axis: Axis) -> None:
+    def __init__(self, file: TextIO, axis: Axis, labels: Sequence[str] = LABELS) -> None:
         self.axis, self._writer = axis, csv.writer(file)
         points = [as_text(name) for name in axis.names] or [
             f"{np.format_float_positional(value, trim='-')} {axis.unit}".rstrip() for value in axis.values
         ]
-        self._writer.writerow(["id", "class", "group", "timestamp", *points])
+        self._writer.writerow([*labels, *points])
 
     def add(self, labels: Sequence[str | None], spectrum: Array) -> None:
         self._writer.writerow([*(as_text(label or "") for label in labels), *spectrum.tolist()])

@@ -10,10 +10,10 @@ from spectrawatch_trainer.methods import method_class
 
 def test_the_demo_accepts_the_early_broth_then_raises_the_alarm(tmp_path):
     out = spectrawatch("demo", "--seconds", 3, cwd=tmp_path).stdout
-    marks = "".join(re.findall(r"^ *\d+ ([.x]+) ", out, re.MULTILINE))
+    marks = "".join(re.findall(r"^ *\d+ ([.x?]+) ", out, re.MULTILINE))
     assert len(marks) == 1429
     assert marks[:200].count(".") > 160
-    assert set(marks[-500:]) == {"x"}
+    assert "." not in marks[-500:]
     assert 200 < int(re.search(r"alarm rose at reading (\d+)\.", out)[1]) < 500
     assert re.search(r"Live page: http://127\.0\.0\.1:\d+/", out)
     assert not list(tmp_path.iterdir())

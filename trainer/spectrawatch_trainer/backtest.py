@@ -4,14 +4,13 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-import numpy as np
-
+from spectrawatch.alarms.cause import LATEST, cause
 from spectrawatch.alarms.quality import QualityChart, QualitySettings
 from spectrawatch.arrays import Array
 from spectrawatch.axis import AxisMismatchError, align
 from spectrawatch.model import Model
 from spectrawatch.regions import Region
-from spectrawatch.verdict import INVALID, REJECT, Verdict, invalid
+from spectrawatch.verdict import REJECT, Verdict, invalid
 from spectrawatch_trainer.dataset import Dataset
 
 
@@ -44,7 +43,7 @@ class Backtest:
 
     def rows(self, chunks: Iterable[Dataset]) -> Iterator[Row]:
         chart, number = QualityChart(self.settings, self.model), 0
-        recent: deque[Array] = deque(maxlen=4)
+        latest: deque[tuple[Verdict, Array]] = deque(maxlen=LATEST)
         for chunk in chunks:
             spectra, verdicts = self._score(chunk)
             for spectrum, verdict, name, label in zip(
@@ -52,13 +51,10 @@ class Backtest:
             ):
                 verdict.id, number, before = name, number + 1, chart.active
                 self.counts[verdict.verdict] += 1
-                if verdict.verdict != INVALID:
-                    recent.append(spectrum)
+                latest.append((verdict, spectrum))
                 active = chart.update(verdict)
                 if active and not before:
-                    self.episodes.append(
-                        Episode(number, name, self.model.explain(np.array(recent), verdict.product))
-                    )
+                    self.episodes.append(Episode(number, name, cause(self.model, latest).regions))
                 elif before and not active:
                     self.episodes[-1].cleared = number
                 wanted = self.explain and verdict.verdict == REJECT
@@ -73,7 +69,7 @@ class Backtest:
         try:
             spectra = align(chunk.spectra, chunk.axis, self.model.axis)
         except AxisMismatchError as error:
-            return chunk.spectra, [invalid("bad_axis", str(error)) for _ in range(len(chunk))]
+            return chunk.spectra, [invalid("wrong_axis", str(error)) for _ in range(len(chunk))]
         verdicts = self.model.score(spectra, self.product)
         for row, fault in chunk.faults.items():
             if verdicts[row].reason == "non_finite":

@@ -2,12 +2,12 @@
 
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 
 import msgspec
 import numpy as np
 
 from spectrawatch.alarms import wording
+from spectrawatch.alarms.cause import LATEST, cause
 from spectrawatch.alarms.data import DataRule, DataState
 from spectrawatch.alarms.quality import ChartState, QualityChart
 from spectrawatch.alarms.silence import SilenceRule
@@ -18,9 +18,8 @@ from spectrawatch.errors import UserError
 from spectrawatch.events import KINDS, Command, Event, Evidence, Kind
 from spectrawatch.model import Model
 from spectrawatch.regions import Region
-from spectrawatch.verdict import INVALID, NO_SAMPLE, REJECT, Verdict
+from spectrawatch.verdict import INVALID, NO_SAMPLE, Verdict
 
-KEPT_SPECTRA = 10
 CHANGES = {
     "acknowledge": "acknowledged",
     "shelve": "shelved",
@@ -37,6 +36,8 @@ class PanelState(msgspec.Struct):
     chart: ChartState = msgspec.field(default_factory=ChartState)
     data: DataState = msgspec.field(default_factory=DataState)
     charted_product: str | None = None
+    departed: float = 0
+    """When the quality chart last left zero: the best estimate of when the product changed."""
 
 
 class Panel:
@@ -50,7 +51,7 @@ class Panel:
         emit: Callable[[Event, Evidence | None], None],
     ) -> None:
         self.state, self.alarms = state, state.alarms
-        self.spectra: deque[tuple[Verdict, bytes]] = deque(maxlen=KEPT_SPECTRA)
+        self.spectra: deque[tuple[Verdict, bytes]] = deque(maxlen=LATEST)
         """The latest spectra with their verdicts, as float64 values on the model's axis."""
         self.silence = SilenceRule(settings.silence_seconds, now.steady, state.alarms["silence"].active)
         self._settings, self._emit = settings, emit
@@ -86,11 +87,16 @@ class Panel:
                 self._clear("data", now)
             else:
                 self._raise("data", now, wording.data(self._data, self._last_fault, now))
-        if valid and self._chart and self._chart.update(verdict) != self.alarms["quality"].active:
+        if not (valid and self._chart):
+            return
+        # A fixed rule's count need never be zero, so it dates nothing.
+        if not self._chart.state.level or self._settings.quality.rejects:
+            self.state.departed = now.wall
+        if self._chart.update(verdict) != self.alarms["quality"].active:
             if self.alarms["quality"].active:
                 self._clear("quality", now)
-            else:
-                self._raise_quality(verdict, now)
+            elif self._model:
+                self._raise_quality(self._model, now)
 
     def tick(self, now: Now, heard_until: float, connected: bool) -> None:
         """Let time pass: silence grows, and shelves and suppressions run out."""
@@ -131,7 +137,7 @@ class Panel:
             self._emit(event, None)
         return bool(changed)
 
-    def _restart(self, kind: Kind, now: Now, cause: str) -> None:
+    def _restart(self, kind: Kind, now: Now, because: str) -> None:
         if kind == "silence":
             self.silence = SilenceRule(self._settings.silence_seconds, now.steady)
         elif kind == "data":
@@ -141,20 +147,11 @@ class Panel:
             self.state.chart = ChartState()
             if self._model:
                 self.use(self._model)
-        self._clear(kind, now, cause)
+        self._clear(kind, now, because)
 
-    def _raise_quality(self, verdict: Verdict, now: Now) -> None:
-        valid = [pair for pair in self.spectra if pair[0].verdict != INVALID]
-        # A faint, lasting shift can raise the alarm with no single reading rejected.
-        worst = [pair for pair in valid if pair[0].verdict == REJECT] or valid
-        ratio = float(np.median([judged.ratio or 0 for judged, _ in worst]))
-        regions: list[Region] = []
-        # The alarm matters more than its explanation, and onnxruntime's errors share no narrower base.
-        with suppress(Exception):
-            if self._model:
-                regions = self._model.explain(np.array([np.frombuffer(s) for _, s in worst]), verdict.product)
-        message = wording.quality([judged for judged, _ in valid], ratio, regions, now)
-        self._raise("quality", now, message, ratio, regions)
+    def _raise_quality(self, model: Model, now: Now) -> None:
+        why = cause(model, ((verdict, np.frombuffer(spectrum)) for verdict, spectrum in self.spectra))
+        self._raise("quality", now, wording.quality(why, self.state.departed), why.ratio, why.regions)
 
     def _raise(
         self,
@@ -172,11 +169,11 @@ class Panel:
             evidence = Evidence(self._model.axis, ids, [spectrum for _, spectrum in self.spectra])
         self._emit(self._event(kind, "raised"), evidence)
 
-    def _clear(self, kind: Kind, now: Now, cause: str | None = None) -> None:
+    def _clear(self, kind: Kind, now: Now, because: str | None = None) -> None:
         alarm = self.alarms[kind]
         began = alarm.since or now.wall
         if alarm.follow(False, now.wall):
-            alarm.message, alarm.ratio, alarm.regions = wording.cleared(kind, began, cause), None, []
+            alarm.message, alarm.ratio, alarm.regions = wording.cleared(kind, began, because), None, []
             self._emit(self._event(kind, "cleared"), None)
 
     def _event(self, kind: Kind, change: str) -> Event:

@@ -1,10 +1,10 @@
 """What an alarm tells an operator: what happened, since when, how far out, and what to check."""
 
+from spectrawatch.alarms.cause import Cause
 from spectrawatch.alarms.data import DataRule
 from spectrawatch.alarms.states import Alarm
 from spectrawatch.clock import Now, spoken
 from spectrawatch.events import Command, Kind
-from spectrawatch.regions import Region
 from spectrawatch.verdict import REJECT, Verdict
 
 _CHECKS = {
@@ -22,13 +22,14 @@ _RETURNS = {
 }
 
 
-def quality(recent: list[Verdict], ratio: float, regions: list[Region], now: Now) -> str:
+def quality(cause: Cause, since: float) -> str:
+    recent, ratio, regions = cause
     rejected = sum(verdict.verdict == REJECT for verdict in recent)
     product = recent[-1].product
     where = f" It differs most at {'; '.join(map(str, regions))}." if regions else ""
     return (
         f"The product has been outside {f'class {product}' if product else 'its reference class'} since "
-        f"{spoken(now.wall)}: {rejected} of the last {len(recent)} readings were rejected, typically at "
+        f"{spoken(since)}: {rejected} of the last {len(recent)} readings were rejected, typically at "
         f"{ratio:.3g} times the limit.{where} Check the material and the process, then the probe window."
     )
 
@@ -56,8 +57,8 @@ def silence(topic: str, seconds: float, connected: bool, now: Now) -> str:
     return f"No reading has arrived on {topic} for {since}. Check {check}."
 
 
-def cleared(kind: Kind, began: float, cause: str | None) -> str:
-    return f"The {kind} alarm of {spoken(began)} has cleared: {cause or _RETURNS[kind]}."
+def cleared(kind: Kind, began: float, because: str | None) -> str:
+    return f"The {kind} alarm of {spoken(began)} has cleared: {because or _RETURNS[kind]}."
 
 
 def handled(kind: Kind, change: str, alarm: Alarm, command: Command | None) -> str:

@@ -24,9 +24,9 @@ class Bench:
         self.panel = Panel(settings, PanelState(), at(0), lambda *told: self.told.append(told))
         self.panel.use(self.model)
 
-    def feed(self, spectra, product=None):
+    def feed(self, spectra, product=None, second=1):
         for verdict, row in zip(self.model.score(spectra, product), spectra, strict=True):
-            self.panel.observe(verdict, row.tobytes(), product, at(1))
+            self.panel.observe(verdict, row.tobytes(), product, at(second))
 
     def order(self, command, **fields):
         self.panel.obey(Command("c1", command, "shift 1", "why", **fields), at(1))
@@ -49,6 +49,15 @@ def test_a_quality_alarm_says_what_when_how_far_and_where(bench):
     for part in ("2027-01-02 10:00:01 UTC", f"{event.ratio:.3g} times", f"{region.where} higher", "Check"):
         assert part in event.message
     assert evidence.spectra[-1] in [row.tobytes() for row in wrong[:5]]
+
+
+def test_a_quality_alarm_dates_from_when_the_product_began_to_leave(bench):
+    bench.feed(good(400).reshape(4, 100, 96).mean(axis=1))
+    for second, spectrum in enumerate(foreign(10), 20):
+        bench.feed(spectrum[None], second=second)
+    ((event, _),) = bench.told
+    assert "since 2027-01-02 10:00:20 UTC" in event.message
+    assert event.since > "2027-01-02T10:00:20Z"
 
 
 def test_invalid_readings_never_clear_a_quality_alarm(bench):

@@ -20,8 +20,7 @@ def run(args: argparse.Namespace) -> None:
     if args.save:
         from spectrawatch_trainer.demo.example import save
 
-        save(args.save)
-        print(f"Wrote reference.csv, run.csv and monitor.yaml to {args.save}.")
+        print(f"Wrote {', '.join(save(args.save))} to {args.save}.")
         print("Next, in that folder: spectrawatch train reference.csv --out model")
         return
     print("Starting the SpectraWatch demo.", flush=True)

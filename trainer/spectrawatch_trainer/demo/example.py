@@ -7,7 +7,7 @@ information: A parallel hybrid model for real-time state estimation in lignocell
 from pathlib import Path
 
 import numpy as np
-from chemotools.datasets import load_fermentation_test
+from chemotools.datasets import load_coffee, load_fermentation_test
 
 from spectrawatch.axis import Axis
 from spectrawatch.errors import UserError
@@ -17,6 +17,7 @@ from spectrawatch_trainer.dataset import Dataset
 REFERENCE_SPECTRA = 200
 SIGNAL = (900, 1700)
 LINE, TOPIC = "fermenter", "plant/fermenter/ftir"
+CONFIG_FILE = "monitor.yaml"
 CONFIG = """\
 name: demo
 broker:
@@ -41,22 +42,29 @@ def fermentation() -> tuple[Dataset, Dataset]:
     return run.take(rows < REFERENCE_SPECTRA), run.take(rows >= REFERENCE_SPECTRA)
 
 
+def coffee() -> Dataset:
+    """Infrared spectra of coffee from three countries, which chemotools also ships: data with classes."""
+    table, labels = load_coffee()
+    return Dataset.of(table, ids=[f"c{row + 1}" for row in range(len(table))], classes=labels.iloc[:, 0])
+
+
 def write_config(folder: Path, broker_port: int = 1883, http_port: int = 9464, protocol: str = "5") -> Path:
-    path = folder / "monitor.yaml"
+    path = folder / CONFIG_FILE
     ports = {"broker_port": broker_port, "http_port": http_port}
     path.write_text(CONFIG.format(protocol=protocol, line=LINE, topic=TOPIC, **ports))
     return path
 
 
-def save(folder: Path) -> None:
-    """Write reference.csv, run.csv and monitor.yaml, and replace no file."""
-    for name in ("reference.csv", "run.csv", "monitor.yaml"):
+def save(folder: Path) -> list[str]:
+    """Write the example's files, replacing none, and give their names."""
+    tables = dict(zip(("reference.csv", "run.csv", "coffee.csv"), (*fermentation(), coffee()), strict=True))
+    for name in (*tables, CONFIG_FILE):
         if (folder / name).exists():
             raise UserError(f"{folder / name} exists already; choose another folder")
     folder.mkdir(parents=True, exist_ok=True)
-    for name, data in zip(("reference.csv", "run.csv"), fermentation(), strict=True):
+    for name, data in tables.items():
         with (folder / name).open("w", newline="", encoding="utf-8") as file:
-            table = SpectraTable(file, data.axis)
-            for label, spectrum in zip(data.ids, data.spectra, strict=True):
-                table.add([label, "", "", ""], spectrum)
-    write_config(folder)
+            table = SpectraTable(file, data.axis, ("id", "class"))
+            for label, kind, spectrum in zip(data.ids, data.classes, data.spectra, strict=True):
+                table.add([label, kind], spectrum)
+    return [*tables, write_config(folder).name]

@@ -10,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from spectrawatch.arrays import Array
 from spectrawatch.errors import UserError
+from spectrawatch_trainer.preprocessing.filters import FILTERS
 from spectrawatch_trainer.preprocessing.formulas import FORMULAS, LEARNING, remove_polynomial
 from spectrawatch_trainer.preprocessing.names import Step
 from spectrawatch_trainer.tracing import through
@@ -47,7 +48,8 @@ class Chain:
 
     def __call__(self, x: Array) -> Array:
         for step in self.steps:
-            x = step.transform(x) if isinstance(x, np.ndarray) else FORMULAS.get(type(step), through)(step, x)
+            by_library = isinstance(x, np.ndarray) and type(step) not in FILTERS
+            x = step.transform(x) if by_library else FORMULAS.get(type(step), through)(step, x)
         return x
 
     def contributions(self, deviations: Sequence[Array]) -> Array:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 from chemotools.baseline import PolynomialCorrection
-from chemotools.derivative import SavitzkyGolay
 from chemotools.feature_selection import IndexSelector, RangeCut
 from chemotools.physics import IntensityConversion
 from chemotools.scale import NormScaler
@@ -13,11 +12,11 @@ from chemotools.scatter import (
     MultiplicativeScatterCorrection,
     StandardNormalVariate,
 )
-from chemotools.smooth import SavitzkyGolayFilter
 from sklearn.preprocessing import StandardScaler
 
 from spectrawatch.arrays import Array
 from spectrawatch.errors import UserError
+from spectrawatch_trainer.preprocessing.filters import FILTERS, moving_filter
 from spectrawatch_trainer.preprocessing.names import Autoscale, Step
 
 
@@ -68,29 +67,6 @@ def _autoscale(step: Step, x: Array) -> Array:
     return centred / step.scale_ if step.with_std else centred
 
 
-def _filter(step: Step, x: Array) -> Array:
-    """A moving filter as products with small banded blocks; onnxruntime has no float64 convolution.
-
-    The blocks are read off the step's response to single spikes, so its edge mode needs no code here.
-    """
-    points, window = x.shape[1], step.window_length_
-    block = max(window - 1, 16)
-    if points < 4 * block + 2:
-        dense: Array = x @ step.transform(np.eye(points))
-        return dense
-    half = window // 2
-    inner = step.transform(np.eye(2 * block, points, half))[:, 2 * half : 2 * half + block]
-    count = -(-(points - 2 * half) // block)
-    padded = np.pad(x, [(0, 0), (0, (count + 1) * block - points)])
-    ahead = padded[:, :-block].reshape(-1, block) @ inner[:block]
-    behind = padded[:, block:].reshape(-1, block) @ inner[block:]
-    middle = (ahead + behind).reshape(-1, count * block)[:, : points - 2 * half]
-    # Only the first and last window of points can reach an edge, by any mode.
-    spikes = np.concatenate([np.eye(window, points), np.eye(window, points, points - window)])
-    response, ends = step.transform(spikes), np.concatenate([x[:, :window], x[:, -window:]], axis=1)
-    return np.concatenate([ends @ response[:, :half], middle, ends @ response[:, -half:]], axis=1)
-
-
 FORMULAS: dict[type, Callable[[Step, Array], Array]] = {
     IndexSelector: _select,
     RangeCut: _select,
@@ -100,8 +76,7 @@ FORMULAS: dict[type, Callable[[Step, Array], Array]] = {
     ExtendedMultiplicativeScatterCorrection: lambda step, x: _scatter(
         x, step.A_, step.weights_.ravel(), step.order + 1
     ),
-    SavitzkyGolay: _filter,
-    SavitzkyGolayFilter: _filter,
+    **dict.fromkeys(FILTERS, moving_filter),
     PolynomialCorrection: lambda step, x: remove_polynomial(x, step.order, np.asarray(step.indices_)),
     NormScaler: _normalise,
     Autoscale: _autoscale,

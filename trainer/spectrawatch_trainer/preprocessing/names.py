@@ -31,6 +31,10 @@ class Autoscale(StandardScaler):
     def fit(self, X: Any, y: object = None) -> "Autoscale":
         super().fit(X)
         self.scale_ *= np.sqrt(len(X) / max(len(X) - 1, 1))
+        # scikit-learn gives a constant column the scale 1, which would make verdicts depend on the units.
+        constant = np.ptp(X, axis=0) == 0
+        if not constant.all():
+            self.scale_[constant] = np.median(self.scale_[~constant])
         return self
 
 
@@ -50,7 +54,9 @@ def _savitzky_golay(derivative: int) -> Callable[..., Step]:
                 f"the window must be odd, above the order, and at most the {len(axis)} points; "
                 f"the order must be at least {derivative}"
             )
-        return SavitzkyGolay(int(window), int(order), derivative, mode="nearest")
+        # A slope fitted to one side alone would let a detector's noisy last point outweigh every band.
+        edges = "mirror" if derivative == 1 else "interp"
+        return SavitzkyGolay(int(window), int(order), derivative, mode=edges)
 
     return make
 

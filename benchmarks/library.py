@@ -1,0 +1,64 @@
+"""Fitting and scoring from Python."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from minisom import MiniSom
+from sklearn.svm import OneClassSVM
+
+from made_up import good
+from measure import medians, seconds, show_beside
+from peers import COMPONENTS, fit_ddsimca
+from spectrawatch_trainer import DDSimca, OcSvm, Som, train
+
+POINTS, FOLDS, MOST_COMPONENTS, EPOCHS = 1024, 10, 10, 100
+
+
+def race(what, ours, peer, theirs):
+    times = medians(partial(seconds, ours), partial(seconds, theirs))
+    show_beside(what, times[0], peer, times[1], "s")
+
+
+def run(_folder):
+    many, few, new = good(2000, POINTS, seed=1), good(200, POINTS, seed=2), good(50_000, POINTS, seed=3)
+    race("DD-SIMCA, 10 folds, 2,000 x 1,024", lambda: DDSimca().fit(many), "ddsimca", lambda: validate(many))
+    maps(few)
+    peer, frame = fit_ddsimca(few), pd.DataFrame(new)
+    scoring(few, new, DDSimca(components=COMPONENTS), "ddsimca", lambda: peer.predict(frame))
+    centre = many[:1000].mean(axis=0)
+    machine, centred = OneClassSVM(nu=0.1).fit(many[:1000] - centre), new - centre
+    scoring(many[:1000], new, OcSvm(), "OneClassSVM", lambda: machine.decision_function(centred))
+
+
+def validate(spectra):
+    """What our fit does, but for the derivative: held-out distances for each number of components."""
+    folds = np.arange(len(spectra)) * FOLDS // len(spectra)
+    for fold in range(FOLDS):
+        fit_ddsimca(spectra[folds != fold], MOST_COMPONENTS).predict(pd.DataFrame(spectra[folds == fold]))
+    fit_ddsimca(spectra, MOST_COMPONENTS)
+
+
+def maps(spectra):
+    """Our fit trains a map for each of ten folds and a final one, so MiniSom trains the same eleven."""
+    ours = Som(epochs=EPOCHS, preprocess="none").fit(spectra)
+    side = ours.chosen_["grid"]
+
+    def theirs():
+        for rows in [*(spectra[~held] for held in ours.folds_.masks()), spectra]:
+            som = MiniSom(side, side, POINTS, sigma=side / 2, learning_rate=0.05, random_seed=0)
+            som.random_weights_init(rows)
+            som.train(rows, EPOCHS, random_order=True, use_epochs=True)
+
+    race(f"SOM, 10 folds, {side} x {side} units, 200 x 1,024", lambda: ours.fit(spectra), "MiniSom", theirs)
+
+
+def scoring(reference, new, estimator, peer, theirs):
+    """The peers get no preprocessing, so neither do we."""
+    training = train(reference, estimator.set_params(preprocess="none"), report=False)
+    fitted, model = training.classes[0].estimator, training.model
+    ours = medians(
+        *(partial(seconds, work) for work in (lambda: fitted.predict(new), lambda: model.score(new), theirs))
+    )
+    for interface, time in zip(("estimator", "bundle"), ours, strict=False):
+        show_beside(f"Scoring 50,000 spectra, {estimator.name} {interface}", time, peer, ours[2], "s")

@@ -1,0 +1,34 @@
+"""Why a quality alarm rose: how far out the latest readings lie, and where."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from spectrawatch.arrays import Array
+from spectrawatch.model import Model
+from spectrawatch.regions import Region
+from spectrawatch.verdict import INVALID, REJECT, Verdict
+
+LATEST = 10
+
+
+class Cause(NamedTuple):
+    verdicts: list[Verdict]
+    """Those of the latest readings that are valid."""
+    ratio: float
+    regions: list[Region]
+
+
+def cause(model: Model, latest: Iterable[tuple[Verdict, Array]]) -> Cause:
+    """From the `LATEST` readings, the last of which raised the alarm."""
+    valid = [(verdict, spectrum) for verdict, spectrum in latest if verdict.verdict != INVALID]
+    # A faint, lasting shift can raise the alarm with no single reading rejected.
+    worst = [(verdict, spectrum) for verdict, spectrum in valid if verdict.verdict == REJECT] or valid
+    regions: list[Region] = []
+    # The alarm matters more than its explanation, and onnxruntime's errors share no narrower base.
+    with suppress(Exception):
+        regions = model.explain(np.array([spectrum for _, spectrum in worst]), valid[-1][0].product)
+    return Cause([verdict for verdict, _ in valid], median(v.ratio or 0 for v, _ in worst), regions)
