@@ -1,6 +1,8 @@
 """The `spectrawatch` command. Only the subcommand that was asked for is imported."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -34,6 +36,9 @@ class _Version(argparse.Action):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a subcommand and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
+    # Searching the scientific libraries for cycles, as they load and at exit, slows a short run.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     try:
         args = parse(words)
         args.run(args)

@@ -26,9 +26,7 @@ def run(args: argparse.Namespace) -> None:
     server = Server(daemon)
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: setattr(daemon, "stopping", True))
-    # What exists now lives for good, and a batch's short-lived objects should not start a collection.
-    gc.freeze()
-    gc.set_threshold(10_000)
+    gc.freeze()  # what exists now lives for good
     gc.enable()
     server.start()
     log.info("started", name=config.name, lines=len(config.lines), http_port=server.server_address[1])
