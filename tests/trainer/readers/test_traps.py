@@ -40,6 +40,7 @@ CLEAN = {
     "numbered names below it": [["", *X], ["id", *(f"V{i + 1}" for i in range(60))], *ROWS],
     "the axis in a second unit": [["id", *X], ["", *(round(1e7 / x, 1) for x in X)], *ROWS],
     "files end to end": [["id", *X], *ROWS[:9], ["\ufeffID", *map(float, X)], *ROWS[9:]],
+    "statistics below": [["id", *X], *ROWS, ["Mean:", *Y[0]], ["Std. Dev.", *Y[1]]],
     "quoted ids": [["id", *X], *([f'"{r[0]}"', *r[1:]] for r in ROWS)],
     "the axis last": [[*IDS, "Wavelength"], *([*r[1:], r[0]] for r in COLUMNS)],
     "grouped axis": [["nm", *IDS], *([f'"{r[0]:,}"', *r[1:]] for r in COLUMNS)],
@@ -61,6 +62,9 @@ def test_the_table_reads_as_the_clean_one(table, case):
 
 REFUSED = {
     "another header": [["id", *X], *ROWS[:9], ["id", *(x + 1 for x in X)], *ROWS[9:]],
+    "row 11 is another header": [X, *Y[:9], [x + 0.5 for x in X], *Y[9:]],
+    "--orientation": [["Emission (nm)", *(f"{250 + 5 * i} nm" for i in range(30))], *COLUMNS],
+    "row 62 holds only part": [["nm", "Abs"], *(r[:2] for r in COLUMNS), [10]],
     "turns back from 1008 to 950.1": [["id", *X[:30], *(f"{x}.1" for x in X[:30])], *ROWS],
     "headed '#DIV/0!'": [["id", "#DIV/0!", *X[1:]], *ROWS],
     "headed '1030 cm-1'": [["id", *(f"{x} {'nm' if x < 1030 else 'cm-1'}" for x in X)], *ROWS],
@@ -117,3 +121,10 @@ def test_clocks_and_counters_are_no_process_variables_but_tags_are(table):
 def test_whole_numbers_under_an_unusual_name_are_the_ids(table):
     data = table([["Probe", *X], *([1000 + i, *r[1:]] for i, r in enumerate(ROWS))])
     assert data.ids[:2].tolist() == ["1000", "1001"]
+
+
+def test_a_header_that_numpy_wrote_is_the_axis(tmp_path):
+    np.savetxt(tmp_path / "t.txt", Y, header=" ".join(map(str, X)))
+    data = read([tmp_path / "t.txt"])
+    assert list(data.axis.values) == X
+    assert np.array_equal(data.spectra, Y)

@@ -52,7 +52,7 @@ def steady(values: Array) -> bool:
         change = steps[1:] / steps[:-1]
     even = (change > 0.3) & (change < 3.4)
     one_way = max((steps > 0).mean(), (steps < 0).mean())
-    return bool(abs(steps[0]) <= 10 * np.median(abs(steps[1:])) and even.mean() >= 0.8 and one_way >= 0.95)
+    return bool(abs(steps[0]) / 10 <= np.median(abs(steps[1:])) and even.mean() >= 0.8 and one_way >= 0.95)
 
 
 def axis_header(cells: list[Cell], notation: Notation) -> AxisHeader | None:

@@ -51,6 +51,8 @@ def read(table: Table, options: ReadOptions) -> Iterator[Dataset]:
         if axis in complaints:
             raise UserError(f"the axis is broken at {complaints[axis]}")
         odd = np.flatnonzero(known)[strays(values[known, axis])]
+        for place in odd[np.isnan(values[odd][:, members]).all(axis=1)]:
+            raise UserError(f"row {rows[place]} holds only part of a line; the file may be cut short")
         known[odd] = False
         notes += [f"Ignored row {row}, which does not continue the axis." for row in rows[odd]]
         spectra = values[known][:, members].T

@@ -67,8 +67,12 @@ def _is_header(row: Row, plan: Plan) -> bool:
             return True
         is_other = axis is not None and names.is_word(row.cell(0)) and monotonic(axis.values)
     if is_other:
-        raise UserError(f"row {row.number} is another header, unlike the first; give each table its own file")
+        raise _another_header(row)
     return False
+
+
+def _another_header(row: Row) -> UserError:
+    return UserError(f"row {row.number} is another header, unlike the first; give each table its own file")
 
 
 def _spectrum_rows(rows: Iterator[Row], plan: Plan, notes: list[str]) -> Iterator[Row]:
@@ -80,13 +84,10 @@ def _spectrum_rows(rows: Iterator[Row], plan: Plan, notes: list[str]) -> Iterato
         first = row.cell(0)
         if row.count == 1 and text(first).startswith(("#", "```")):
             continue
-        if names.key(first) == corner and _is_header(row, plan):
+        name = names.key(first)
+        if name == corner and _is_header(row, plan):
             continue
-        if (
-            seen > 1
-            and len(held) < len(names.SUMMARIES)
-            and text(first).casefold().rstrip(":") in names.SUMMARIES
-        ):
+        if seen > 1 and len(held) < len(names.SUMMARIES) and name in names.SUMMARIES:
             held.append(row)
             continue
         yield from held
@@ -117,4 +118,8 @@ def _parse(rows: list[Row], plan: Plan, notes: list[str]) -> Dataset:
     labels = {role: [label(row.cell(column)) for row in rows] for role, column in plan.labels.items()}
     if plan.axis.names:
         return chunk(values, plan.axis, labels, faults, notes)
-    return on_axis(np.array(plan.axis.values), values, plan.axis.unit, labels, faults, notes)
+    x = np.array(plan.axis.values)
+    for place in np.flatnonzero(np.isclose(values[:, -1], x[-1], rtol=0.02)) if len(x) >= LONG else ():
+        if np.allclose(values[place], x, rtol=0.02):
+            raise _another_header(rows[place])
+    return on_axis(x, values, plan.axis.unit, labels, faults, notes)

@@ -31,6 +31,8 @@ def split(lines: Iterator[str], separator: str | None) -> tuple[Iterator[Row], s
         size += len(line)
         if len(head) >= 1000 or (size > 500_000 and len(head) >= 50) or size > limits.LINE_CHARACTERS:
             break
+    # NumPy writes a header as a comment.
+    head[:1] = [re.sub(r"^# (?=\d)", "", line) for line in head[:1]]
     mark = {"tab": "\t", "space": " "}.get(separator, separator) if separator else _find_separator(head)
     return (row for row in _rows(chain(head, lines), mark) if row.width), mark
 

@@ -94,7 +94,7 @@ def _calibrated(table: Table, header: Header) -> Header:
             continue
         row, last = table.head[place], max(place, header.place)
         labels = row.cells[: columns[0]]
-        stands_out = len(columns) >= LONG and last + 1 < len(table.head) and not monotonic(values(last + 1))
+        stands_out = len(columns) >= LONG and last + 1 < len(table.head) and _unlike(other, values(last + 1))
         if not any(map(names.axis_kind, labels)) and (any(map(text, labels)) or not stands_out):
             continue
         is_pixels = (np.diff(numbers) == 1).all() and numbers[0] < other.min() / 2
@@ -104,3 +104,8 @@ def _calibrated(table: Table, header: Header) -> Header:
                 cells[column] = row.cell(column)
             return Header(last, cells, axis_header(cells, table.notation))
     return header
+
+
+def _unlike(numbers: Array, spectrum: Array) -> bool:
+    low, high = sorted(np.abs(each).max() for each in (numbers, spectrum))
+    return not monotonic(spectrum) and bool(high > 2 * low)

@@ -25,9 +25,10 @@ BOOKKEEPING = LABEL_NAMES | {
     *("time", "times", "timestamp", "date", "datetime", "index", "row", "no", "nr", "number", "unnamed0"),
     *("lot", "product", "sequence", "split", "replicate"),
 }
-SUMMARIES = frozenset(
-    {"total", "totals", "sum", "mean", "average", "median", "sd", "std", "stdev", "stddev", "min", "max"}
-)
+SUMMARIES = {
+    *("total", "totals", "sum", "mean", "average", "avg", "mittelwert", "moyenne", "median", "min", "max"),
+    *("sd", "std", "stdev", "stddev", "standarddeviation"),
+}
 MISSING = frozenset({"", "na", "nan", "null", "none", "inf", "infinity", "div0", "value", "num", "ref"})
 
 _UNITS = {

@@ -95,8 +95,10 @@ def _names_axis(table: Table, header: Header | None) -> bool:
 
 def _both_ways(axis: AxisHeader, down: Array, corner: Cell, is_named: bool) -> bool | None:
     """Numbers along the top and down the side: one set is the axis, and the other names the samples."""
-    if axis.unit or names.stem(corner) in names.BOOKKEEPING - names.LABEL_NAMES:
+    if names.stem(corner) in names.BOOKKEEPING - names.LABEL_NAMES:
         return False
+    if axis.unit:
+        return None if (is_named or names.unit_in(corner)) and not counts(down) else False
     serial_top, serial_side = _is_serial(axis.values), _is_serial(down)
     if counts(down):
         return counts(axis.values) and bool(names.axis_kind(corner))
@@ -106,8 +108,8 @@ def _both_ways(axis: AxisHeader, down: Array, corner: Cell, is_named: bool) -> b
         return True if len(axis.values) > 2 and not steady(axis.values) else None
     if not names.key(corner):
         return True if counts(axis.values) else False if serial_side and not serial_top else None
-    if serial_top and _is_unlike_ids(down):
-        return None if axis.bare else True
+    if (serial_top or not axis.bare) and _is_unlike_ids(down):
+        return True if serial_top and not axis.bare else None
     return False
 
 
