@@ -32,7 +32,8 @@ class Autoscale(StandardScaler):
         super().fit(X)
         self.scale_ *= np.sqrt(len(X) / max(len(X) - 1, 1))
         # scikit-learn gives a constant column the scale 1, which would make verdicts depend on the units.
-        constant = np.ptp(X, axis=0) == 0
+        # A filter can also leave a column with nothing but rounding error, which must not be scaled up.
+        constant = np.ptp(X, axis=0) <= 1e-10 * np.median(np.ptp(X, axis=0))
         if not constant.all():
             self.scale_[constant] = np.median(self.scale_[~constant])
         return self
