@@ -1,6 +1,7 @@
 """The shipped broker, monitor and instrument, run on loopback with only their paths and addresses changed."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -69,7 +70,8 @@ class Stack(Plant):
     def run(self, command, name):
         process = Process(command, self.folder / f"{name}.log")
         self.callback(process.kill)
-        process.spawn(env=self.environment)
+        # A test run in the background would hand down an ignored SIGINT.
+        process.spawn(env=self.environment, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
         return process
 
 

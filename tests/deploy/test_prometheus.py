@@ -49,7 +49,7 @@ def one(series, fires, *quiet):
 
 
 READY, CONNECTED = of_daemon("ready"), of_daemon("broker_connected")
-# For each alert: the series that must fire it, and those that must not. A sample is half a minute, but for rates.
+# For each alert: series that must fire it, and series that must not. A sample is 30 s, except in `rates`.
 CASES = {
     "QualityAlarm": alarm("quality"),
     "DataAlarm": alarm("data"),

@@ -109,7 +109,7 @@ class Server(ThreadingTCPServer):
             raise UserError(
                 f"cannot listen on {settings.listen}: {error.strerror}; change `http.listen`"
             ) from None
-        self.on_loopback = ip_address(self.server_address[0]).is_loopback
+        self.on_loopback = ip_address(self.socket.getsockname()[0]).is_loopback
 
     def start(self) -> None:
         """Serve until the process ends."""

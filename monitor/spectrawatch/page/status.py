@@ -5,10 +5,12 @@ from typing import Literal, NamedTuple
 from spectrawatch.alarms.states import ACKNOWLEDGED, RETURNED, UNACKNOWLEDGED
 from spectrawatch.daemon.line import Line
 from spectrawatch.daemon.loop import Daemon
-from spectrawatch.verdict import INVALID, NO_SAMPLE
+from spectrawatch.verdict import INVALID, NO_SAMPLE, REJECT
 
 # Verdicts that waited this long at the broker no longer describe what is in front of the probe.
 BEHIND_SECONDS = 15
+# The quality alarm takes its time, to be rarely false. Meanwhile, so many rejects should not look normal.
+MANY_REJECTS, OF_LAST = 5, 10
 ALARMS = {
     "quality": "The product has left its reference class.",
     "data": "The instrument's readings are unusable.",
@@ -71,6 +73,9 @@ def _reminder(line: Line) -> Status:
     for kind, alarm in alarms:
         if alarm.active:
             return Status("caution", f"Alarm {alarm.state}", ALARMS[kind])
+    latest = [verdict for _, _, verdict in list(line.tally.recent)[-OF_LAST:]]
+    if (rejects := latest.count(REJECT)) >= MANY_REJECTS:
+        return Status("caution", "Many rejects", f"{rejects} of the last {len(latest)}, but no alarm so far.")
     for kind, alarm in alarms:
         if alarm.state == RETURNED:
             return Status("caution", "Alarm cleared", f"The {kind} alarm has yet to be acknowledged.")

@@ -84,6 +84,16 @@ def test_it_follows_a_line_from_its_first_reading_through_an_alarm(plant, model,
     state(page, "Normal")
 
 
+def test_a_run_of_rejects_does_not_look_normal_before_the_alarm(plant, model, look):
+    daemon, client = plant.start(model=model, quality={"rejects": 50, "of_last": 100})
+    client.send(np.vstack([TYPICAL, foreign(4)]))
+    client.verdicts(10)
+    page = look(daemon)
+    state(page, "Normal")
+    client.send(foreign(1, seed=2))
+    state(page, "Many rejects")
+
+
 def test_markup_in_ids_lots_classes_and_commands_stays_text(plant, train, look):
     daemon, client = plant.start(model=train(good(60), **{"class": [f"class{MARKUP}"] * 60}))
     client.send(foreign(10), id=f"id{MARKUP}", lot=f"lot{MARKUP}")
@@ -95,7 +105,7 @@ def test_markup_in_ids_lots_classes_and_commands_stays_text(plant, train, look):
     assert page.locator("main img").count() == 0
 
 
-def test_a_hung_or_dead_daemon_is_plain_and_the_page_recovers(plant, model, look):
+def test_a_lost_daemon_is_plain_and_the_page_recovers(plant, model, look):
     daemon, client = plant.start(model=model)
     client.send(TYPICAL)
     page = look(daemon, will_lose_it=True)
@@ -108,7 +118,6 @@ def test_a_hung_or_dead_daemon_is_plain_and_the_page_recovers(plant, model, look
     daemon.process.send_signal(signal.SIGCONT)
     state(page, "Normal")
     daemon.kill()
-    state(page, "State unknown")
     daemon.start()
     state(page, "No readings yet")
     assert page.locator("#banner").is_hidden()

@@ -67,7 +67,7 @@ function chart(recent, width, height) {
     marks("reject", (x, ratio) => `M${at(x, y(ratio) - 3.6)}l3.4,6h-6.8z`),
     marks("invalid", (x) => `M${at(x - 3, rail - 3)}l6,6m0,-6l-6,6`),
     path("limit", [`M${at(LEFT, y(1))}H${width - RIGHT}`]),
-    label(LEFT + 6, y(1) - 6, "start", "limit", "strong"),
+    label(0, y(1) + 4, "start", "limit", "strong"),
     ...stamps.map(([n, anchor]) => label(xs[n], height - 6, anchor, moment(1000 * recent[n][0]))),
   ];
 }

@@ -91,7 +91,7 @@ function figures({ latest, recent, current, evidence, model, lag }, age) {
   const now = current && latest;
   const judged = now && latest.ratio !== undefined;
   const stamped = lag === null ? "" : `, but stamped ${duration(age + lag)} ago`;
-  const seen = age === null ? "none yet" : `${duration(age)} ago${stamped} · ${latest?.id ?? ""}`;
+  const seen = age === null ? "since the monitor started" : `${duration(age)} ago${stamped} · ${latest?.id ?? ""}`;
   const promise = model ? `good product: about ${percent(model.alpha)}` : "";
   const share = Math.min(evidence, 1);
   return [
