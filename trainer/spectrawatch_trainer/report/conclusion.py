@@ -11,7 +11,7 @@ from spectrawatch_trainer.training import TrainedClass
 # Of a foreign class: beyond the first share missed it is not detected, beyond the second not reliably.
 UNDETECTED, UNRELIABLE = 0.5, 0.1
 # In multiples of alpha: false rejects that break the promise, and an interval too wide to confirm it.
-BROKEN, UNCONFIRMED = 2, 4
+BROKEN, UNCONFIRMED = 2, 3
 FEWEST_FOREIGN = 10
 
 

@@ -17,6 +17,7 @@ from spectrawatch_trainer.wording import limit_words, preprocessing_words, value
 MOST_PAIRS, MOST_COLUMNS = 30, 10
 # Entries of the bundle's settings that the page tells in other places.
 TOLD_ELSEWHERE = ("preprocess", "export", "excluded", "calibrated_on", "approach", "foreign_classes")
+LABELS = {"views": "Treats the data as spectra", "most_rows": "Most spectra in a fit"}
 
 
 def validation_page(training: Training) -> str:
@@ -62,7 +63,7 @@ def _part(training: Training, conclusion: Conclusion) -> dict[str, Any]:
 def _settings(trained: TrainedClass) -> dict[str, str]:
     given = trained.bundle.file.settings.items()
     return {
-        name.replace("_", " ").capitalize(): value_words(value)
+        LABELS.get(name, name.replace("_", " ").capitalize()): value_words(value)
         for name, value in given
         if value is not None and name not in TOLD_ELSEWHERE
     } | {"Preprocessing": preprocessing_words(trained.estimator)}
