@@ -119,7 +119,7 @@ def _parse(rows: list[Row], plan: Plan, notes: list[str]) -> Dataset:
     if plan.axis.names:
         return chunk(values, plan.axis, labels, faults, notes)
     x = np.array(plan.axis.values)
-    for place in np.flatnonzero(np.isclose(values[:, -1], x[-1], rtol=0.02)) if len(x) >= LONG else ():
-        if np.allclose(values[place], x, rtol=0.02):
+    for place in np.flatnonzero(np.isclose(values[:, -1], x[-1], rtol=0.02)).tolist():
+        if len(x) >= LONG and np.allclose(values[place], x, rtol=0.02):
             raise _another_header(rows[place])
     return on_axis(x, values, plan.axis.unit, labels, faults, notes)
