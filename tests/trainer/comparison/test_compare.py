@@ -77,6 +77,12 @@ def test_one_method_refusing_leaves_the_others_and_says_why(data):
         compare(data, ["dd-simca"], 1, reference="good", components=35)
 
 
+def test_one_foreign_spectrum_tests_a_one_class_method_but_trains_no_discriminant(data):
+    one_class, lda = compare(data.take(np.arange(41)), ["dd-simca", "lda"], 1, reference="good").results
+    assert one_class.spread("specificity", "near")
+    assert "leaves none to train on" in lda.note
+
+
 def test_the_baselines_give_the_same_figures_in_other_units(data):
     small = Dataset.of(data.spectra * 1e-7, classes=CLASSES)
     first, second = (compare(each, list(BASELINES), 1, reference="good").results for each in (data, small))
@@ -115,6 +121,9 @@ def test_the_conclusion_passes_over_a_method_that_breaks_its_promise(data):
     headline, detail = conclusion(Comparison(data, Recipe(), "good", 2, results, []))
     assert headline == "No clear winner; first by efficiency: uneq"
     assert "Not shown to be worse: simca." in detail
+    assert (
+        "ocsvm, and it misses 65.0%" in conclusion(Comparison(data, Recipe(), "good", 2, results[3:], []))[1]
+    )
     clear, _ = conclusion(Comparison(data, Recipe(), "good", 2, results[1::2], []))
     assert clear == "Best one-class method on this data: uneq"
     assert conclusion(Comparison(data, Recipe(), "good", 2, results[:1], []))[0].startswith("No method keeps")

@@ -11,6 +11,7 @@ from spectrawatch_trainer.classes import printable
 from spectrawatch_trainer.comparison.running import Comparison, Result, Spread
 from spectrawatch_trainer.comparison.trials import Key
 from spectrawatch_trainer.methods import DEFAULT_METHOD
+from spectrawatch_trainer.report.conclusion import UNDETECTED
 from spectrawatch_trainer.splits import HELD_SHARE
 
 POOLED = ("sensitivity", "specificity", "efficiency", "auc", "accuracy")
@@ -64,6 +65,12 @@ def conclusion(comparison: Comparison) -> tuple[str, str]:
             f"False rejects stay within {100 * most:g}% with {', '.join(r.method for r in keeping)}.",
         )
     best = max(keeping, key=lambda r: _mean(r, "efficiency"))
+    if (missed := 1 - _mean(best, "specificity")) > UNDETECTED:
+        return (
+            "No method both keeps its promise and detects most foreign spectra.",
+            f"With false rejects within {100 * most:g}%, the most efficient is {best.method}, and it "
+            f"misses {missed:.1%}. Try other preprocessing, or train with --approach compliant.",
+        )
     close = [r.method for r in keeping if r is not best and not _behind(r, best)]
     advice = f" Not shown to be worse: {', '.join(close)}." if close else ""
     if DEFAULT_METHOD in close:

@@ -12,6 +12,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from spectrawatch.arrays import Array
+from spectrawatch.errors import UserError
 from spectrawatch.verdict import ACCEPT
 from spectrawatch_trainer.comparison.baselines import BASELINES, Baseline
 from spectrawatch_trainer.dataset import Dataset
@@ -76,6 +77,8 @@ def _one_class(method: str, fitting: Dataset, held: Dataset, reference: str, rec
 
 
 def _discriminant(method: str, fitting: Dataset, held: Dataset, reference: str, recipe: Recipe) -> Figures:
+    if len(set(fitting.classes)) == 1:
+        raise UserError("all foreign spectra are held out, which leaves none to train on; add some")
     axis = fitting.axis
     default = "autoscale" if axis.names or len(axis) < FEWEST_POINTS else OneClassModel.default_steps
     steps = make_steps(recipe.preprocess or default, axis)
