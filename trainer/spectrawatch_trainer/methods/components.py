@@ -65,7 +65,7 @@ class PcaModel(OneClassModel[Pca]):
         if passing:
             self.notes_.append(f"Components: validation keeps the promised alpha with up to {passing}.")
         elif self.limits != "training":
-            self.notes_.append("Components: 1, since the published limit keeps alpha with no number.")
+            self.notes_.append("Components: 1; under the published limit, even one rejects more than alpha.")
         else:
             self.warnings_.append(
                 f"even one component accepts only {figures[0]} of {rows} validation spectra under the "
