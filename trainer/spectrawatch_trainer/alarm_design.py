@@ -14,19 +14,19 @@ from spectrawatch_trainer.pca import fit_pca
 BUDGETS = np.logspace(2, 9, 15)
 # No reading counts for more than this many spreads: the far tail is what few rows tell least about.
 CAP = 3.0
-# A product that is rejected half of the time at alpha 0.05 must still raise the chart.
-ALLOWANCE, MOST_ALLOWANCE = 1.0, 1.6
-# The score that 1 in 20,000 independent good readings exceeds.
-GROSS = 3.9
+# In spreads. At the most, about the score of a product that is rejected half of the time at alpha 0.05.
+ALLOWANCE, MOST_ALLOWANCE = 1.0, 1.7
+# The score that 1 in 20,000 independent good readings exceeds, and the most that memory raises it to.
+GROSS, MOST_GROSS = 3.9, 5.8
 # However unsure the tail, this many times what 95% of good readings stay under is plainly wrong.
 PLAINLY_WRONG = 4.0
-# The next five are fitted to simulated lines, whose bursts are shorter and whose tails are longer than
-# those of the normal process behind the formula.
-BURST_SHARE = 0.75
-LEAST_SLOW_SHARE = 0.25
-MOST_HIDDEN = 5.5
-SEEN_POWER = 1.45
-BUDGET_POWER = 1.05
+# The next three lines are fitted to simulated lines, whose bursts are shorter and whose tails are longer
+# than those of the normal process behind the formula.
+BURST_SHARE, LEAST_SLOW_SHARE = 0.58, 0.12
+# A slow line strays a little for long, so its chart overlooks more, and makes more of a large step.
+ALLOWANCE_GROWTH, CAP_GROWTH = 0.2, 2.0
+# The formula is right at this budget. It is too hopeful above, by a power that grows with the correlation.
+TRUE_AT, HOPE, HOPE_GROWTH = 3000, 0.1, 0.3
 FEWEST_SWINGS = 12
 MOST_PERSISTENCE = 0.97
 SOURCES, MOST_ROWS, MOST_POINTS = 5, 5000, 256
@@ -43,22 +43,21 @@ def design_alarm(spectra: Array, distances: Array, units: Array, limit: Limit) -
     persistence = _persistence(spectra, np.flatnonzero(counted), batch)
     memory = _memory(persistence, _lag_one(within), len(z))
     worth = max(len(z) / memory, 5)
-    # The allowance absorbs what shifts every reading alike: a new batch, and the error of the centre.
-    allowance = min(np.hypot(ALLOWANCE + 2 * max(worth**-0.5 - 0.07, 0), 2 * between), MOST_ALLOWANCE)
-    usual, gross = np.exp(
-        np.interp(
-            centre + spread * np.array([1.645, GROSS + np.log(memory)]), limit.z, np.log(limit.distance)
-        )
-    )
+    # The allowance absorbs what shifts every reading alike: the error of the centre, a drift, a new batch.
+    own = ALLOWANCE + 2 * max(worth**-0.5 - 0.07, 0) + ALLOWANCE_GROWTH * np.log(memory)
+    allowance = min(np.hypot(own, 2 * between), MOST_ALLOWANCE)
+    run_lengths = BUDGETS * (BUDGETS / TRUE_AT) ** (HOPE + HOPE_GROWTH * persistence) / memory
+    levels = centre + spread * np.array([1.645, min(GROSS + np.log(memory), MOST_GROSS)])
+    usual, gross = np.exp(np.interp(levels, limit.z, np.log(limit.distance)))
     return AlarmDesign(
         centre=round(centre, 4),
         spread=round(spread, 4),
         correlation=round(persistence, 4),
         allowance=round(float(allowance), 4),
-        cap=CAP,
+        cap=round(max(CAP, CAP_GROWTH * float(np.log(memory))), 4),
         gross=float(f"{min(gross, PLAINLY_WRONG * usual) / limit.accept:.4g}"),
         budget=BUDGETS.round().tolist(),
-        threshold=(memory * _thresholds(BUDGETS**BUDGET_POWER / memory, allowance, worth)).round(3).tolist(),
+        threshold=(memory * _thresholds(run_lengths, allowance, worth)).round(3).tolist(),
     )
 
 
@@ -107,19 +106,12 @@ def _persistence(spectra: Array, rows: Array, batch: Array) -> float:
 
 
 def _memory(persistence: float, lag_one: float, rows: int) -> float:
-    """How many readings in a row are worth one independent reading.
-
-    The larger of what the slow source suggests and what the distances' own `lag_one` correlation shows.
-    """
+    """How many readings in a row are worth one. `lag_one` is the distances' own correlation."""
     if not persistence:
         return 1.0
     # A distance is a square, so a distance made only of the slow source has that correlation squared.
     slow_share = np.clip((lag_one + 0.5 / np.sqrt(rows)) / persistence**2, LEAST_SLOW_SHARE, 1)
-    hidden = min(1 + BURST_SHARE * slow_share * 2 * persistence / (1 - persistence), MOST_HIDDEN)
-    lag_one = min(max(lag_one, 0), persistence**2)
-    seen = ((1 + lag_one) / (1 - lag_one)) ** SEEN_POWER
-    # Rows that span only a few swings of a slow drift would set a threshold that nothing reaches.
-    return float(max(hidden, min(seen, rows / FEWEST_SWINGS)))
+    return float(1 + BURST_SHARE * slow_share * 2 * persistence / (1 - persistence))
 
 
 def _thresholds(run_lengths: Array, allowance: float, worth: float) -> Array:
