@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from made_up import foreign, good
+from made_up import axis, foreign, good, write_csv
 from spectrawatch.alarms.quality import QualityChart, QualitySettings
 from spectrawatch.verdict import Verdict, invalid
 from spectrawatch_trainer import Dataset, train
@@ -39,6 +39,15 @@ def test_a_budget_is_kept_within_a_factor_of_three(budget, memory):
     line = good(50_000, seed=99, memory=memory)
     alarms = sum(rises(alarm(trained(memory, seed), line, budget=budget)) for seed in range(8))
     assert 1 / 3 <= alarms / (8 * len(line) / budget) <= 3
+
+
+def test_a_slow_line_keeps_its_budget_when_calibrated_on_a_long_run(tmp_path):
+    line, alarms = good(50_000, seed=99, memory=0.95), 0
+    for seed in range(4):
+        run = write_csv(tmp_path / "run.csv", good(2000, seed=seed + 10, memory=0.95))
+        model = train(Dataset.of(good(100, seed=seed), axis(96)), calibrate=[str(run)], report=False).model
+        alarms += rises(alarm(model, line, budget=10_000))
+    assert 1 / 3 <= alarms / (4 * len(line) / 10_000) <= 3
 
 
 def test_a_shift_too_faint_to_reject_every_reading_raises_one_lasting_alarm():

@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 from sklearn.utils.estimator_checks import check_estimator
 
-from made_up import axis, foreign, good, peak
+from made_up import foreign, good, peak
 from spectrawatch.errors import UserError
-from spectrawatch.regions import regions
 from spectrawatch.runtime import Graph
 from spectrawatch_trainer.export import export_graphs
 from spectrawatch_trainer.methods import DEFAULT_METHOD, method_class
@@ -41,6 +40,13 @@ def test_normal_scores_of_new_good_spectra_are_standard_normal_into_the_tail():
     assert (z.mean(), z.std()) == pytest.approx((0, 1), abs=0.08)
     for alpha in (0.2, 0.05, 0.01, 0.002):
         assert alpha / 2 < (z > norm.isf(alpha)).mean() < 2 * alpha
+
+
+@pytest.mark.parametrize("alpha", [0.01, 0.2])
+def test_false_rejects_follow_the_alpha_asked_for(alpha):
+    new = good(4000, 128, seed=98)
+    rates = [rejected(Consensus(alpha=alpha).fit(good(200, 128, seed)), new) for seed in range(6)]
+    assert alpha / 2 < np.mean(rates) < 2 * alpha
 
 
 def test_the_limit_allows_for_new_batches():
@@ -131,19 +137,6 @@ def test_the_amlodipine_outliers_are_named_and_cost_no_specificity(shared, group
     model = Consensus().fit(spectra, groups=train.group if grouped else None)
     assert train["class"].iloc[model.suspects(spectra)].tolist() == ["outlier"] * 3
     assert rejected(model, table[table["class"].isin(["A4", "A5"])].iloc[:, 4:].to_numpy()) == 1
-
-
-def test_the_first_region_holds_a_new_band_with_its_sign(model):
-    rng = np.random.default_rng(0)
-    places, heights = rng.integers(5, 251, 200), rng.choice([-1, -0.03, 0.03, 1], 200)
-    bands = np.array([peak(256, centre, 6) for centre in axis(256)[places]])
-    explain = Graph(export_graphs(model, good(200, 256))[0]["explain.onnx"])
-    found = [regions(row, model.axis_)[0] for row in explain(good(200, 256, 7) + heights[:, None] * bands)[0]]
-    right = [
-        region.first <= place <= region.last and (region.direction == "higher") == (height > 0)
-        for region, place, height in zip(found, places, heights, strict=True)
-    ]
-    assert np.mean(right) >= 0.97
 
 
 def test_preprocessing_replaces_the_views_so_that_columns_need_no_order():

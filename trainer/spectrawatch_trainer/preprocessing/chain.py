@@ -59,6 +59,11 @@ class Chain:
         for step in reversed(self.steps):
             if isinstance(step, SelectorMixin):
                 size = _uncut(step, size)
+        if any(map(_order, self.steps)):
+            raw = _local(raw)
+            # A derivative is large on a band's flanks, and its integral at the top. Both count.
+            blend = np.sqrt(size) * np.sqrt((raw * raw).sum(axis=1))
+            size = blend * (size.sum(axis=1) / np.maximum(blend.sum(axis=1), 1e-30))[:, None]
         signed: Array = np.where((raw * abs(raw)).sum(axis=1) < 0, -size, size)
         return signed
 
@@ -75,6 +80,16 @@ class Chain:
             for order in range(_order(step)):
                 deviation = remove_polynomial(deviation.cumsum(axis=1) - deviation / 2, order)
         return deviation
+
+
+def _local(x: Array) -> Array:
+    """Less its moving average along the last of three axes: an integral also gathers a wandering baseline."""
+    points = np.arange(x.shape[2])
+    reach = max(len(points) // 16, 5)
+    start, stop = np.maximum(points - reach, 0), np.minimum(points + reach + 1, len(points))
+    sums = np.pad(x.cumsum(axis=2), [(0, 0), (0, 0), (1, 0)])
+    local: Array = x - (sums[:, :, stop] - sums[:, :, start]) / (stop - start)
+    return local
 
 
 def _uncut(step: Step, x: Array) -> Array:
