@@ -12,8 +12,8 @@ from spectrawatch_trainer.methods.base import Fit, SampledModel
 # The fence stands this many standard deviations farther out than the score's own limit.
 MARGIN = 1.0
 STEEPEST = 2.0
-# A score has no zero of its own. It is counted from a standard deviation below the median, in thirds of one.
-PARTS = 3
+# A score has no zero of its own, so it is counted from this quantile of the good rows' scores.
+ORIGIN = 0.05
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,10 @@ class FencedModel(SampledModel[Fit], Generic[Fit]):
 
     def _scale(self, statistics: Array) -> None:
         scores = statistics[:, 0]
-        self.median_score_ = float(np.median(scores))
-        self.score_spread_ = float(max(scores.std(), 1e-9 * abs(self.median_score_)) or 1)
+        self.origin_, median = np.quantile(scores, [ORIGIN, 0.5]).tolist()
+        # Outliers swell the standard deviation; in steps of that alone, all other rows would look alike.
+        step = min(scores.std() / 6, (median - self.origin_) / 2 or np.inf)
+        self.step_ = float(max(step, 1e-9 * abs(median)) or 1)
         fenced = statistics.shape[1] > 1
         self.fence_ = Fence.around(self._positive(scores), statistics[:, 1], self.alpha) if fenced else None
 
@@ -58,7 +60,7 @@ class FencedModel(SampledModel[Fit], Generic[Fit]):
 
     def _positive(self, scores: Array) -> Array:
         """A hyperbola: straight for high scores, and above 0 for all."""
-        x = np.maximum(PARTS * ((scores - self.median_score_) / self.score_spread_ + 1), -PARTS)
+        x = np.maximum((scores - self.origin_) / self.step_, -3)
         positive: Array = (x + np.sqrt(x * x + 4)) / 2
         return positive
 

@@ -51,7 +51,7 @@ class OcCnn(FencedModel[Classifier]):
     head: Literal["mlp", "svm"] = "mlp"
     network: Any = None
     tensor: str | int | None = None
-    noise: Positive = 2.0
+    noise: Positive = 0.5
     epochs: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 20
     random_state: Seed = 0
 
