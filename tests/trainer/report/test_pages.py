@@ -16,8 +16,6 @@ from spectrawatch_trainer import Dataset, compare, train
 from spectrawatch_trainer.methods import METHODS
 from spectrawatch_trainer.training import Training
 
-QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking"
-QUIET += " --disable-component-update --disable-sync"
 NAMES = ["<b>A</b>&amp;", r"_$\x$ {{7*7}}", "咖啡 قهوة", '"><script>alert(1)</script>']
 ODD_ID = "<img src=x>$a^$"
 EVERY_REPORT = {
@@ -39,13 +37,6 @@ OWN = {
 def _in_this_process():
     with parallel_config("sequential"):
         yield
-
-
-@pytest.fixture(scope="module")
-def browser(program):
-    api = pytest.importorskip("playwright.sync_api")
-    with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=QUIET.split())
 
 
 @pytest.fixture
