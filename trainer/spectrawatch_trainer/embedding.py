@@ -1,10 +1,12 @@
 """Graphs that were not made by tracing, as parts of ours: skl2onnx's own, and a user's network."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, compose
+from onnx import GraphProto, ModelProto
 from skl2onnx import get_model_alias, to_onnx
 
 from spectrawatch.arrays import Array
@@ -16,7 +18,10 @@ from spectrawatch_trainer.tracing import IR_VERSION, OPSETS, TENSOR_TYPES, Trace
 def embed(model: ModelProto, x: Traced, example: Array) -> Traced:
     """The last output of `model`, which has one input, for `x`. `example` is an array of its shape."""
     recorder, container = x.recorder, x.recorder.container
-    graph = compose.add_prefix_graph(model.graph, recorder.scope.get_unique_variable_name("part") + "_")
+    graph, prefix = model.graph, recorder.scope.get_unique_variable_name("part")
+    # Numbered afresh: skl2onnx's names hold counters of the process, which would change the model's id.
+    names: dict[str, str] = defaultdict(lambda: f"{prefix}_{len(names)}", {"": ""})
+    _rename(graph, names)
     (source,) = graph.input
     theirs = source.type.tensor_type.elem_type
     container.add_node("Cast", [x.name], [source.name], name=source.name, to=theirs)
@@ -25,6 +30,17 @@ def embed(model: ModelProto, x: Traced, example: Array) -> Traced:
     container.node_domain_version_pair_sets |= {(used.domain, used.version) for used in model.opset_import}
     own = TENSOR_TYPES[np.dtype(recorder.dtype).name]
     return recorder.node("Cast", [graph.output[-1].name], example, to=own)
+
+
+def _rename(graph: GraphProto, names: Mapping[str, str]) -> None:
+    for value in (*graph.input, *graph.output, *graph.initializer, *graph.value_info):
+        value.name = names[value.name]
+    for node in graph.node:
+        node.input[:], node.output[:] = [names[n] for n in node.input], [names[n] for n in node.output]
+        node.name = max(node.output)
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                _rename(attribute.g, names)
 
 
 def converted(estimator: Any, x: Traced) -> Traced:

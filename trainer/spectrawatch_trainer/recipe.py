@@ -41,7 +41,11 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             recipe = msgspec.convert(msgspec.yaml.decode(path.read_bytes()) or {}, cls, strict=False)
         except (msgspec.MsgspecError, RecursionError) as error:
             raise UserError(f"recipe {path}: {error}") from error
-        return recipe.updated({"calibrate": [str(path.parent / name) for name in recipe.calibrate]})
+        parameters = dict(recipe.parameters)
+        if parameters.get("network"):
+            parameters["network"] = str(path.parent / str(parameters["network"]))
+        calibrate = [str(path.parent / name) for name in recipe.calibrate]
+        return recipe.updated({"calibrate": calibrate, "parameters": parameters})
 
     def updated(self, settings: Mapping[str, object]) -> "Recipe":
         plain = {

@@ -25,7 +25,8 @@ class Detector(FencedModel[Fitted]):
     >>> from chemotools.datasets import load_coffee
     >>> from sklearn.neighbors import LocalOutlierFactor
     >>> spectra = load_coffee()[0].to_numpy()
-    >>> Detector(detector=LocalOutlierFactor(5), preprocess="snv").fit(spectra[:20]).predict(spectra[20:23])
+    >>> model = Detector(detector=LocalOutlierFactor(5), preprocess="derivative").fit(spectra[:20])
+    >>> model.predict(spectra[20:23])
     array([-1, -1, -1])
     """
 

@@ -67,17 +67,17 @@ class Simca(PcaModel):
 
     >>> from chemotools.datasets import load_coffee
     >>> spectra = load_coffee()[0].to_numpy()
-    >>> Simca(rule="combined").fit(spectra[:20]).predict(spectra[20:23])
+    >>> Simca(rule="f-test").fit(spectra[:20]).predict(spectra[20:23])
     array([-1, -1, -1])
     """
 
     name: ClassVar[str] = "simca"
     search_space: ClassVar = {
         "components": PcaModel.search_space["components"],
-        "rule": ("f-test", "combined", "rectangle"),
+        "rule": ("combined", "f-test", "rectangle"),
     }
 
-    rule: Literal["f-test", "rectangle", "combined"] = "f-test"
+    rule: Literal["f-test", "rectangle", "combined"] = "combined"
     q_limit: Literal["box", "jackson-mudholkar"] = "box"
 
     def _complete(self, pca: Pca, rows: Array, fitted: Array | slice) -> Pca:
