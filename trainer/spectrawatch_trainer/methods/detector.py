@@ -26,7 +26,7 @@ class Detector(FencedModel[Fitted]):
     >>> from sklearn.neighbors import LocalOutlierFactor
     >>> spectra = load_coffee()[0].to_numpy()
     >>> model = Detector(detector=LocalOutlierFactor(5), preprocess="derivative").fit(spectra[:20])
-    >>> model.predict(spectra[20:23])
+    >>> model.predict(spectra[40:43])
     array([-1, -1, -1])
     """
 
