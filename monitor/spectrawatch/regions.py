@@ -38,6 +38,8 @@ def regions(contributions: Array, axis: Axis) -> list[Region]:
         first = last = peak = int(np.abs(smooth).argmax())
         if not axis.names:
             first, last = _extent(smooth / smooth[peak], peak)
+        first = max([first, *(region.last + 1 for region in found if region.last < peak)])
+        last = min([last, *(region.first - 1 for region in found if region.first > peak)])
         share = float(np.abs(signed[first : last + 1]).sum() / total)
         direction = "higher" if smooth[peak] > 0 else "lower"
         found.append(Region(axis.span(first, last), direction, round(share, 3), first, last))

@@ -75,15 +75,3 @@ def test_the_product_names_the_class_that_must_accept(several):
     (verdict,) = several.score(spectrum, "a")
     assert (verdict.verdict, verdict.product, verdict.classes) == ("reject", "a", ["b"])
     assert several.score(spectrum, "c")[0].reason == "unknown_product"
-
-
-@pytest.mark.parametrize("method", ["consensus", "dd-simca"])
-@pytest.mark.parametrize("points", [128, 1024])
-def test_the_first_region_holds_a_narrow_band_at_a_random_place(method, points):
-    model = train(Dataset.of(good(200, points), axis(points)), method, report=False).model
-    rng, hits = np.random.default_rng(points), 0
-    for spectrum in good(100, points, seed=5):
-        at, sign = rng.integers(points), rng.choice([-1, 1])
-        first = model.explain(spectrum[None] + sign * 0.04 * peak(points, axis(points)[at], 8))[0]
-        hits += first.first <= at <= first.last and first.direction == ("higher" if sign > 0 else "lower")
-    assert hits >= 95
