@@ -227,7 +227,7 @@ class SampledModel(OneClassModel[Fit]):
     It is fitted on at most `most_rows` of them, evenly spread; all rows are held out to set the limit.
     """
 
-    most_rows: Annotated[int, msgspec.Meta(ge=FEWEST_ROWS)] = 1000
+    most_rows: Annotated[int, msgspec.Meta(ge=FEWEST_ROWS, le=10_000)] = 1000
 
     def _sample(self, rows: Array) -> Array:
         return rows if len(rows) <= self.most_rows else rows[evenly(len(rows), self.most_rows)]
