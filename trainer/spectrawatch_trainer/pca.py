@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.sparse.linalg import eigsh
+from scipy.linalg.blas import dgemv, dsymv
+from scipy.sparse.linalg import LinearOperator, eigsh
 
 from spectrawatch.arrays import Array
 from spectrawatch_trainer.reference import Reference
@@ -78,38 +79,46 @@ class Decomposition:
         if self._wide:
             gram = self._product[np.ix_(kept, kept)]
             means = gram.mean(axis=0)
-            values, vectors = _largest(gram - means - means[:, None] + means.mean(), min(components, n - 1))
+            gram += means.mean() - means - means[:, None]
+            values, vectors = _largest(gram, np.zeros((1, n)), min(components, n - 1))
             weights = np.zeros((len(kept), len(values)))
             weights[kept] = (vectors - vectors.mean(axis=0)) / np.sqrt(values)
             loadings = self._centred.T @ weights
         else:
             removed = np.vstack([left_out, np.sqrt(n) * shift])
-            values, loadings = _largest(self._product - removed.T @ removed, min(components, n - 1))
+            values, loadings = _largest(self._product, removed, min(components, n - 1))
         # An eigenvector's sign is arbitrary; fixing it makes plots and graphs repeatable.
         signs = np.sign(loadings[np.abs(loadings).argmax(axis=0), np.arange(len(values))])
         return Pca(self._mean + shift, loadings * signs, values / (n - 1))
+
+    def folds(self, reference: Reference, components: int) -> Iterator[tuple[Array, Array, Pca]]:
+        """`reference.splits()`, each with the PCA of the rest. This decomposes `reference.prepared`."""
+        for held, rows in reference.splits():
+            own = reference.chain.learns
+            yield held, rows, fit_pca(rows[~held], components) if own else self.pca(components, held)
 
 
 def fit_pca(rows: Array, components: int) -> Pca:
     return Decomposition(rows).pca(components)
 
 
-def fold_pcas(reference: Reference, components: int) -> Iterator[tuple[Array, Array, Pca]]:
-    """`reference.splits()`, each with the PCA of the rows that it does not hold out."""
-    shared = None if reference.chain.learns else Decomposition(reference.prepared)
-    for held, rows in reference.splits():
-        yield held, rows, shared.pca(components, held) if shared else fit_pca(rows[~held], components)
-
-
-def _largest(matrix: Array, count: int) -> tuple[Array, Array]:
-    size = len(matrix)
+def _largest(matrix: Array, removed: Array, count: int) -> tuple[Array, Array]:
+    """The first eigenvalues and vectors of the symmetric `matrix - removed.T @ removed`."""
+    size, total = len(matrix), matrix.trace() - np.vdot(removed, removed)
     count = max(1, min(count, size))
-    if size > ITERATE_ABOVE and count < size // 10 and matrix.trace() > 0:
+    if size > ITERATE_ABOVE and count < size // 10 and total > 0:
         # ARPACK's tolerance has an absolute floor, so the matrix is brought to a size that is free of units.
-        values, vectors = eigsh(matrix / matrix.trace(), count, which="LA", tol=1e-11, rng=0)
-        values *= matrix.trace()
+        def times(vector: Array) -> Array:
+            back = dgemv(-1 / total, removed.T, dgemv(1, removed.T, vector, trans=True))
+            product: Array = dsymv(1 / total, matrix.T, vector, 1, back)
+            return product
+
+        operator = LinearOperator(matrix.shape, times, dtype=float)
+        values, vectors = eigsh(operator, count, which="LA", tol=1e-11, rng=0)
+        values *= total
     else:
-        values, vectors = eigh(matrix, subset_by_index=(size - count, size - 1), check_finite=False)
+        ends = (size - count, size - 1)
+        values, vectors = eigh(matrix - removed.T @ removed, subset_by_index=ends, check_finite=False)
     order = np.argsort(-values)
     order = order[values[order] > NEGLIGIBLE * max(values.max(), 0)]
     return values[order], vectors[:, order]

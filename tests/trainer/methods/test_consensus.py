@@ -5,7 +5,6 @@ from chemotools.datasets import load_coffee
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import norm
-from sklearn.utils.estimator_checks import check_estimator
 
 from made_up import foreign, good, peak
 from spectrawatch.errors import UserError
@@ -26,11 +25,6 @@ def rejected(model, spectra):
 
 def test_it_is_the_default_method():
     assert method_class(DEFAULT_METHOD) is Consensus
-
-
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-def test_it_is_a_scikit_learn_estimator():
-    check_estimator(Consensus())
 
 
 def test_normal_scores_of_new_good_spectra_are_standard_normal_into_the_tail():

@@ -10,7 +10,7 @@ from scipy.stats import binom
 from spectrawatch.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.methods.base import Count, OneClassModel, in_row_order
-from spectrawatch_trainer.pca import Pca, fit_pca, fold_pcas
+from spectrawatch_trainer.pca import Decomposition, Pca, fit_pca
 from spectrawatch_trainer.progress import progress
 from spectrawatch_trainer.reference import Reference
 
@@ -75,8 +75,9 @@ class PcaModel(OneClassModel[Pca]):
 
     def _fit_and_hold_out(self, reference: Reference) -> tuple[Pca, Array]:
         asked = self.components or most_components(reference)
+        whole = Decomposition(reference.prepared)
         # One more than asked, to see that a residual is left over.
-        pcas = progress(fold_pcas(reference, asked + 1), "holding out", "fold", len(reference.folds))
+        pcas = progress(whole.folds(reference, asked + 1), "holding out", "fold", len(reference.folds))
         folds = [
             (
                 self._complete(pca, rows, ~held),
@@ -95,7 +96,9 @@ class PcaModel(OneClassModel[Pca]):
             chosen = self._with_dominant(chosen, np.asarray(q))
         self.chosen_["components"] = chosen
         parts = [self._measure_all(pca.first(chosen), rows) for pca, rows, _ in folds]
-        return self._fit(reference.prepared), in_row_order(reference, parts)
+        return self._complete(whole.pca(chosen), reference.prepared, slice(None)), in_row_order(
+            reference, parts
+        )
 
     def _with_dominant(self, chosen: int, held_out_q: Array) -> int:
         """Go on to the last component that explains far more of the held-out rows than any after it.
