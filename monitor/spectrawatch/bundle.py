@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from functools import cached_property
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -56,11 +56,7 @@ class Bundle:
 
     def contributions(self, spectra: Array) -> Array:
         """Signed contributions [n, points]: positive where a spectrum is higher than expected."""
-        return self._explain_graph(spectra)[0]
-
-    @cached_property
-    def _explain_graph(self) -> Graph:
-        return Graph(self._explain)
+        return _explaining(self._explain)(spectra)[0]
 
     def _self_tested(self, content: bytes) -> Graph:
         test = self.file.self_test
@@ -76,6 +72,12 @@ class Bundle:
         ):
             raise BundleError(f"the self-test gave a distance of {distance:g}, not {test.distance:g}")
         return graph
+
+
+@lru_cache(maxsize=8)
+def _explaining(content: bytes) -> Graph:
+    """Only the latest few stay loaded, or memory would grow as each of many lines has its first alarm."""
+    return Graph(content)
 
 
 def _parse(content: bytes) -> tuple[str, LimitFile]:

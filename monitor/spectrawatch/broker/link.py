@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+import msgspec
 import paho.mqtt.client as mqtt
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
@@ -22,8 +23,10 @@ from spectrawatch.config import Config
 from spectrawatch.errors import UserError
 from spectrawatch.log import Log
 
-# Whatever has arrived is handed over together, up to this much, and never waited for.
+# Whatever has arrived is handed over together, up to this much.
 BATCH_MESSAGES, BATCH_BYTES = 64, 1_000_000
+# Waking for each message costs more than scoring it. With this many lines, reads lie a little apart.
+MANY_LINES, GATHER_SECONDS, BEHIND_SECONDS = 20, 0.003, 0.1
 # Beyond this much waiting to be published, further readings are left with the broker.
 OUTBOX_BYTES = 8_000_000
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.1, 10.0
@@ -31,6 +34,17 @@ RETRY_REFUSED_SECONDS = 30.0
 SETTLED_SECONDS = 300.0
 STOP_SECONDS = 3.0
 CORK = getattr(socket, "TCP_CORK", None)
+
+
+class Arrival(msgspec.Struct, gc=False):
+    """What is needed of paho's message, which holds some sixty objects and is dear to keep in a batch."""
+
+    topic: str
+    payload: bytes
+    packet: int
+    """Its number, if it must be acknowledged; else 0."""
+    retained: bool
+    time: float
 
 
 class Link:
@@ -46,7 +60,7 @@ class Link:
         topics: list[str],
         optional: set[str],
         log: Log,
-        receive: Callable[[list[mqtt.MQTTMessage]], None],
+        receive: Callable[[list[Arrival]], None],
         greet: Callable[[], None],
     ) -> None:
         self.connected = self.subscribed = False
@@ -60,12 +74,14 @@ class Link:
         self._receive, self._greet = receive, greet
         self._strikes: Strikes = Counter()
         self._subscribing: dict[int, str] = {}
-        self._inbox: list[mqtt.MQTTMessage] = []
+        self._inbox: list[Arrival] = []
         self._inbox_bytes = self._arrivals = 0
         self._taking = True
         self._retry_at = self._connected_at = self._greeted_at = 0.0
         self._retry_seconds = FIRST_RETRY_SECONDS
         self._progress = (0, 0.0)
+        self._gather_seconds = GATHER_SECONDS if len(config.lines) >= MANY_LINES else 0
+        self._gather_until = 0.0
         self._cause = ""
         self._new_connection()
 
@@ -82,6 +98,8 @@ class Link:
             return
         try:
             began = time.monotonic()
+            if began < self._gather_until:
+                time.sleep(self._gather_until - began)
             writers = [connection] if self._client.want_write() else []
             decrypted = hasattr(connection, "pending") and connection.pending()
             if decrypted or select.select([connection], writers, [], seconds)[0]:
@@ -181,10 +199,13 @@ class Link:
         self._retry_seconds = min(2 * self._retry_seconds, LONGEST_RETRY_SECONDS)
 
     def _read(self) -> None:
-        first, seen = self._arrivals, -1
+        first, seen, began = self._arrivals, -1, time.monotonic()
         while seen != self._arrivals + self.outbox.confirmations and self._arrivals - first < BATCH_MESSAGES:
             seen = self._arrivals + self.outbox.confirmations
             self._client.loop_read()
+        # Never while behind: a broker that allows few messages in flight would be held back.
+        if self._arrivals - first < BATCH_MESSAGES // 4 and self.queue.delay < BEHIND_SECONDS:
+            self._gather_until = began + self._gather_seconds
         if self._inbox and self._client.socket():
             self._hand_over()
 
@@ -220,7 +241,8 @@ class Link:
                 # The session remembers topics that the configuration has since dropped.
                 self._log.now_and_then("info", "leaving a topic that no line reads", "", topic=topic)
                 self._client.unsubscribe(topic)
-        self._inbox.append(message)
+        packet = message.mid if message.qos else 0
+        self._inbox.append(Arrival(topic, message.payload, packet, message.retain, message.timestamp))
         self._inbox_bytes += len(message.payload)
         if len(self._inbox) >= BATCH_MESSAGES or self._inbox_bytes >= BATCH_BYTES:
             self._hand_over()

@@ -6,9 +6,8 @@ from functools import partial
 from itertools import cycle, islice
 
 import msgspec
-from paho.mqtt.client import MQTTMessage
 
-from spectrawatch.broker.link import Link
+from spectrawatch.broker.link import Arrival, Link
 from spectrawatch.broker.outbox import Parcel
 from spectrawatch.clock import Now
 from spectrawatch.config import Config
@@ -88,26 +87,26 @@ class Daemon:
             found.append(problem)
         return found + [f"line {name} has no model" for name, line in self.lines.items() if not line.model]
 
-    def _receive(self, messages: list[MQTTMessage]) -> None:
+    def _receive(self, messages: list[Arrival]) -> None:
         now = Now.read()
-        parcels = [Parcel("", answers=message.mid if message.qos else 0) for message in messages]
+        parcels = [Parcel("", answers=message.packet) for message in messages]
         waiting: dict[Line, list[int]] = defaultdict(list)
 
         def score(line: Line) -> None:
             if places := waiting.pop(line, None):
-                verdicts = line.take([bytes(messages[place].payload) for place in places], now)
+                verdicts = line.take([messages[place].payload for place in places], now)
                 for place, verdict in zip(places, verdicts, strict=True):
                     parcels[place].topic, parcels[place].payload = line.verdict_topic, verdict
-                line.tally.latency.observe(time.monotonic() - messages[places[0]].timestamp, len(places))
+                line.tally.latency.observe(time.monotonic() - messages[places[0]].time, len(places))
 
         for place, message in enumerate(messages):
-            if message.retain:  # replayed on subscribing, so it is old
+            if message.retained:  # replayed on subscribing, so it is old
                 self._withdraw_if_ours(message)
             elif line := self._readers.get(message.topic):
                 waiting[line].append(place)
             elif line := self._commanded.get(message.topic):
                 score(line)  # a command applies only to the readings after it
-                orders.answer(line, bytes(message.payload), self.journal, now)
+                orders.answer(line, message.payload, self.journal, now)
         for line in list(waiting):
             score(line)
         for parcel in parcels:
@@ -158,7 +157,7 @@ class Daemon:
     def _alarm_topic(self, line: str, kind: Kind) -> str:
         return self.config.topic(line, f"alarm/{kind}")
 
-    def _withdraw_if_ours(self, message: MQTTMessage) -> None:
+    def _withdraw_if_ours(self, message: Arrival) -> None:
         """The alarm of a line that is no longer ours would look current, unless another daemon has it now."""
         ours = msgspec.json.encode({"daemon": self.config.name})[:-1]
         if message.topic in self._left_behind and message.payload.startswith(ours):
