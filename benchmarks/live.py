@@ -46,7 +46,7 @@ def backlogs(rig, line):
 
 
 def beside_ddsimca(rig):
-    line = {"model": rig.model(REFERENCE, method="dd-simca", components=COMPONENTS)}
+    line = {"model": rig.model(REFERENCE, method="dd-simca", components=COMPONENTS, preprocess="none")}
     np.save(file := rig.folder / "reference.npy", REFERENCE)
     ours, theirs = medians(
         lambda: microseconds(rig, TEXTS, line), lambda: microseconds(rig, TEXTS, line, 2000, peer=[file])

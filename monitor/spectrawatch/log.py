@@ -11,8 +11,10 @@ REPEAT_SECONDS = 60
 class Log:
     def __init__(self, stream: TextIO) -> None:
         structlog = _import_structlog()
+        plain = structlog.dev.plain_traceback
         render = (
-            [structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)]
+            # Quoted, so that an id cannot hold an escape sequence for the terminal.
+            [structlog.dev.ConsoleRenderer(exception_formatter=plain, repr_native_str=True)]
             if stream.isatty()
             else [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
         )

@@ -49,21 +49,22 @@ class Model:
     >>> [v.verdict for v in model.score(spectra)]        # doctest: +SKIP
     """
 
-    def __init__(self, bundles: Sequence[Bundle]) -> None:
+    def __init__(self, bundles: Sequence[Bundle], by_class: bool = False) -> None:
         self.bundles = {bundle.file.class_name: bundle for bundle in bundles}
         self.axis = bundles[0].file.axis
         if len(self.bundles) < len(bundles) or any(bundle.file.axis != self.axis for bundle in bundles):
             raise BundleError("the bundles of one model must be for different classes, on the same axis")
         ids = sorted(bundle.id for bundle in bundles)
         self.id = ids[0] if len(ids) == 1 else short_digest("".join(ids).encode())
-        self.several = len(bundles) > 1
+        # A folder of classes that has only one, perhaps in mid-copy, must not pass it for any product.
+        self.several = by_class or len(bundles) > 1
 
     @classmethod
     def open(cls, path: Path | str) -> "Model":
         folders = bundle_folders(Path(path))
         if not folders:
             raise BundleError(f"no model at {path}: give the folder that `spectrawatch train --out` wrote")
-        return cls([Bundle.open(folder) for folder in folders])
+        return cls([Bundle.open(folder) for folder in folders], by_class=folders != [Path(path)])
 
     def judges(self, product: str | None) -> list[Bundle]:
         """The bundles whose acceptance counts: the product's, or all of them when it is None."""

@@ -24,3 +24,12 @@ def test_a_log_on_a_full_disk_does_not_raise():
         with pytest.raises(OSError, match="No space"):
             full.write("x")
         log.Log(full).info("lost")
+
+
+def test_a_label_cannot_steer_the_terminal():
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    log.Log(terminal := Terminal()).info("invalid reading", id="\x1b[2Jx")
+    assert r"\x1b[2Jx" in terminal.getvalue()

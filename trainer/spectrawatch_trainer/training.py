@@ -93,7 +93,7 @@ class Training:
     @cached_property
     def model(self) -> Model:
         """The exported model, as the monitor will run it."""
-        return Model([trained.bundle for trained in self.classes])
+        return Model([trained.bundle for trained in self.classes], self.recipe.each_class)
 
     @cached_property
     def class_statistics(self) -> ClassStatistics:

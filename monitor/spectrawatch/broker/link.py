@@ -32,6 +32,7 @@ OUTBOX_BYTES = 8_000_000
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.1, 10.0
 RETRY_REFUSED_SECONDS = 30.0
 SETTLED_SECONDS = 300.0
+SHORT_SECONDS, SUSPICIOUS_DROPS = 5.0, 5
 STOP_SECONDS = 3.0
 CORK = getattr(socket, "TCP_CORK", None)
 
@@ -75,7 +76,7 @@ class Link:
         self._strikes: Strikes = Counter()
         self._subscribing: dict[int, str] = {}
         self._inbox: list[Arrival] = []
-        self._inbox_bytes = self._arrivals = 0
+        self._inbox_bytes = self._arrivals = self._short_lives = 0
         self._taking = True
         self._retry_at = self._connected_at = self._greeted_at = 0.0
         self._retry_seconds = FIRST_RETRY_SECONDS
@@ -187,6 +188,10 @@ class Link:
         if self.connected:
             self.outbox.blame()
             self._log.write("warning", "disconnected from the broker", cause=cause)
+            self._short_lives = self._short_lives + 1 if now - self._connected_at < SHORT_SECONDS else 0
+            if self._short_lives >= SUSPICIOUS_DROPS:
+                doubt = f"does another client use the name {self._name}? Two of one name lose readings"
+                self._log.now_and_then("error", "dropped again and again", "", doubt=doubt)
             if now - self._connected_at > 1 or self.outbox.confirmations:
                 self._retry_seconds = FIRST_RETRY_SECONDS
         else:
@@ -242,7 +247,7 @@ class Link:
                 self._log.now_and_then("info", "leaving a topic that no line reads", "", topic=topic)
                 self._client.unsubscribe(topic)
         packet = message.mid if message.qos else 0
-        self._inbox.append(Arrival(topic, message.payload, packet, message.retain, message.timestamp))
+        self._inbox.append(Arrival(topic, bytes(message.payload), packet, message.retain, message.timestamp))
         self._inbox_bytes += len(message.payload)
         if len(self._inbox) >= BATCH_MESSAGES or self._inbox_bytes >= BATCH_BYTES:
             self._hand_over()

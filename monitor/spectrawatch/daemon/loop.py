@@ -136,7 +136,11 @@ class Daemon:
     def _announce(self, line: Line, event: Event) -> None:
         level = "warning" if event.change in ("raised", "refused") else "info"
         about = {"line": line.name, "kind": event.kind, "by": event.by, "message": event.message}
-        self._log.write(level, f"{event.type} {event.change}", **{k: v for k, v in about.items() if v})
+        what, about = f"{event.type} {event.change}", {name: value for name, value in about.items() if value}
+        if event.type == "command" and event.change != "obeyed":
+            self._log.now_and_then(level, what, line.name, **about)
+        else:
+            self._log.write(level, what, **about)
         self.unpublished[event.id] = event
         if len(self.unpublished) > MOST_WAITING:
             del self.unpublished[next(iter(self.unpublished))]

@@ -9,7 +9,10 @@ from spectrawatch.errors import UserError
 
 FILE = "journal.sqlite"
 SCHEMA_VERSION = 1
+SESSION = "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 4194304;"
 SCHEMA = f"""
+PRAGMA auto_vacuum = INCREMENTAL;
+PRAGMA journal_mode = WAL;
 BEGIN;
 CREATE TABLE lines (line TEXT PRIMARY KEY, state TEXT NOT NULL);
 CREATE TABLE events (
@@ -50,10 +53,8 @@ def open_to_write(folder: Path) -> sqlite3.Connection:
     database = sqlite3.connect(folder / FILE, timeout=0.1)
     try:
         new = _version(database, folder) == 0
-        database.executescript(
-            "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-            "PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 4194304;" + (SCHEMA if new else "")
-        )
+        # Opening an existing journal writes nothing, so its states are read even while it is locked.
+        database.executescript((SCHEMA if new else "") + SESSION)
     except Exception:
         database.close()
         raise
@@ -63,7 +64,11 @@ def open_to_write(folder: Path) -> sqlite3.Connection:
 def open_to_read(folder: Path) -> sqlite3.Connection:
     if not (folder / FILE).exists():
         raise UserError(f"there is no journal in {folder}: the daemon has not run with this `state_dir` yet")
-    database = sqlite3.connect(f"{(folder / FILE).absolute().as_uri()}?mode=ro", uri=True)
+    # Reading a closed journal creates two files beside it, unless it is opened as one that cannot change.
+    frozen = not os.access(folder, os.W_OK) and not (folder / f"{FILE}-wal").exists()
+    database = sqlite3.connect(
+        f"{(folder / FILE).absolute().as_uri()}?mode=ro&immutable={frozen:d}", uri=True
+    )
     _version(database, folder)
     return database
 

@@ -4,7 +4,7 @@ import os
 import sqlite3
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,8 @@ from spectrawatch.log import Log
 
 # While the disk fails, this many events and lots wait in memory, and the spectra of the latest few alarms.
 MOST_WAITING, MOST_EVIDENCE = 10_000, 100
-PRUNED_AT_ONCE = 3
+# Rows dropped in each step of one pruning: few at first, so that no more goes than must.
+PRUNED_AT_ONCE = (3, 3, 6, 12, 25, 50, 100, 200, 400, *[1000] * 25)
 ADD_TO_LOT = """
 INSERT INTO lots VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
     last = excluded.last, accepted = accepted + excluded.accepted, rejected = rejected + excluded.rejected,
@@ -129,10 +130,10 @@ class Journal:
         if not (connection := self._database):
             return
         with self._guard():
-            for _ in range(100):
+            for count in PRUNED_AT_ONCE:
                 oldest = self._query(
                     "SELECT time FROM events UNION ALL SELECT last FROM lots ORDER BY 1 LIMIT ?",
-                    PRUNED_AT_ONCE,
+                    count,
                 )
                 ((size,),) = self._query(
                     "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
@@ -181,6 +182,10 @@ class Journal:
         with self._guard():
             if self._database:
                 return self._database.execute(query, values).fetchall()
+            # Left unread on a failing disk, the stored alarms would be overwritten once it works again.
+            if (self._folder / database.FILE).exists():
+                with closing(database.open_to_read(self._folder)) as stored:
+                    return stored.execute(query, values).fetchall()
         return []
 
     @contextmanager

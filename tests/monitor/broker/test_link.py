@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from made_up import foreign, good
-from plant import reading, wait_for
+from plant import Daemon, reading, wait_for
 
 
 def numbered(count, first=0):
@@ -197,3 +197,22 @@ def test_a_refused_subscription_is_loud(plant, model):
         503,
         True,
     )
+
+
+def test_a_second_daemon_of_the_same_name_is_named_as_the_likely_cause(plant, model):
+    first, _ = plant.start(model=model)
+    (plant.folder / "twin").mkdir()
+    twin = Daemon(plant.folder / "twin", plant.broker.url, {"a": {"model": model}})
+    plant.callback(twin.kill)
+    twin.start(until="/healthz")
+    assert wait_for(lambda: "does another client use the name edge?" in first.log)
+
+
+def test_a_daemon_of_many_lines_answers_each_in_order(plant, model):
+    plant.start_broker()
+    client, names = plant.client(), [f"l{number}" for number in range(25)]
+    plant.daemon({name: {"model": model} for name in names}).start()
+    for number, spectrum in enumerate(good(500).tolist()):
+        client.publish(f"plant/{names[number % 25]}", reading(spectrum, id=number + 1))
+    for first, name in enumerate(names, 1):
+        assert [int(verdict["id"]) for verdict in client.verdicts(20, name)] == list(range(first, 501, 25))

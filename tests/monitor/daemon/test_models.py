@@ -54,6 +54,15 @@ def test_a_bad_successor_leaves_the_old_model_and_is_reported_once(
     assert (slot.model.id, slot.problem) == (Model.open(other_model).id, None)
 
 
+def test_a_half_copied_folder_of_classes_passes_no_other_class_for_the_product(tmp_path, two_classes):
+    slot = ModelSlot(install(two_classes, tmp_path / "m"), Shelf(), product="plain")
+    shutil.rmtree(slot.path / "plain")
+    assert [slot.refresh(), slot.refresh(), slot.model.id] == [False, True, Model.open(two_classes).id]
+    assert "no class 'plain'" in slot.problem
+    assert Model.open(slot.path).score(foreign(1), "plain")[0].reason == "unknown_product"
+    assert "no class 'plain'" in ModelSlot(slot.path / "spiked", Shelf(), product="plain").problem
+
+
 def test_only_the_pinned_model_goes_live(tmp_path, model, other_model):
     slot = ModelSlot(install(model, tmp_path / "m"), Shelf(), pin=Model.open(model).id)
     install(other_model, slot.path)

@@ -81,3 +81,30 @@ def test_a_journal_from_a_newer_release_is_refused(tmp_path):
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(UserError, match="upgrade"):
         open_journal(tmp_path)
+
+
+@pytest.mark.parametrize("fault", ["locked", "unwritable"])
+def test_stored_states_are_read_even_when_nothing_can_be_written(tmp_path, monkeypatch, fault):
+    def refuse(_folder):
+        raise sqlite3.OperationalError("attempt to write a readonly database")
+
+    with open_journal(tmp_path) as journal:
+        journal.keep_state("a", {"active": True})
+    with closing(sqlite3.connect(tmp_path / "journal.sqlite")) as other:
+        if fault == "locked":
+            other.execute("BEGIN IMMEDIATE")
+        else:
+            monkeypatch.setattr("spectrawatch.journal.database.open_to_write", refuse)
+            monkeypatch.setattr(os, "access", lambda *_: False)
+        with open_journal(tmp_path) as journal:
+            assert journal.states() == {"a": '{"active":true}'}
+
+
+def test_pruning_keeps_up_with_a_new_lot_in_every_reading(tmp_path):
+    with open_journal(tmp_path, max_megabytes=1) as journal:
+        for number in range(40_000):
+            journal.lot("a", f"L{number}", "m" * 16, number).accept += 1
+            if number % 4000 == 3999:
+                journal.commit()
+                journal.prune(number)
+    assert 0.5e6 < (tmp_path / "journal.sqlite").stat().st_size <= 1e6
