@@ -29,7 +29,9 @@ def run(folder):
             both = table(
                 folder / "both.csv", np.vstack([reference, others[:30]]), ["good"] * rows + ["other"] * 30
             )
-            print(f"  compare, all methods: {digits(command('compare', both, '--reference', 'good')[0])} s")
+            print(
+                f"  compare, all methods: {digits(command('compare', both, '--reference', 'good', '--no-report')[0])} s"
+            )
 
 
 def interfaces(rig, method, files, new, streams):

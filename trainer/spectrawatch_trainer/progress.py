@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from tqdm import tqdm
@@ -18,6 +19,13 @@ def progress(items: Iterable[Item], doing: str, unit: str, total: int | None = N
     if not sys.stderr.isatty() or multiprocessing.current_process().name != "MainProcess":
         return items
     return _ticking(items, tqdm(items, doing, total, False, unit=f" {unit}", delay=QUIET_SECONDS, miniters=0))
+
+
+@contextmanager
+def waiting(doing: str) -> Iterator[None]:
+    """For one step that cannot count its own progress."""
+    for _ in progress([doing], doing, "step"):
+        yield
 
 
 def logged(items: Iterable[Item], doing: str, total: int) -> Iterator[Item]:

@@ -9,7 +9,10 @@ from spectrawatch.errors import UserError
 
 FILE = "journal.sqlite"
 SCHEMA_VERSION = 1
-SESSION = "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 4194304;"
+SESSION = """
+PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;
+PRAGMA journal_size_limit = 4194304; PRAGMA cache_size = -256;
+"""
 SCHEMA = f"""
 PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA journal_mode = WAL;

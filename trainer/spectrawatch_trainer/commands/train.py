@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from spectrawatch_trainer.progress import waiting
     from spectrawatch_trainer.readers import read
     from spectrawatch_trainer.saving import require_replaceable
 
@@ -35,10 +36,11 @@ def run(args: argparse.Namespace) -> None:
     data = read(args.data, recipe.read)
 
     # Imported last: a mistake above is reported without the wait for scikit-learn.
-    from spectrawatch_trainer.summary import summary
-    from spectrawatch_trainer.training import train
+    with waiting("making the model"):
+        from spectrawatch_trainer.summary import summary
+        from spectrawatch_trainer.training import train
 
-    training = train(data, recipe=recipe)
-    lines = summary(training, args.out)
-    training.save(args.out)
+        training = train(data, recipe=recipe)
+        lines = summary(training, args.out)
+        training.save(args.out)
     print(*lines, sep="\n")
