@@ -29,9 +29,8 @@ def run(folder):
             both = table(
                 folder / "both.csv", np.vstack([reference, others[:30]]), ["good"] * rows + ["other"] * 30
             )
-            print(
-                f"  compare, all methods: {digits(command('compare', both, '--reference', 'good', '--no-report')[0])} s"
-            )
+            time, _ = command("compare", both, "--reference", "good", "--no-report")
+            print(f"  compare, all methods: {digits(time)} s")
 
 
 def interfaces(rig, method, files, new, streams):
