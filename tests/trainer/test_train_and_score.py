@@ -3,6 +3,8 @@ import os
 
 import numpy as np
 import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from made_up import foreign, good, rows, spectrawatch, write_csv
 from spectrawatch.cli import main
@@ -68,7 +70,9 @@ def test_a_recipe_and_the_same_options_give_the_same_bytes_in_separate_processes
         ("", "several classes: good (60), fake (10)"),
         ("--reference nice", "no class 'nice'"),
         ("--reference good --exclude s1,nobody", "cannot exclude nobody"),
-        ("--reference good --alpha 5", "alpha"),
+        ("--reference good --alpha 5", "alpha cannot be 5.0: Expected `float` <= 0.5"),
+        ("--reference good --set preprocess=5", "preprocess cannot be 5"),
+        ("--reference fake --exclude " + ",".join(f"s{i}" for i in range(61, 70)), "there are 1;"),
         ("--reference good --set colour=red", "no parameter 'colour'"),
         ("--reference good --method dd-simca --set estimates=wild", "estimates cannot be 'wild'"),
         ("--reference good --limits percentile --alpha 0.01", "needs 99 reference spectra"),
@@ -86,6 +90,41 @@ def test_a_folder_with_other_files_is_never_replaced(run, data):
     before = contents(data.parent)
     assert "data.csv" in run("train", data, "--reference", "good", "--out", data.parent, status=1).err
     assert contents(data.parent) == before
+
+
+def test_a_collection_of_models_is_never_replaced_but_a_model_of_several_classes_is(run, data, model):
+    single = ["train", data, "--reference", "good", "--no-report", "--out"]
+    each = ["train", data, "--each-class", "--no-report", "--out"]
+    run(*single, model / "good")
+    before = contents(model)
+    for words in (single, each):
+        assert "a separate model, good" in run(*words, model, status=1).err
+    assert contents(model) == before
+    for words in (each, each, single):
+        run(*words, model / "good")
+    assert contents(model) == before
+
+
+def test_the_current_folder_is_not_taken_from_under_the_user(run, data, model, monkeypatch):
+    model.mkdir()
+    monkeypatch.chdir(model)
+    assert "current folder" in run("train", data, "--reference", "good", "--out", ".", status=1).err
+
+
+def test_invalid_and_nameless_rows_do_not_count_as_faults_that_were_caught():
+    spectra = np.vstack([good(30), good(4, seed=3), foreign(8)])
+    spectra[34:40, 5] = np.nan
+    data = Dataset.of(spectra, classes=["good"] * 30 + ["fake"] * 10 + [None, np.nan])
+    training = train(data, reference="good")
+    assert {name: rate.total for name, rate in training.classes[0].misses.items()} == {"fake": 4}
+    assert training.data.notes == ("Left out, as invalid or of no class: 35, 36, 37, 38, 39, 40, 41, 42.",)
+
+
+def test_mistakes_in_python_are_user_errors():
+    with pytest.raises(UserError, match="numbers only"):
+        train("good.csv")
+    with pytest.raises(UserError, match="would replace the pipeline's own steps"):
+        train(good(30), make_pipeline(StandardScaler(), DDSimca()), preprocess="snv")
 
 
 @pytest.mark.parametrize("failing", ["fsync", "rename"])

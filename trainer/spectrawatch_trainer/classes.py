@@ -1,11 +1,12 @@
 """Which rows a model is trained on, and which are foreign to it."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from spectrawatch.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch.model import unusable
 from spectrawatch_trainer.dataset import Dataset
@@ -14,11 +15,6 @@ from spectrawatch_trainer.dataset import Dataset
 def listing(names: Iterable[object], most: int = 10) -> str:
     items = [str(name) for name in names]
     return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
-
-
-def printable(text: str) -> str:
-    """Users' text without control characters, which a terminal would obey and SVG forbids."""
-    return "".join("?" if unicodedata.category(c) == "Cc" else c for c in text)
 
 
 def class_counts(data: Dataset) -> str:
@@ -58,7 +54,25 @@ def reference_classes(data: Dataset, reference: object = None, each_class: bool 
     return matches or present
 
 
-def require_usable(data: Dataset) -> None:
+def usable(data: Dataset) -> Array:
+    """The mask of the rows that the monitor would judge."""
+    mask = np.ones(len(data), bool)
+    mask[list(unusable(data.spectra, data.axis))] = False
+    return mask
+
+
+def judgeable(data: Dataset, modelled: Sequence[str]) -> Dataset:
+    """Without the other rows that are no evidence: an invalid one would count as a fault that was caught."""
+    own = np.isin(data.classes, modelled)
+    _require_usable(data.take(own))
+    kept = own | (usable(data) & (data.classes != ""))
+    if kept.all():
+        return data
+    note = f"Left out, as invalid or of no class: {listing(data.ids[~kept])}."
+    return replace(data.take(kept), notes=(*data.notes, note))
+
+
+def _require_usable(data: Dataset) -> None:
     """Refuse a spectrum that the monitor would call invalid."""
     if faults := unusable(data.spectra, data.axis):
         row, verdict = next(iter(faults.items()))

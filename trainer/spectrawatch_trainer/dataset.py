@@ -32,7 +32,12 @@ class Dataset:
         cls, spectra: Any, axis: Any = None, *, ids: Any = None, classes: Any = None, groups: Any = None
     ) -> "Dataset":
         """From an array [n, points] or a DataFrame, whose columns are the axis unless `axis` gives it."""
-        values = np.asarray(spectra, float)
+        try:
+            values = np.asarray(spectra, float)
+        except (TypeError, ValueError) as error:
+            raise UserError(
+                f"spectra must be a table of numbers only ({error}); `read` opens files"
+            ) from error
         if values.ndim != 2:
             raise UserError(f"spectra must be a table [n, points], not of shape {values.shape}")
         n, points = values.shape
@@ -43,7 +48,7 @@ class Dataset:
             except ValueError:
                 axis = Axis(names=tuple(map(str, axis)))
         given = (range(1, n + 1) if ids is None else ids, classes, groups)
-        labels = [np.array([""] * n if each is None else list(map(str, each)), object) for each in given]
+        labels = [np.array([""] * n if each is None else list(map(_label, each)), object) for each in given]
         if len(axis) != points or any(len(each) != n for each in labels):
             raise UserError(f"the axis needs {points} values, and ids, classes and groups {n} each")
         return cls(values, axis, labels[0], labels[1], labels[2])
@@ -64,3 +69,8 @@ class Dataset:
             groups=self.groups[kept],
             faults={new: self.faults[old] for new, old in enumerate(kept.tolist()) if old in self.faults},
         )
+
+
+def _label(value: object) -> str:
+    """A DataFrame's empty cell is no label; as text it would become a class or a group of its own."""
+    return "" if value is None or (isinstance(value, float) and np.isnan(value)) else str(value)

@@ -21,6 +21,8 @@ def make_estimator(recipe: Recipe, axis: Axis, prototype: Any = None) -> OneClas
     parameters, known = recipe.method_parameters(), estimator.get_params()
     if unknown := sorted(set(parameters) - set(known)):
         raise UserError(f"{estimator.name} has no parameter {unknown[0]!r}; it has {', '.join(known)}")
+    if isinstance(prototype, Pipeline) and "preprocess" in parameters:
+        raise UserError("`preprocess` would replace the pipeline's own steps; put them all in the pipeline")
     estimator.set_params(**parameters).check_parameters()
     for step in make_steps(estimator.steps_for(axis), axis):
         if type(step) in FORMULAS:

@@ -1,4 +1,4 @@
-"""Procrustes cross-validation: a validation set for the final model, made from the reference rows.
+"""Procrustes cross-validation: validation distances from the final model, out of the reference rows.
 
 Kucheryavskiy et al., Anal. Chem. 92 (2020) 11842.
 """
@@ -10,7 +10,8 @@ from spectrawatch_trainer.folds import FOLDS
 from spectrawatch_trainer.pca import Pca, fit_pca
 
 
-def _scores_and_q(pca: Pca, rows: Array, units: Array) -> tuple[Array, Array]:
+def procrustes_distances(pca: Pca, rows: Array, units: Array) -> Array:
+    """h and q [n, 2] of the `rows` that `pca` was fitted on. Rows of one unit leave together."""
     centred, fold = rows - pca.mean, units % FOLDS
     scores, q = np.empty((len(rows), len(pca))), np.empty(len(rows))
     for held in (fold == k for k in np.unique(fold)):
@@ -19,19 +20,4 @@ def _scores_and_q(pca: Pca, rows: Array, units: Array) -> tuple[Array, Array]:
         loadings = loadings * np.where(np.vecdot(loadings.T, pca.loadings.T) < 0, -1, 1)
         scores[held], residuals = Pca(pca.mean, loadings, pca.variances).project(rows[held])
         q[held] = np.vecdot(residuals, residuals)
-    return scores, q
-
-
-def procrustes_distances(pca: Pca, rows: Array, units: Array) -> Array:
-    """h and q [n, 2] of the `rows` that `pca` was fitted on. Rows of one unit leave together."""
-    scores, q = _scores_and_q(pca, rows, units)
     return np.column_stack([(scores**2 / pca.variances).sum(axis=1), q])
-
-
-def pseudo_spectra(pca: Pca, rows: Array, units: Array, seed: int = 0) -> Array:
-    """Spectra that have those same distances from the final model."""
-    scores, q = _scores_and_q(pca, rows, units)
-    _, directions = pca.project(pca.mean + np.random.default_rng(seed).normal(size=rows.shape) * rows.std())
-    residuals = directions * np.sqrt(q / np.vecdot(directions, directions))[:, None]
-    spectra: Array = pca.mean + scores @ pca.loadings.T + residuals
-    return spectra

@@ -35,8 +35,9 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             raise ValueError("`reference` and `each_class` exclude each other")
 
     @classmethod
-    def load(cls, path: Path) -> "Recipe":
+    def load(cls, path: Path | str) -> "Recipe":
         """Read a YAML file. Paths in it start at its folder."""
+        path = Path(path)
         try:
             recipe = msgspec.convert(msgspec.yaml.decode(path.read_bytes()) or {}, cls, strict=False)
         except (msgspec.MsgspecError, RecursionError) as error:
@@ -54,6 +55,9 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         try:
             return msgspec.convert(msgspec.structs.asdict(self) | plain, Recipe)
         except msgspec.ValidationError as error:
+            reason, _, name = str(error).rstrip("`").partition(" - at `$.")
+            if name in plain:
+                raise UserError(f"{name} cannot be {plain[name]!r}: {reason}") from error
             raise UserError(f"wrong setting: {error}") from error
 
     def method_parameters(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Writing a model's folder, so that a reader finds the old model or the new one, whole."""
 
 import ctypes
+import json
 import os
 import shutil
 import tempfile
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from spectrawatch.bundle import EXPLAIN, LIMITS, MODEL, REPORT
 from spectrawatch.errors import UserError
+from spectrawatch.model import bundle_folders
 
 AT_FDCWD, RENAME_EXCHANGE = -100, 2
 
@@ -17,12 +19,26 @@ def require_replaceable(out: Path) -> None:
     """Saving replaces the whole folder, so it must hold nothing but an earlier model."""
     if out.exists() and not out.is_dir():
         raise UserError(f"{out} is a file; --out needs a folder")
+    if out.resolve() == Path.cwd():
+        raise UserError("--out cannot be the current folder, since saving replaces it; name one inside it")
     for path in out.rglob("*"):
-        ours = path.name in (MODEL, EXPLAIN, LIMITS, REPORT) or (path / LIMITS).exists()
-        if not ours or not (out / LIMITS).exists() | any(out.glob(f"*/{LIMITS}")):
+        if (path / LIMITS).is_file():
+            if not _is_one_of_several(path / LIMITS):
+                raise UserError(
+                    f"{out} holds a separate model, {path.relative_to(out)}; choose another --out"
+                )
+        elif path.name not in (MODEL, EXPLAIN, LIMITS, REPORT) or not bundle_folders(out):
             raise UserError(
                 f"{out} holds {path.relative_to(out)}, which is no part of a model; choose another --out"
             )
+
+
+def _is_one_of_several(limits: Path) -> bool:
+    """Whether --each-class wrote this bundle. A user's collection of models looks the same from outside."""
+    try:
+        return bool(json.loads(limits.read_bytes())["settings"]["each_class"])
+    except (ValueError, LookupError, TypeError):
+        return False
 
 
 def write_folder(out: Path, files: Mapping[str, bytes]) -> None:

@@ -19,7 +19,7 @@ from spectrawatch.errors import UserError
 from spectrawatch_trainer.dataset import Dataset
 from spectrawatch_trainer.limits import rows_needed
 from spectrawatch_trainer.methods.base import FEWEST_POINTS, OneClassModel
-from spectrawatch_trainer.splits import Splitter, thinned, usable
+from spectrawatch_trainer.splits import Splitter, thinned
 from spectrawatch_trainer.sweep import sweep
 from spectrawatch_trainer.validation import held_out_validation
 from spectrawatch_trainer.wording import settings_words
@@ -85,15 +85,14 @@ def select(
     estimator: OneClassModel[Any], reference: Dataset, foreign: Dataset, fixed: Collection[str] = ()
 ) -> Selection:
     """Try settings of `estimator` on part of the rows. Those in `fixed`, or not at their default, stay."""
-    judged = usable(foreign)
     both = _joined(reference, foreign)
     splitter = Splitter(both, reference.classes[0])
     own_aside, foreign_aside = np.split(splitter.held(seed=0), [len(reference)])
-    choosing = judged & ~foreign_aside
-    if not choosing.any() or not (judged & foreign_aside).any():
+    choosing = ~foreign_aside
+    if not choosing.any() or not foreign_aside.any():
         raise UserError(
             "compliant selection needs spectra of another class than the reference, some to choose by and "
-            f"some to test on; the data has {judged.sum() or 'none'}. Add some, or use --approach rigorous"
+            f"some to test on; the data has {len(foreign) or 'none'}. Add some, or use --approach rigorous"
         )
     classes = list(dict.fromkeys(foreign.classes[choosing]))
     others = foreign.spectra[thinned(foreign, choosing, max(1, MOST_FOREIGN_ROWS // len(classes)))]

@@ -3,7 +3,6 @@
 import numpy as np
 
 from spectrawatch.arrays import Array
-from spectrawatch.model import unusable
 from spectrawatch_trainer.dataset import Dataset
 from spectrawatch_trainer.folds import first_copies, in_order_of_appearance, units
 from spectrawatch_trainer.methods.base import FEWEST_ROWS, evenly
@@ -53,10 +52,3 @@ def thinned(data: Dataset, rows: Array, most: int) -> Array:
     """The numbers of the rows in the mask `rows`: at most `most` of a class, evenly spread."""
     by_class = (np.flatnonzero(rows & (data.classes == name)) for name in set(data.classes))
     return np.sort(np.concatenate([own[evenly(len(own), most)] for own in by_class]))
-
-
-def usable(data: Dataset) -> Array:
-    """The mask of the rows that the monitor would judge."""
-    mask = np.ones(len(data), bool)
-    mask[list(unusable(data.spectra, data.axis))] = False
-    return mask

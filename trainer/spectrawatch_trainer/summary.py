@@ -6,8 +6,9 @@ from pathlib import Path
 
 from spectrawatch.bundle import REPORT
 from spectrawatch_trainer.class_statistics import WELL_SEPARATED, ClassStatistics
-from spectrawatch_trainer.classes import class_counts, listing, printable
+from spectrawatch_trainer.classes import class_counts, listing
 from spectrawatch_trainer.methods.dd_simca import DDSimca
+from spectrawatch_trainer.readers.names import printable
 from spectrawatch_trainer.report.conclusion import conclude
 from spectrawatch_trainer.selection import Selection
 from spectrawatch_trainer.training import TrainedClass, Training
@@ -85,10 +86,7 @@ def _chosen(selection: Selection) -> Iterator[str]:
     yield "  Sensitivity  Specificity"
     for c in selection.front:
         yield f"  {c.sensitivity:11.1%}  {c.specificity:11.1%}  {c}{'  (chosen)' * (c is selection.best)}"
-    yield (
-        f"  The rates below are those of {selection.reference_aside.sum()} reference and "
-        f"{selection.foreign_aside.sum()} foreign spectra that had no part in the choice."
-    )
+    yield "  The rates below count only spectra that had no part in the choice."
     if selection.cut:
         yield f"  Too few groups to set one aside, so neighbouring rows were used: {listing(selection.cut)}."
 
@@ -112,7 +110,6 @@ def _between_classes(statistics: ClassStatistics) -> Iterator[str]:
 def _type_two_error(trained: TrainedClass, name: str) -> str:
     foreign = trained.foreign
     rows = foreign.classes == name
-    rows[list(foreign.faults)] = False
     if not isinstance(trained.estimator, DDSimca) or rows.sum() < 3:
         return ""
     return f"; fitted type II error {trained.estimator.type_two_error(foreign.spectra[rows]):.1%}"

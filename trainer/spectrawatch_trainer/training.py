@@ -17,19 +17,19 @@ from spectrawatch.verdict import ACCEPT, Verdict
 from spectrawatch_trainer.alarm_design import design_alarm, drift_warnings
 from spectrawatch_trainer.bundling import bundle_files
 from spectrawatch_trainer.class_statistics import ClassStatistics
-from spectrawatch_trainer.classes import listing, reference_classes, require_usable, without
+from spectrawatch_trainer.classes import judgeable, listing, reference_classes, without
 from spectrawatch_trainer.dataset import Dataset
 from spectrawatch_trainer.estimators import make_estimator
 from spectrawatch_trainer.folds import units
 from spectrawatch_trainer.merit import Rate
-from spectrawatch_trainer.methods.base import FEWEST_ROWS, OneClassModel
+from spectrawatch_trainer.methods.base import FEWEST_ROWS, OneClassModel, require_rows
 from spectrawatch_trainer.methods.components import PcaModel
 from spectrawatch_trainer.progress import progress
 from spectrawatch_trainer.readers import read
 from spectrawatch_trainer.recipe import Recipe
 from spectrawatch_trainer.saving import write_folder
 from spectrawatch_trainer.selection import Selection, select
-from spectrawatch_trainer.validation import Validation, calibrate, held_out_validation
+from spectrawatch_trainer.validation import Validation, calibrate, calibration_rows, held_out_validation
 
 UNNAMED = "reference"
 
@@ -146,6 +146,7 @@ def train(
     data = without(data if isinstance(data, Dataset) else Dataset.of(data), recipe.exclude)
     prototype = None if isinstance(method, str) else method
     names = reference_classes(data, recipe.reference, recipe.each_class)
+    data = judgeable(data, names)
     run = read(recipe.calibrate, recipe.read) if recipe.calibrate else None
     classes = []
     for name in progress(names, "training", "class"):
@@ -161,11 +162,9 @@ def train(
 def _train_class(
     data: Dataset, name: str, estimator: OneClassModel[Any], recipe: Recipe, run: Dataset | None
 ) -> TrainedClass:
-    reference, foreign = (
-        data.take(data.classes == name),
-        data.take((data.classes != name) & (data.classes != "")),
-    )
-    require_usable(reference)
+    reference, foreign = data.take(data.classes == name), data.take(data.classes != name)
+    require_rows(reference.spectra)
+    run = None if run is None else calibration_rows(run, reference, recipe)
     dropped: list[str] = []
     if recipe.drop_outliers:
         outliers = _fit(estimator, reference).suspects(reference.spectra)
@@ -184,12 +183,13 @@ def _train_class(
     if dropped or selection or not recipe.drop_outliers:
         _fit(estimator, reference)
     suspects = np.zeros(0, int) if recipe.drop_outliers else estimator.suspects(reference.spectra)
-    validation = held_out_validation(estimator, reference) if run is None else calibrate(estimator, run, name)
+    validation = held_out_validation(estimator, reference) if run is None else calibrate(estimator, run)
     if selection and run is None:
         validation = replace(validation, unbiased=selection.reference_aside)
     settings = {
         "approach": recipe.approach,
         **({"foreign_classes": selection.foreign_classes} if selection else {}),
+        **({"each_class": True} if recipe.each_class else {}),
         "excluded": [str(i) for i in recipe.exclude] + dropped,
         "calibrated_on": validation.source,
     }

@@ -8,7 +8,6 @@ from sklearn.datasets import load_iris
 from made_up import foreign, good, rows, spectrawatch
 from spectrawatch.errors import UserError
 from spectrawatch_trainer import DDSimca
-from spectrawatch_trainer.procrustes import pseudo_spectra
 
 
 @pytest.mark.parametrize("estimates", ["classic", "robust"])
@@ -55,8 +54,6 @@ def test_procrustes_distances_agree_with_prcv():
     model = DDSimca(components=3, preprocess="none", validation="procrustes").fit(train)
     theirs = pcvpca(train, ncomp=3, cv=np.arange(43) % 10 + 1)
     assert model.held_out_statistics_ == pytest.approx(model.statistics(theirs), rel=1e-6)
-    ours = pseudo_spectra(model.fit_, train, model.folds_.unit)
-    assert model.statistics(ours) == pytest.approx(model.held_out_statistics_)
 
 
 def test_robust_cleaning_names_planted_outliers_and_nothing_in_clean_data():

@@ -41,9 +41,9 @@ def run(args: argparse.Namespace) -> None:
     data = read(args.data, recipe.read)
 
     # Imported last: a mistake above is reported without the wait for scikit-learn.
-    from spectrawatch_trainer.classes import printable
     from spectrawatch_trainer.comparison.running import compare
     from spectrawatch_trainer.comparison.tables import WRITERS, remarks
+    from spectrawatch_trainer.readers.names import printable
 
     comparison = compare(data, args.methods, args.repeats, recipe)
     WRITERS[args.format](comparison, sys.stdout)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.classes import class_counts, listing, reference_classes, require_usable, without
+from spectrawatch_trainer.classes import class_counts, judgeable, listing, reference_classes, without
 from spectrawatch_trainer.comparison import DEFAULT_REPEATS, MOST_REPEATS
 from spectrawatch_trainer.comparison.baselines import BASELINES
 from spectrawatch_trainer.comparison.trials import Figures, Key, Trial, run_trial
@@ -16,7 +16,7 @@ from spectrawatch_trainer.dataset import Dataset
 from spectrawatch_trainer.methods import METHODS
 from spectrawatch_trainer.methods.base import FEWEST_ROWS, OneClassModel
 from spectrawatch_trainer.recipe import Recipe
-from spectrawatch_trainer.splits import Splitter, thinned, usable
+from spectrawatch_trainer.splits import Splitter, thinned
 from spectrawatch_trainer.sweep import sweep
 
 # Of one class, on one side of a split. More rows would slow every fit and hardly change the ranking.
@@ -105,7 +105,8 @@ def compare(
     if recipe.reference is None and len(set(data.classes)) > 1:
         raise UserError(f"name the good class with --reference CLASS; the data has {class_counts(data)}")
     (reference,) = reference_classes(data, recipe.reference)
-    data, notes = _judgeable(data, reference)
+    data = judgeable(data, [reference])
+    notes = list(data.notes)
     methods = _methods(methods, foreign=bool((data.classes != reference).any()))
     splitter = Splitter(data, reference)
     if splitter.cut:
@@ -129,14 +130,6 @@ def compare(
 def _result(method: str, outcomes: Sequence[Figures | str]) -> Result:
     refusals = [outcome for outcome in outcomes if isinstance(outcome, str)]
     return Result(method, [outcome for outcome in outcomes if not isinstance(outcome, str)], refusals)
-
-
-def _judgeable(data: Dataset, reference: str) -> tuple[Dataset, list[str]]:
-    own = data.classes == reference
-    require_usable(data.take(own))
-    kept = own | (usable(data) & (data.classes != ""))
-    notes = [] if kept.all() else [f"Left out, as invalid or of no class: {listing(data.ids[~kept])}."]
-    return data.take(kept), [*data.notes, *notes]
 
 
 def _methods(asked: Sequence[str] | None, foreign: bool) -> list[str]:

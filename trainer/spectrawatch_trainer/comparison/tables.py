@@ -7,10 +7,10 @@ from statistics import fmean, stdev
 from typing import NamedTuple, TextIO
 
 from spectrawatch.spreadsheet import as_text
-from spectrawatch_trainer.classes import printable
 from spectrawatch_trainer.comparison.running import Comparison, Result, Spread
 from spectrawatch_trainer.comparison.trials import Key
 from spectrawatch_trainer.methods import DEFAULT_METHOD
+from spectrawatch_trainer.readers.names import printable
 from spectrawatch_trainer.report.conclusion import UNDETECTED
 from spectrawatch_trainer.splits import HELD_SHARE
 

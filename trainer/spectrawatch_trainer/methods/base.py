@@ -123,7 +123,9 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
         """
         self.check_parameters()
         X = validate_data(self, X, dtype=np.float64, order="C", ensure_min_samples=2, ensure_min_features=2)
-        _require_rows(X, groups)
+        if groups is not None and len(groups) != len(X):
+            raise UserError(f"there are {len(groups)} group labels for {len(X)} spectra")
+        require_rows(X)
         require_reach(self.limits, self.alpha, len(X))
         self.axis_ = axis or Axis(tuple(range(1, X.shape[1] + 1)))
         self.folds_ = make_folds(X, None if groups is None else np.asarray(groups, object))
@@ -256,9 +258,7 @@ def chunks(rows: Array) -> list[Array]:
     return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
-def _require_rows(X: Array, groups: Any) -> None:
-    if groups is not None and len(groups) != len(X):
-        raise UserError(f"there are {len(groups)} group labels for {len(X)} spectra")
+def require_rows(X: Array) -> None:
     different = len(set(first_copies(X).tolist()))
     if different < FEWEST_ROWS:
         raise UserError(

@@ -87,11 +87,8 @@ LEARNING = (MultiplicativeScatterCorrection, ExtendedMultiplicativeScatterCorrec
 
 
 def require_formula(step: Step) -> None:
-    """Refuse a step that could not be exported, before any time is spent on fitting."""
+    """Refuse settings that the step's formula lacks, before any time is spent on fitting."""
     name = type(step).__name__
-    if type(step) not in FORMULAS:
-        known = ", ".join(kind.__name__ for kind in FORMULAS)
-        raise UserError(f"the preprocessing step {name} has no ONNX converter; these have one: {known}")
     if isinstance(step, IntensityConversion) and not step.output_unit.endswith("absorbance"):
         raise UserError(f"the preprocessing step {name} has an ONNX converter only towards absorbance")
     if getattr(step, "window_length", 1) % 2 == 0:

@@ -94,6 +94,8 @@ def usage(name: str) -> str:
 def split(steps: str | Sequence[str | Step]) -> list[str | Step]:
     """One entry a step, without `none`."""
     entries = steps.split(",") if isinstance(steps, str) else steps
+    if not isinstance(entries, Sequence) or not all(isinstance(e, str) or hasattr(e, "fit") for e in entries):
+        raise UserError(f"preprocess cannot be {steps!r}; it takes step names, such as snv,derivative")
     tidy = [entry.strip().lower() if isinstance(entry, str) else entry for entry in entries]
     return [entry for entry in tidy if entry not in ("none", "")]
 

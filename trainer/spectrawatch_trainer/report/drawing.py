@@ -17,8 +17,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from spectrawatch.arrays import Array
 from spectrawatch.axis import Axis
-from spectrawatch_trainer.classes import printable
 from spectrawatch_trainer.methods.base import evenly
+from spectrawatch_trainer.readers.names import printable
 
 
 class Style(NamedTuple):

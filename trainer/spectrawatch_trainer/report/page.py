@@ -7,8 +7,9 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from spectrawatch_trainer.classes import class_counts, listing, printable
+from spectrawatch_trainer.classes import class_counts, listing
 from spectrawatch_trainer.dataset import Dataset
+from spectrawatch_trainer.readers.names import printable
 from spectrawatch_trainer.wording import steps_words
 
 

@@ -16,7 +16,15 @@ from spectrawatch_trainer.wording import limit_words, preprocessing_words, value
 
 MOST_PAIRS, MOST_COLUMNS = 30, 10
 # Entries of the bundle's settings that the page tells in other places.
-TOLD_ELSEWHERE = ("preprocess", "export", "excluded", "calibrated_on", "approach", "foreign_classes")
+TOLD_ELSEWHERE = (
+    "preprocess",
+    "export",
+    "excluded",
+    "calibrated_on",
+    "approach",
+    "foreign_classes",
+    "each_class",
+)
 LABELS = {"views": "Treats the data as spectra", "most_rows": "Most spectra in a fit"}
 
 
