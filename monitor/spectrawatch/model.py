@@ -68,11 +68,14 @@ class Model:
 
     def judges(self, product: str | None) -> list[Bundle]:
         """The bundles whose acceptance counts: the product's, or all of them when it is None."""
-        if not self.several or product is None:
+        if not self.several or not product:
             return list(self.bundles.values())
-        if product not in self.bundles:
-            raise UserError(f"the model has no class {product[:80]!r}; it has {', '.join(self.bundles)}")
+        self.require_class(product)
         return [self.bundles[product]]
+
+    def require_class(self, name: str | None) -> None:
+        if name and name not in self.bundles:
+            raise UserError(f"the model has no class {name[:80]!r}; it has {', '.join(self.bundles)}")
 
     def score(self, spectra: Array, product: str | None = None) -> list[Verdict]:
         """Judge `spectra` [n, points], which lie on the model's axis.
@@ -80,6 +83,7 @@ class Model:
         With several classes, `product` names the one that must accept; None lets any accept.
         A model of one class ignores it.
         """
+        spectra = np.asarray(spectra)
         if spectra.ndim != 2:
             raise UserError(f"spectra must be a table [n, points], not of shape {spectra.shape}")
         if spectra.shape[1] != len(self.axis):
@@ -97,7 +101,7 @@ class Model:
 
     def explain(self, spectra: Array, product: str | None = None) -> list[Region]:
         """The axis regions that put these valid spectra [n, points] outside the class, the largest first."""
-        if self.several and product is None:
+        if self.several and not product:
             product = self.score(spectra[-1:])[0].product
         with np.errstate(all="ignore"):
             return regions(self.judges(product)[0].contributions(spectra).mean(axis=0), self.axis)
@@ -146,7 +150,7 @@ def _choose(by_class: dict[str, Verdict], product: str | None) -> Verdict:
         return verdict.verdict != ACCEPT, verdict.verdict == INVALID, verdict.z or 0, verdict.ratio or 0
 
     ranked = sorted(by_class, key=remoteness)
-    name = ranked[0] if product is None else product
+    name = product or ranked[0]
     chosen = by_class[name]
     if chosen.verdict != INVALID:
         chosen.product = name

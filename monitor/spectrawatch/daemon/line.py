@@ -99,7 +99,7 @@ class Line:
     def set_product(self, product: str | None) -> str:
         if not self.model or not self.model.several:
             raise UserError("the line's model does not have several classes to choose from")
-        self.model.judges(product)
+        self.model.require_class(product)
         self.state.product = product
         return f"The product is now {product}."
 

@@ -41,9 +41,7 @@ class ModelSlot:
             model = self._shelf.get(self._tried) or Model.open(self.path)
             if self.pin and model.id != self.pin:
                 raise UserError(f"{self.path} holds model {model.id}, but the line is pinned to {self.pin}")
-            if self.product and self.product not in model.bundles:
-                has = ", ".join(model.bundles)
-                raise UserError(f"the model has no class {self.product!r}, the line's product; it has {has}")
+            model.require_class(self.product)
         except (UserError, OSError) as error:
             self.problem = str(error)
             self.loads["refused"] += 1

@@ -27,6 +27,14 @@ def test_it_is_the_default_method():
     assert method_class(DEFAULT_METHOD) is Consensus
 
 
+def test_asked_for_a_training_limit_it_keeps_the_held_out_one_and_says_so():
+    asked, usual = (Consensus(limits=kind).fit(good(40)) for kind in ("training", "held-out"))
+    assert asked.decision_function(good(20, seed=1)) == pytest.approx(
+        usual.decision_function(good(20, seed=1))
+    )
+    assert "held-out one is used" in asked.notes_[-1]
+
+
 def test_normal_scores_of_new_good_spectra_are_standard_normal_into_the_tail():
     new = good(4000, seed=99)
     models = [Consensus().fit(good(200, seed=seed)) for seed in range(12)]

@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
     except msgspec.ValidationError as error:
         raise UserError(f"wrong alarm setting: {error}") from error
     test = Backtest(Model.open(args.model), settings, args.product, args.explain)
-    test.model.judges(args.product)
+    test.model.require_class(args.product)
     print_in_utf8()
     notes: dict[str, None] = {}
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from spectrawatch.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.classes import class_counts, judgeable, listing, reference_classes, without
 from spectrawatch_trainer.comparison import DEFAULT_REPEATS, MOST_REPEATS
@@ -88,7 +89,7 @@ class Comparison:
 
 
 def compare(
-    data: Dataset,
+    data: Dataset | Array,
     methods: Sequence[str] | None = None,
     repeats: int = DEFAULT_REPEATS,
     recipe: Recipe | None = None,
@@ -101,7 +102,7 @@ def compare(
     recipe = (recipe or Recipe()).updated(settings)
     if not 1 <= repeats <= MOST_REPEATS:
         raise UserError(f"--repeats must be from 1 to {MOST_REPEATS}, not {repeats}")
-    data = without(data, recipe.exclude)
+    data = without(data if isinstance(data, Dataset) else Dataset.of(data), recipe.exclude)
     if recipe.reference is None and len(set(data.classes)) > 1:
         raise UserError(f"name the good class with --reference CLASS; the data has {class_counts(data)}")
     (reference,) = reference_classes(data, recipe.reference)

@@ -7,6 +7,7 @@ import numpy as np
 
 from spectrawatch.arrays import Array
 from spectrawatch.errors import UserError
+from spectrawatch_trainer.limits import Tail, fitted_tail
 from spectrawatch_trainer.methods.base import FEWEST_POINTS, Count, OneClassModel, in_row_order
 from spectrawatch_trainer.methods.panel import COORDINATES, FLOOR, MOST_FITTED, Panel, Settings, View, some
 from spectrawatch_trainer.outliers import gross_limit, most_outliers, outlying
@@ -139,7 +140,12 @@ class Consensus(OneClassModel[Panel]):
         return fit.distances(rows)
 
     def _scale(self, statistics: Array) -> None:
-        self.vote_ = Vote.estimate(statistics[self.kept_])
+        self.vote_ = Vote.estimate(self.held_out_statistics_[self.kept_])
+
+    def _published_tail(self) -> Tail:
+        """A training row is its own nearest neighbour, so a limit from those would reject nearly all."""
+        self.notes_.append("This method has no limit from training rows, so the held-out one is used.")
+        return fitted_tail(self.held_out_, self.folds_.unit)
 
     def _combine(self, statistics: Array) -> Array:
         return self.vote_(statistics)

@@ -11,19 +11,25 @@ if TYPE_CHECKING:
 
 __all__ = ["ReadOptions", "read", "read_chunks"]
 
+Paths = Path | str | Sequence[Path | str]
+
 # The imports are inside the functions so that `--help`, which needs the options, does not wait for numpy.
 
 
-def read(paths: Sequence[Path | str], options: ReadOptions | None = None) -> "Dataset":
+def read(paths: Paths, options: ReadOptions | None = None) -> "Dataset":
     """Every spectrum in these files and folders, on one axis."""
     from spectrawatch_trainer.readers.files import chunks
     from spectrawatch_trainer.readers.merge import merge
 
-    return merge(chunks([Path(path) for path in paths], options or ReadOptions(), held_whole=True))
+    return merge(chunks(_listed(paths), options or ReadOptions(), held_whole=True))
 
 
-def read_chunks(paths: Sequence[Path | str], options: ReadOptions | None = None) -> Iterator["Dataset"]:
+def read_chunks(paths: Paths, options: ReadOptions | None = None) -> Iterator["Dataset"]:
     """The same spectra in the same order, a bounded number at a time, each on its own file's axis."""
     from spectrawatch_trainer.readers.files import chunks
 
-    return chunks([Path(path) for path in paths], options or ReadOptions())
+    return chunks(_listed(paths), options or ReadOptions())
+
+
+def _listed(paths: Paths) -> list[Path]:
+    return [Path(path) for path in ([paths] if isinstance(paths, Path | str) else paths)]
