@@ -9,14 +9,14 @@ from sklearn.svm import OneClassSVM
 
 from made_up import good
 from measure import medians, seconds, show_beside
-from peers import COMPONENTS, fit_ddsimca
+from peers import fit_ddsimca
 from spectrawatch_trainer import DDSimca, OcSvm, Som, train
 
-POINTS, FOLDS, MOST_COMPONENTS, EPOCHS = 1024, 10, 10, 100
+POINTS, FOLDS, COMPONENTS, MOST_COMPONENTS, EPOCHS = 1024, 10, 4, 10, 100
 
 
 def race(what, ours, peer, theirs):
-    times = medians(partial(seconds, ours), partial(seconds, theirs))
+    times = medians(partial(seconds, ours), partial(seconds, theirs), rounds=3)
     show_beside(what, times[0], peer, times[1], "s")
 
 
@@ -24,11 +24,12 @@ def run(_folder):
     many, few, new = good(2000, POINTS, seed=1), good(200, POINTS, seed=2), good(50_000, POINTS, seed=3)
     race("DD-SIMCA, 10 folds, 2,000 x 1,024", lambda: DDSimca().fit(many), "ddsimca", lambda: validate(many))
     maps(few)
-    peer, frame = fit_ddsimca(few), pd.DataFrame(new)
+    peer, frame = fit_ddsimca(few, COMPONENTS), pd.DataFrame(new)
     scoring(few, new, DDSimca(components=COMPONENTS), "ddsimca", lambda: peer.predict(frame))
-    centre = many[:1000].mean(axis=0)
-    machine, centred = OneClassSVM(nu=0.1).fit(many[:1000] - centre), new - centre
-    scoring(many[:1000], new, OcSvm(), "OneClassSVM", lambda: machine.decision_function(centred))
+    for reference in (few, many[:1000]):
+        centre = reference.mean(axis=0)
+        machine = OneClassSVM(nu=0.1).fit(reference - centre)
+        scoring(reference, new, OcSvm(), "OneClassSVM", partial(machine.decision_function, new - centre))
 
 
 def validate(spectra):
@@ -61,4 +62,6 @@ def scoring(reference, new, estimator, peer, theirs):
         *(partial(seconds, work) for work in (lambda: fitted.predict(new), lambda: model.score(new), theirs))
     )
     for interface, time in zip(("estimator", "bundle"), ours, strict=False):
-        show_beside(f"Scoring 50,000 spectra, {estimator.name} {interface}", time, peer, ours[2], "s")
+        show_beside(
+            f"Scoring 50,000, {estimator.name} of {len(reference):,}, {interface}", time, peer, ours[2], "s"
+        )

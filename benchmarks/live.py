@@ -7,7 +7,6 @@ import numpy as np
 
 from made_up import good
 from measure import digits, medians, show, show_beside
-from peers import COMPONENTS
 from rig import Rig, float32_readings, json_readings, repeated
 
 POINTS, BACKLOG, LINES = 1024, 8000, 100
@@ -19,7 +18,8 @@ def run(folder):
     with Rig(folder) as rig:
         line = {"model": rig.model(REFERENCE)}
         backlogs(rig, line)
-        beside_ddsimca(rig)
+        beside_ddsimca(rig, 4)
+        beside_ddsimca(rig, 10)
         quiet_line(rig, line)
         many_lines(rig)
 
@@ -45,13 +45,15 @@ def backlogs(rig, line):
         show("Resident after a backlog of 30,000", f"{daemon.megabytes:.0f} MB")
 
 
-def beside_ddsimca(rig):
-    line = {"model": rig.model(REFERENCE, method="dd-simca", components=COMPONENTS, preprocess="none")}
+def beside_ddsimca(rig, components):
+    """ddsimca's time grows with the components, and ours hardly."""
+    line = {"model": rig.model(REFERENCE, method="dd-simca", components=components, preprocess="none")}
     np.save(file := rig.folder / "reference.npy", REFERENCE)
     ours, theirs = medians(
-        lambda: microseconds(rig, TEXTS, line), lambda: microseconds(rig, TEXTS, line, 2000, peer=[file])
+        lambda: microseconds(rig, TEXTS, line),
+        lambda: microseconds(rig, TEXTS, line, 1500, peer=[file, str(components)]),
     )
-    show_beside("CPU a reading, JSON, dd-simca", ours, "plain loop with ddsimca", theirs, "us")
+    show_beside(f"CPU a reading, dd-simca, {components} components", ours, "loop with ddsimca", theirs, "us")
 
 
 def quiet_line(rig, line):
@@ -63,9 +65,9 @@ def quiet_line(rig, line):
         with rig.running(line, peer=peer) as daemon:
             return daemon.start_seconds
 
-    ours, theirs = medians(lambda: latency(None), lambda: latency([]))
+    ours, theirs = medians(lambda: latency(None), lambda: latency([]), rounds=3)
     show_beside("p99 latency at 100 readings/s", ours, "plain loop", theirs, "ms")
-    ours, theirs = medians(lambda: start(None), lambda: start([]), rounds=9)
+    ours, theirs = medians(lambda: start(None), lambda: start([]))
     show_beside("Start to ready", ours, "plain loop", theirs, "s")
     with rig.running(line) as daemon:
         show("Idle", f"{daemon.share_of_a_core(lambda: time.sleep(10)):.3%} of a core")

@@ -9,7 +9,7 @@ import numpy as np
 
 from made_up import axis
 
-ROUNDS = 3
+ROUNDS = 9
 # A child starts with its parent's peak memory, so a small process of its own starts the command.
 MEASURED = """
 import resource, subprocess, sys, time

@@ -1,12 +1,10 @@
-"""ddsimca, called as its own tutorial does."""
+"""ddsimca wants a table whose first column is the class."""
 
 import pandas as pd
 from ddsimca import ddsimca
 
-COMPONENTS = 4
 
-
-def fit_ddsimca(spectra, components=COMPONENTS):
+def fit_ddsimca(spectra, components):
     frame = pd.DataFrame(spectra)
     frame.insert(0, "class", "good")
     return ddsimca(frame, components)

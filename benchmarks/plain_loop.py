@@ -1,6 +1,6 @@
 """The daemon's peer: paho's own loop with one model call a message, and no validation, alarms or journal.
 
-It reads the daemon's configuration. Given a file of reference spectra as well, it scores with ddsimca.
+It reads the daemon's configuration. Given a file of spectra and a number of components too, it uses ddsimca.
 """
 
 import json
@@ -26,18 +26,18 @@ def graph_scorer(folder):
     return lambda values: graph.run(wanted, {name: np.array([values], precision)})[0].item()
 
 
-def ddsimca_scorer(file):
+def ddsimca_scorer(file, components):
     import pandas as pd
 
     from peers import fit_ddsimca
 
-    model = fit_ddsimca(np.load(file))
+    model = fit_ddsimca(np.load(file), int(components))
     return lambda values: model.predict(pd.DataFrame(np.array([values]))).F[0, -1].item()
 
 
-def serve(settings, reference=None):
+def serve(settings, *ddsimca):
     ((name, line),) = settings["lines"].items()
-    score = ddsimca_scorer(reference) if reference else graph_scorer(line["model"])
+    score = ddsimca_scorer(*ddsimca) if ddsimca else graph_scorer(line["model"])
     count, duration = Counter("scored", "Readings."), Histogram("scoring_seconds", "Time a reading.")
     broker, http = urlsplit(settings["broker"]["url"]), urlsplit(f"//{settings['http']['listen']}")
     client = Client(CallbackAPIVersion.VERSION2, settings["name"], protocol=MQTTv5)
