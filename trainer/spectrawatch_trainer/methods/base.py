@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Generic, Self, TypeAlias, TypeVar, 
 import msgspec
 import numpy as np
 from sklearn.base import BaseEstimator, OutlierMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import assert_all_finite, check_is_fitted, validate_data
 
 from spectrawatch.arrays import Array
 from spectrawatch.axis import Axis
@@ -153,8 +153,12 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
     def distance(self, X: Any) -> Array:
         """How far each spectrum of `X` [n, points] lies from the class; accepted up to `limit_.accept`."""
         check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, reset=False)
-        return np.concatenate([self._distance(self.statistics(chunk)) for chunk in chunks(X)])
+        X = validate_data(self, X, dtype=np.float64, reset=False, ensure_all_finite=False)
+        with np.errstate(invalid="ignore"):
+            distances = np.concatenate([self._distance(self.statistics(chunk)) for chunk in chunks(X)])
+        # A bad value shows in its row's distance, which spares a pass over all the spectra.
+        assert_all_finite(X[~np.isfinite(distances)], input_name="X")
+        return distances
 
     def score_samples(self, X: Any) -> Array:
         """Minus the distance: to scikit-learn, lower is more abnormal."""
