@@ -22,7 +22,7 @@ def run(folder):
         models = [rig.model(good(200, POINTS, seed)) for seed in (1, 2)]
         live = shutil.copytree(models[0], folder / "live")
         with rig.running({"model": live}) as watched:
-            daemon, (line,), ids = watched.daemon, watched.lines, set()
+            daemon, (line,) = watched.daemon, watched.lines
             for number in range(1, ROUNDS + 1):
                 shutil.copytree(models[number % 2], live, dirs_exist_ok=True)
                 if number % RESTART_EVERY == 0:

@@ -45,11 +45,6 @@ class Rate:
         return f"{self.value:.1%} ({self.count} of {self.total}; 95% interval {low:.1%} to {high:.1%})"
 
 
-def held_out_rejects(kind: Kind, alpha: float, distances: Array, folds: Folds) -> Array:
-    rejected: Array = distances > held_out_limits(kind, alpha, distances, folds)
-    return rejected
-
-
 def held_out_limits(kind: Kind, alpha: float, distances: Array, folds: Folds) -> Array:
     """For each row, the limit set from the other folds' distances: no row helps to set its own limit."""
     limits = np.empty(len(distances))

@@ -18,7 +18,7 @@ from spectrawatch.axis import Axis
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.dataset import Dataset
 from spectrawatch_trainer.limits import rows_needed
-from spectrawatch_trainer.methods.base import FEWEST_POINTS, OneClassModel
+from spectrawatch_trainer.methods.base import OneClassModel, is_spectral
 from spectrawatch_trainer.splits import Splitter, thinned
 from spectrawatch_trainer.sweep import sweep
 from spectrawatch_trainer.validation import held_out_validation
@@ -120,7 +120,7 @@ def _joined(first: Dataset, second: Dataset) -> Dataset:
 
 
 def _grid(estimator: OneClassModel[Any], axis: Axis, fixed: Collection[str]) -> list[dict[str, Any]]:
-    steps = VARIABLE_STEPS if axis.names or len(axis) < FEWEST_POINTS else SPECTRAL_STEPS
+    steps = SPECTRAL_STEPS if is_spectral(axis) else VARIABLE_STEPS
     own = estimator.steps_for(axis)
     space = {**estimator.search_space, "preprocess": [None, *(step for step in steps if step != own)]}
     untouched = {field.name for field in fields(estimator) if getattr(estimator, field.name) == field.default}

@@ -12,7 +12,7 @@ from spectrawatch_trainer.classes import class_counts, usable
 from spectrawatch_trainer.dataset import Dataset
 from spectrawatch_trainer.folds import Folds, first_copies, make_folds
 from spectrawatch_trainer.limits import Limit, held_out_tail, require_reach, thin_data_warnings
-from spectrawatch_trainer.merit import Rate, held_out_rejects
+from spectrawatch_trainer.merit import Rate, held_out_limits
 from spectrawatch_trainer.methods.base import FEWEST_ROWS, OneClassModel
 from spectrawatch_trainer.recipe import Recipe
 
@@ -25,10 +25,15 @@ class Validation:
     spectra: Array
     distances: Array
     folds: Folds
-    rejected: Array
+    limits: Array
+    """The limit that each row is judged by."""
     source: str
     unbiased: Array | None = None
     """Where some of the rows helped to choose the settings: the mask of those that did not."""
+
+    @property
+    def rejected(self) -> Array:
+        return self.distances > self.limits
 
     @property
     def false_rejects(self) -> Rate:
@@ -39,11 +44,11 @@ class Validation:
 def held_out_validation(estimator: OneClassModel[Any], reference: Dataset) -> Validation:
     distances, folds = estimator.held_out_, estimator.folds_
     if estimator.limits == "training":
-        rejected = distances > estimator.limit_.accept
+        limits = np.full(len(distances), estimator.limit_.accept)
     else:
-        rejected = held_out_rejects(estimator.limits, estimator.alpha, distances, folds)
+        limits = held_out_limits(estimator.limits, estimator.alpha, distances, folds)
     return Validation(
-        reference.ids, reference.spectra, distances, folds, rejected, "held-out reference spectra"
+        reference.ids, reference.spectra, distances, folds, limits, "held-out reference spectra"
     )
 
 
@@ -89,5 +94,5 @@ def calibrate(estimator: OneClassModel[Any], run: Dataset) -> Validation:
     estimator.limit_ = Limit.from_tail(tail, estimator.alpha, len(run))
     estimator.notes_ += run.notes
     estimator.warnings_ = thin_data_warnings(estimator.alpha, folds.unit)
-    rejected = held_out_rejects(estimator.limits, estimator.alpha, distances, folds)
-    return Validation(run.ids, run.spectra, distances, folds, rejected, "a separate run of good product")
+    limits = held_out_limits(estimator.limits, estimator.alpha, distances, folds)
+    return Validation(run.ids, run.spectra, distances, folds, limits, "a separate run of good product")

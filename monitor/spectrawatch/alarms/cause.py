@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -31,4 +30,5 @@ def cause(model: Model, latest: Iterable[tuple[Verdict, Array]]) -> Cause:
     # The alarm matters more than its explanation, and onnxruntime's errors share no narrower base.
     with suppress(Exception):
         regions = model.explain(np.array([spectrum for _, spectrum in worst]), valid[-1][0].product)
-    return Cause([verdict for verdict, _ in valid], median(v.ratio or 0 for v, _ in worst), regions)
+    ratio = float(np.median([verdict.ratio or 0 for verdict, _ in worst]))
+    return Cause([verdict for verdict, _ in valid], ratio, regions)

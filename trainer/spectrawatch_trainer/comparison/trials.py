@@ -17,7 +17,7 @@ from spectrawatch.verdict import ACCEPT
 from spectrawatch_trainer.comparison.baselines import BASELINES, Baseline
 from spectrawatch_trainer.dataset import Dataset
 from spectrawatch_trainer.methods import method_class
-from spectrawatch_trainer.methods.base import FEWEST_POINTS, OneClassModel
+from spectrawatch_trainer.methods.base import OneClassModel, is_spectral
 from spectrawatch_trainer.preprocessing.chain import Chain
 from spectrawatch_trainer.preprocessing.names import make_steps
 from spectrawatch_trainer.recipe import Recipe
@@ -80,7 +80,7 @@ def _discriminant(method: str, fitting: Dataset, held: Dataset, reference: str, 
     if len(set(fitting.classes)) == 1:
         raise UserError("all foreign spectra are held out, which leaves none to train on; add some")
     axis = fitting.axis
-    default = "autoscale" if axis.names or len(axis) < FEWEST_POINTS else OneClassModel.default_steps
+    default = OneClassModel.default_steps if is_spectral(axis) else "autoscale"
     steps = make_steps(recipe.preprocess or default, axis)
 
     def fitted(part: Dataset) -> Callable[[Array], tuple[Array, Array]]:

@@ -198,7 +198,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
             return self.preprocess
         if self.limits == "training":
             return "none"
-        return "autoscale" if axis.names or len(axis) < FEWEST_POINTS else self.default_steps
+        return self.default_steps if is_spectral(axis) else "autoscale"
 
     def check_parameters(self) -> None:
         hints = get_type_hints(type(self), include_extras=True)
@@ -237,6 +237,11 @@ class SampledModel(OneClassModel[Fit]):
 
     def _sample(self, rows: Array) -> Array:
         return rows if len(rows) <= self.most_rows else rows[evenly(len(rows), self.most_rows)]
+
+
+def is_spectral(axis: Axis) -> bool:
+    """Whether the columns are a spectrum, rather than a few unrelated variables."""
+    return not axis.names and len(axis) >= FEWEST_POINTS
 
 
 def splits(reference: Reference) -> Iterable[tuple[Array, Array]]:

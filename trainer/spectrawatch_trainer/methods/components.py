@@ -10,7 +10,7 @@ from scipy.stats import binom
 from spectrawatch.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.methods.base import Count, OneClassModel, in_row_order
-from spectrawatch_trainer.pca import Decomposition, Pca, fit_pca
+from spectrawatch_trainer.pca import Decomposition, Pca
 from spectrawatch_trainer.progress import progress
 from spectrawatch_trainer.reference import Reference
 
@@ -30,8 +30,9 @@ class PcaModel(OneClassModel[Pca]):
 
     components: Count | None = None
 
-    def _fit(self, rows: Array) -> Pca:
-        return self._complete(fit_pca(rows, self.chosen_["components"]), rows, slice(None))
+    def _fit(self, rows: Array, decomposed: Decomposition | None = None) -> Pca:
+        pca = (decomposed or Decomposition(rows)).pca(self.chosen_["components"])
+        return self._complete(pca, rows, slice(None))
 
     def _complete(self, pca: Pca, rows: Array, fitted: Array | slice) -> Pca:
         """The PCA of `rows[fitted]`, with whatever else the method needs of those rows."""
@@ -96,9 +97,7 @@ class PcaModel(OneClassModel[Pca]):
             chosen = self._with_dominant(chosen, np.asarray(q))
         self.chosen_["components"] = chosen
         parts = [self._measure_all(pca.first(chosen), rows) for pca, rows, _ in folds]
-        return self._complete(whole.pca(chosen), reference.prepared, slice(None)), in_row_order(
-            reference, parts
-        )
+        return self._fit(reference.prepared, whole), in_row_order(reference, parts)
 
     def _with_dominant(self, chosen: int, held_out_q: Array) -> int:
         """Go on to the last component that explains far more of the held-out rows than any after it.

@@ -8,7 +8,7 @@ import numpy as np
 from spectrawatch.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.limits import Tail, fitted_tail
-from spectrawatch_trainer.methods.base import FEWEST_POINTS, Count, OneClassModel, in_row_order
+from spectrawatch_trainer.methods.base import Count, OneClassModel, in_row_order, is_spectral
 from spectrawatch_trainer.methods.panel import COORDINATES, FLOOR, MOST_FITTED, Panel, Settings, View, some
 from spectrawatch_trainer.outliers import gross_limit, most_outliers, outlying
 from spectrawatch_trainer.pca import fit_pca
@@ -75,7 +75,7 @@ class Consensus(OneClassModel[Panel]):
     views: bool | None = None
 
     def _choose(self, reference: Reference) -> None:
-        spectral = self.preprocess is None and not self.axis_.names and len(self.axis_) >= FEWEST_POINTS
+        spectral = self.preprocess is None and is_spectral(self.axis_)
         self.chosen_["views"] = spectral if self.views is None else self.views
         self.chosen_["components"] = self._components(reference)
         # Outliers that are alike vouch for each other, so all that might be one are judged from outside.

@@ -17,7 +17,10 @@ from spectrawatch_trainer.tracing import through
 
 
 class Chain:
-    """Fitted steps. An array goes through the library's own code, and a traced one through our formulas."""
+    """Fitted steps. A traced array goes through our formulas, and a real one through the library's own code.
+
+    Moving filters are the exception: their formula is faster than the library, so it serves both.
+    """
 
     def __init__(self, steps: Sequence[Step] = ()) -> None:
         self.steps = list(steps)

@@ -11,7 +11,7 @@ from spectrawatch.axis import Axis
 from spectrawatch.model import Model
 from spectrawatch.regions import Region
 from spectrawatch.verdict import ACCEPT, INVALID
-from spectrawatch_trainer.merit import Rate, held_out_limits
+from spectrawatch_trainer.merit import Rate
 from spectrawatch_trainer.methods.base import evenly
 from spectrawatch_trainer.prepared_axis import prepared_axis
 from spectrawatch_trainer.training import TrainedClass, Training
@@ -57,13 +57,8 @@ class Evidence:
         limits = trained.bundle.file.limits
         self.gross_ratio = limits.outlier / limits.accept
         validation = trained.validation
-        met = (
-            limits.accept
-            if limits.kind == "training"
-            else held_out_limits(self.estimator.limits, limits.alpha, validation.distances, validation.folds)
-        )
         # Over the limit that each row met in the count of false rejects, so that charts and count agree.
-        self.held_out_ratios: Array = validation.distances / met
+        self.held_out_ratios: Array = validation.distances / validation.limits
         self.calibrated = validation.ids is not trained.reference.ids
         self.sample = evenly(len(trained.reference), MOST_ROWS)
         self.spectra = trained.reference.spectra[self.sample]
