@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 
 # Exports round their axes, so points within this share of a step are the same point.

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta
 
 from spectrawatch.axis import Axis
-from spectrawatch.regions import Region
+from spectrawatch.model.regions import Region
 
 Kind = Literal["quality", "data", "silence"]
 KINDS: tuple[Kind, ...] = get_args(Kind)

@@ -137,7 +137,7 @@ def test_a_failed_save_leaves_the_old_model_whole(model, monkeypatch, failing):
             return rename(*paths)
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("spectrawatch_trainer.saving._exchange", lambda *_: False)
+    monkeypatch.setattr("spectrawatch_trainer.export.saving._exchange", lambda *_: False)
     monkeypatch.setattr(os, failing, fail)
     with pytest.raises(OSError, match="No space"):
         new.save(model)

@@ -9,12 +9,12 @@ from typing import Any
 import spectrawatch  # noqa: F401  (turns onnxruntime's telemetry off)
 
 _MODULES = {
-    "ClassStatistics": "class_statistics",
-    "Dataset": "dataset",
-    "Recipe": "recipe",
+    "ClassStatistics": "training.class_statistics",
+    "Dataset": "data.dataset",
+    "Recipe": "training.recipe",
     "compare": "comparison.running",
     "read": "readers",
-    "train": "training",
+    "train": "training.run",
 }
 __all__ = list(_MODULES)
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 from spectrawatch.model import Model
-from spectrawatch.regions import Region
-from spectrawatch.verdict import INVALID, REJECT, Verdict
+from spectrawatch.model.regions import Region
+from spectrawatch.model.verdict import INVALID, REJECT, Verdict
 
 LATEST = 10
 

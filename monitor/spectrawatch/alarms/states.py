@@ -4,8 +4,8 @@ from typing import Final
 
 import msgspec
 
-from spectrawatch.clock import iso
-from spectrawatch.regions import Region
+from spectrawatch.base.clock import iso
+from spectrawatch.model.regions import Region
 
 NORMAL: Final = "normal"
 UNACKNOWLEDGED: Final = "unacknowledged"

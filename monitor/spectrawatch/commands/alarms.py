@@ -13,7 +13,7 @@ from spectrawatch.commands.broker_options import add_broker_arguments, broker_se
 from spectrawatch.errors import UserError
 
 if TYPE_CHECKING:
-    from spectrawatch.config import Config
+    from spectrawatch.config.schema import Config
 
 ORDERS = {
     "ack": ("acknowledge", "acknowledge a line's alarms"),
@@ -85,14 +85,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from spectrawatch.config_file import load_config
+    from spectrawatch.config.loading import load_config
 
     args.act(load_config(args.config), args)
 
 
 def _list(config: "Config", _args: argparse.Namespace) -> None:
     from spectrawatch.alarms.states import NORMAL
-    from spectrawatch.clock import spoken
+    from spectrawatch.base.clock import spoken
     from spectrawatch.journal import database, history
 
     panels = history.panels(config.state_dir)
@@ -123,7 +123,7 @@ def _history(config: "Config", args: argparse.Namespace) -> None:
 def _order(config: "Config", args: argparse.Namespace) -> None:
     import msgspec
 
-    from spectrawatch.broker.commanding import send_command
+    from spectrawatch.commands.send_command import send_command
     from spectrawatch.events import KINDS, LONGEST_SECONDS, Command
 
     config.line(args.line)

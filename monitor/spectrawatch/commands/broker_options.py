@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from spectrawatch.config import BrokerSettings
+    from spectrawatch.mqtt.settings import BrokerSettings
 
 
 def positive(text: str) -> float:
@@ -31,7 +31,7 @@ def broker_settings(args: argparse.Namespace, base: "BrokerSettings | None" = No
     """The options laid over `base`. Its login is kept only for its own broker and user."""
     from msgspec.structs import asdict
 
-    from spectrawatch.config import BrokerSettings, TlsSettings
+    from spectrawatch.mqtt.settings import BrokerSettings, TlsSettings
 
     settings = asdict(base) if base and not args.broker else {"url": args.broker}
     if args.username or args.password_env or args.password_file:

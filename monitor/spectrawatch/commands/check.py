@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from spectrawatch.errors import UserError
 
 if TYPE_CHECKING:
-    from spectrawatch.config import LineSettings
+    from spectrawatch.line.settings import LineSettings
     from spectrawatch.model import Model
 
 
@@ -17,9 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from spectrawatch.broker.client import new_client
-    from spectrawatch.config_file import load_config
-    from spectrawatch.daemon.models import Shelf, open_slots
+    from spectrawatch.config.loading import load_config
+    from spectrawatch.daemon.model_slots import Shelf, open_slots
+    from spectrawatch.mqtt.client import new_client
 
     config, shelf = load_config(args.config), Shelf()
     new_client(config.broker)  # reads the password and the certificates

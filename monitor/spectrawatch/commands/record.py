@@ -14,7 +14,8 @@ from spectrawatch.commands.broker_options import add_broker_arguments, broker_se
 from spectrawatch.errors import UserError
 
 if TYPE_CHECKING:
-    from spectrawatch.config import BrokerSettings, Source
+    from spectrawatch.mqtt.settings import BrokerSettings
+    from spectrawatch.readings.settings import Source
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,9 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from spectrawatch.broker.visit import Visit
-    from spectrawatch.readings import Decoder
-    from spectrawatch.recording import Recording
+    from spectrawatch.commands.recording import Recording
+    from spectrawatch.mqtt.short_session import Visit
+    from spectrawatch.readings.decoder import Decoder
 
     broker, source = _settings(args)
     if args.out.exists():
@@ -65,8 +66,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _settings(args: argparse.Namespace) -> tuple["BrokerSettings", "Source"]:
-    from spectrawatch.config import Source
-    from spectrawatch.config_file import load_config
+    from spectrawatch.config.loading import load_config
+    from spectrawatch.readings.settings import Source
 
     if args.config and args.line and not args.topic:
         config = load_config(args.config)

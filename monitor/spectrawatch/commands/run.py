@@ -16,10 +16,10 @@ def run(args: argparse.Namespace) -> None:
     # The daemon does no linear algebra in NumPy, whose thread pool would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()
-    from spectrawatch.config_file import load_config
-    from spectrawatch.daemon.http import Server
+    from spectrawatch.base.log import Log
+    from spectrawatch.config.loading import load_config
     from spectrawatch.daemon.loop import Daemon
-    from spectrawatch.log import Log
+    from spectrawatch.web.server import Server
 
     config, log = load_config(args.config), Log(sys.stderr)
     daemon = Daemon(config, log)

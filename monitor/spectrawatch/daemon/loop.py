@@ -7,18 +7,18 @@ from itertools import cycle, islice
 
 import msgspec
 
-from spectrawatch.broker.link import Arrival, Link
-from spectrawatch.broker.outbox import Parcel
-from spectrawatch.clock import Now
-from spectrawatch.config import Config
-from spectrawatch.daemon import orders
-from spectrawatch.daemon.line import Line, LineState
-from spectrawatch.daemon.models import Shelf, open_slots
+from spectrawatch.base.clock import Now
+from spectrawatch.base.log import Log
+from spectrawatch.config.schema import Config
+from spectrawatch.daemon import operator_commands
+from spectrawatch.daemon.model_slots import Shelf, open_slots
 from spectrawatch.daemon.systemd import Systemd
 from spectrawatch.errors import UserError
 from spectrawatch.events import KINDS, Event, Kind
 from spectrawatch.journal.writer import MOST_WAITING, Journal
-from spectrawatch.log import Log
+from spectrawatch.line.judge import Line, LineState
+from spectrawatch.mqtt.link import Arrival, Link
+from spectrawatch.mqtt.outbox import Parcel
 
 TICK_SECONDS = 0.5
 # Chart levels are stored and the journal is pruned this often; events and lots are stored at once.
@@ -106,7 +106,7 @@ class Daemon:
                 waiting[line].append(place)
             elif line := self._commanded.get(message.topic):
                 score(line)  # a command applies only to the readings after it
-                orders.answer(line, message.payload, self.journal, now)
+                operator_commands.answer(line, message.payload, self.journal, now)
         for line in list(waiting):
             score(line)
         for parcel in parcels:

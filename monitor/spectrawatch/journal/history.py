@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, TextIO
 import msgspec
 import numpy as np
 
-from spectrawatch.alarms.panel import PanelState
-from spectrawatch.clock import iso
+from spectrawatch.alarms.line_alarms import PanelState
+from spectrawatch.base.clock import iso
 from spectrawatch.errors import UserError
 from spectrawatch.events import Event, Evidence
 from spectrawatch.journal.database import open_to_read
-from spectrawatch.spectra_table import SpectraTable
-from spectrawatch.spreadsheet import as_text
+from spectrawatch.tables.cells import as_text
+from spectrawatch.tables.spectra_table import SpectraTable
 
 LOT_COLUMNS = "line lot model first last accepted rejected invalid worst_ratio alarms"
 

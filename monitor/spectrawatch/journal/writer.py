@@ -10,11 +10,11 @@ from typing import Any
 
 import msgspec
 
-from spectrawatch.config import JournalSettings
+from spectrawatch.base.log import Log
 from spectrawatch.errors import UserError
 from spectrawatch.events import Event, Evidence
 from spectrawatch.journal import database
-from spectrawatch.log import Log
+from spectrawatch.journal.settings import JournalSettings
 
 # While the disk fails, this many events and lots wait in memory, and the spectra of the latest few alarms.
 MOST_WAITING, MOST_EVIDENCE = 10_000, 100

@@ -6,7 +6,7 @@ import pytest
 
 from made_up import spectrawatch
 from plant import Daemon
-from spectrawatch.config_file import load_config
+from spectrawatch.config.loading import load_config
 from spectrawatch.model import Model
 
 URL = "mqtt://127.0.0.1:1883"

@@ -7,12 +7,12 @@ import pytest
 
 from made_up import rows
 from spectrawatch.axis import Axis
-from spectrawatch.config import JournalSettings
+from spectrawatch.base.log import Log
 from spectrawatch.errors import UserError
 from spectrawatch.events import Event, Evidence
 from spectrawatch.journal import history
+from spectrawatch.journal.settings import JournalSettings
 from spectrawatch.journal.writer import Journal
-from spectrawatch.log import Log
 
 DAY = 86_400
 

@@ -13,9 +13,9 @@ from spectrawatch_trainer.comparison.baselines import BASELINES, PlsDa
 from spectrawatch_trainer.comparison.running import Comparison, Result
 from spectrawatch_trainer.comparison.tables import conclusion
 from spectrawatch_trainer.comparison.trials import Key
+from spectrawatch_trainer.data.splits import Splitter
 from spectrawatch_trainer.methods import METHODS
-from spectrawatch_trainer.recipe import Recipe
-from spectrawatch_trainer.splits import Splitter
+from spectrawatch_trainer.training.recipe import Recipe
 
 CLASSES = ["good"] * 40 + ["near"] * 20 + ["far"] * 20
 

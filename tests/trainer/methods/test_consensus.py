@@ -8,8 +8,8 @@ from scipy.stats import norm
 
 from made_up import foreign, good, peak
 from spectrawatch.errors import UserError
-from spectrawatch.runtime import Graph
-from spectrawatch_trainer.export import export_graphs
+from spectrawatch.model.runtime import Graph
+from spectrawatch_trainer.export.graphs import export_graphs
 from spectrawatch_trainer.methods import DEFAULT_METHOD, method_class
 from spectrawatch_trainer.methods.consensus import Consensus
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from sklearn.utils.estimator_checks import check_estimator
 
 from made_up import axis, foreign, good, peak, write_csv
-from spectrawatch.alarms.quality import QualityChart, QualitySettings
+from spectrawatch.alarms.quality_rule import QualityChart, QualitySettings
 from spectrawatch.cli import main
 from spectrawatch.errors import UserError
 from spectrawatch.model import Model

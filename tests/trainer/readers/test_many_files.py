@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.readers import ReadOptions, limits, read, read_chunks
+from spectrawatch_trainer.readers import ReadOptions, read, read_chunks, size_caps
 
 GRID = np.arange(1000.0, 1040, 2)
 
@@ -76,6 +76,6 @@ def test_spellings_of_one_class_are_joined_but_short_codes_are_not(tmp_path):
 
 @pytest.mark.parametrize("limit", ["LINE_CHARACTERS", "POINTS", "FILE_VALUES", "SET_BYTES"])
 def test_a_file_past_a_limit_is_refused_by_name(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(limits, limit, 10)
+    monkeypatch.setattr(size_caps, limit, 10)
     with pytest.raises(UserError, match=r"a\.csv: it has more than 10 "):
         read([scan(tmp_path / "a.csv")])

@@ -5,8 +5,8 @@ import itertools
 import sys
 from pathlib import Path
 
-from spectrawatch.bundle import REPORT
 from spectrawatch.errors import UserError
+from spectrawatch.model.bundle import REPORT
 from spectrawatch_trainer.commands.data_options import add_data_arguments
 from spectrawatch_trainer.commands.recipe_options import add_recipe_arguments, comma_separated, recipe_from
 from spectrawatch_trainer.comparison import DEFAULT_REPEATS
@@ -42,8 +42,9 @@ def run(args: argparse.Namespace) -> None:
 
     # Imported last: a mistake above is reported without the wait for scikit-learn.
     from spectrawatch_trainer.comparison.running import compare
-    from spectrawatch_trainer.comparison.tables import WRITERS, remarks
-    from spectrawatch_trainer.readers.names import printable
+    from spectrawatch_trainer.comparison.tables import remarks
+    from spectrawatch_trainer.data.text import printable
+    from spectrawatch_trainer.terminal.compare_output import WRITERS
 
     comparison = compare(data, args.methods, args.repeats, recipe)
     WRITERS[args.format](comparison, sys.stdout)

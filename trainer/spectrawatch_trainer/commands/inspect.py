@@ -8,12 +8,12 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from spectrawatch.errors import UserError
-from spectrawatch.spreadsheet import as_text
+from spectrawatch.tables.cells import as_text
 from spectrawatch_trainer.commands.data_options import add_data_arguments, print_in_utf8, read_options
 from spectrawatch_trainer.readers import read
 
 if TYPE_CHECKING:
-    from spectrawatch_trainer.dataset import Dataset
+    from spectrawatch_trainer.data.dataset import Dataset
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,20 +28,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from spectrawatch_trainer.readers import summary
+    from spectrawatch_trainer.terminal import inspect_output
 
     print_in_utf8()
-    if len(args.data) == 1 and args.data[0].is_dir() and (facts := summary.of_model(args.data[0])):
+    if len(args.data) == 1 and args.data[0].is_dir() and (facts := inspect_output.of_model(args.data[0])):
         if args.format == "csv":
             raise UserError("--format csv is for data files; a model's figures are in its limits.json")
         _print_facts(facts)
         return
     data = read(args.data, read_options(args))
     if args.format == "table":
-        _print_facts(summary.of_data(data))
+        _print_facts(inspect_output.of_data(data))
         return
     _print_csv(data)
-    for note in (*data.notes, *summary.bad_rows(data)):
+    for note in (*data.notes, *inspect_output.bad_rows(data)):
         print(note, file=sys.stderr)
 
 

@@ -7,7 +7,7 @@ import msgspec
 
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.commands.data_options import read_options
-from spectrawatch_trainer.recipe import Recipe
+from spectrawatch_trainer.training.recipe import Recipe
 
 STEPS = (
     "none, cut:START:END, absorbance, snv, msc, emsc, smooth, derivative, derivative2, detrend, normalise, "

@@ -19,9 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from spectrawatch_trainer.instrument import replay
     from spectrawatch_trainer.progress import progress
     from spectrawatch_trainer.readers import read
+    from spectrawatch_trainer.streams.publisher import replay
 
     broker, sent = broker_settings(args), 0
     data = read(args.data, read_options(args))

@@ -28,13 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from spectrawatch.alarms.quality import QualitySettings
+    from spectrawatch.alarms.quality_rule import QualitySettings
     from spectrawatch.model import Model
-    from spectrawatch_trainer.backtest import Backtest
-    from spectrawatch_trainer.dataset import Dataset
+    from spectrawatch_trainer.data.dataset import Dataset
     from spectrawatch_trainer.progress import progress
     from spectrawatch_trainer.readers import read_chunks
-    from spectrawatch_trainer.score_output import WRITERS, closing_summary
+    from spectrawatch_trainer.streams.backtest import Backtest
+    from spectrawatch_trainer.terminal.score_output import WRITERS, closing_summary
 
     given = {name: getattr(args, name) for name in QualitySettings.__struct_fields__}
     try:

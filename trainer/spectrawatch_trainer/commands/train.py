@@ -27,9 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from spectrawatch_trainer.export.saving import require_replaceable
     from spectrawatch_trainer.progress import waiting
     from spectrawatch_trainer.readers import read
-    from spectrawatch_trainer.saving import require_replaceable
 
     recipe = recipe_from(args)
     require_replaceable(args.out)
@@ -37,8 +37,8 @@ def run(args: argparse.Namespace) -> None:
 
     # Imported last: a mistake above is reported without the wait for scikit-learn.
     with waiting("making the model"):
-        from spectrawatch_trainer.summary import summary
-        from spectrawatch_trainer.training import train
+        from spectrawatch_trainer.terminal.train_output import summary
+        from spectrawatch_trainer.training.run import train
 
         training = train(data, recipe=recipe)
         lines = summary(training, args.out)

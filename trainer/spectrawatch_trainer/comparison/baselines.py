@@ -17,9 +17,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from spectrawatch.arrays import Array
-from spectrawatch_trainer.folds import units
-from spectrawatch_trainer.pca import Decomposition
+from spectrawatch.base.arrays import Array
+from spectrawatch_trainer.data.folds import units
+from spectrawatch_trainer.learners.pca import Decomposition
 
 SCORES = 10
 INNER_FOLDS = 3

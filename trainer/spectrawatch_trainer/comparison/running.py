@@ -7,18 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.classes import class_counts, judgeable, listing, reference_classes, without
 from spectrawatch_trainer.comparison import DEFAULT_REPEATS, MOST_REPEATS
 from spectrawatch_trainer.comparison.baselines import BASELINES
 from spectrawatch_trainer.comparison.trials import Figures, Key, Trial, run_trial
-from spectrawatch_trainer.dataset import Dataset
+from spectrawatch_trainer.data.classes import class_counts, judgeable, reference_classes, without
+from spectrawatch_trainer.data.dataset import Dataset
+from spectrawatch_trainer.data.sampling import FEWEST_ROWS
+from spectrawatch_trainer.data.splits import Splitter, thinned
+from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.methods import METHODS
-from spectrawatch_trainer.methods.base import FEWEST_ROWS, OneClassModel
-from spectrawatch_trainer.recipe import Recipe
-from spectrawatch_trainer.splits import Splitter, thinned
-from spectrawatch_trainer.sweep import sweep
+from spectrawatch_trainer.methods.base import OneClassModel
+from spectrawatch_trainer.training.recipe import Recipe
+from spectrawatch_trainer.training.sweep import sweep
 
 # Of one class, on one side of a split. More rows would slow every fit and hardly change the ranking.
 MOST_ROWS = 400

@@ -1,18 +1,14 @@
 """A comparison in words and tables, for the terminal, a spreadsheet and the report."""
 
-import csv
-import textwrap
 from collections.abc import Iterator, Sequence
 from statistics import fmean, stdev
-from typing import NamedTuple, TextIO
+from typing import NamedTuple
 
-from spectrawatch.spreadsheet import as_text
 from spectrawatch_trainer.comparison.running import Comparison, Result, Spread
 from spectrawatch_trainer.comparison.trials import Key
+from spectrawatch_trainer.data.splits import HELD_SHARE
 from spectrawatch_trainer.methods import DEFAULT_METHOD
-from spectrawatch_trainer.readers.names import printable
-from spectrawatch_trainer.report.conclusion import UNDETECTED
-from spectrawatch_trainer.splits import HELD_SHARE
+from spectrawatch_trainer.training.conclusion import UNDETECTED
 
 POOLED = ("sensitivity", "specificity", "efficiency", "auc", "accuracy")
 HEADINGS = {
@@ -26,7 +22,6 @@ HEADINGS = {
 # A method keeps its promise if it rejects at most this many times alpha: a few splits cannot tell closer.
 PROMISE_MARGIN = 2
 MOST_CLASS_COLUMNS = 6
-WIDTH = 100
 
 
 class Table(NamedTuple):
@@ -117,44 +112,6 @@ def remarks(comparison: Comparison) -> Iterator[str]:
         yield "The discriminants were trained on the foreign classes too, and cannot say 'none of these'."
         if len(comparison.foreign_classes) == 1:
             yield "With one foreign class, none can be withheld to see what they do with a stranger."
-
-
-def write_table(comparison: Comparison, out: TextIO) -> None:
-    _paragraph(introduction(comparison), out)
-    for title, header, rows in tables(comparison):
-        widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-        print(f"\n{title}", file=out)
-        for first, *cells in (header, *rows):
-            line = "  ".join([first.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
-            print(printable(f"  {line}"), file=out)
-    for paragraphs in (remarks(comparison), conclusion(comparison)):
-        print(file=out)
-        for text in paragraphs:
-            _paragraph(text, out)
-
-
-def _paragraph(text: str, out: TextIO) -> None:
-    print(textwrap.fill(printable(text), WIDTH, break_on_hyphens=False), file=out)
-
-
-def write_csv(comparison: Comparison, out: TextIO) -> None:
-    """A row a method. Each figure has four columns: its mean, its sd and two percentiles."""
-    keys = [Key(prefix + figure) for prefix in ("", "training_") for figure in POOLED] + [Key("microseconds")]
-    keys += [Key(f, name) for f in ("specificity", "unseen_accepted") for name in comparison.foreign_classes]
-    names = [
-        key.figure + part + (key.foreign and f":{key.foreign}")
-        for key in keys
-        for part in ("", "_sd", "_p2.5", "_p97.5")
-    ]
-    writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(["method", "kind", "splits", *names, "note"])
-    for result in comparison.results:
-        values = (value for key in keys for value in result.spread(*key) or [None] * 4)
-        cells = ["" if value is None else f"{value:.6g}" for value in values]
-        writer.writerow([result.method, result.kind, len(result.splits), *cells, as_text(result.note)])
-
-
-WRITERS = {"table": write_table, "csv": write_csv}
 
 
 def _table(title: str, results: Sequence[Result], columns: dict[str, Key]) -> Table:

@@ -11,17 +11,17 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch.verdict import ACCEPT
+from spectrawatch.model.verdict import ACCEPT
 from spectrawatch_trainer.comparison.baselines import BASELINES, Baseline
-from spectrawatch_trainer.dataset import Dataset
+from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.methods import method_class
 from spectrawatch_trainer.methods.base import OneClassModel, is_spectral
 from spectrawatch_trainer.preprocessing.chain import Chain
-from spectrawatch_trainer.preprocessing.names import make_steps
-from spectrawatch_trainer.recipe import Recipe
-from spectrawatch_trainer.training import train
+from spectrawatch_trainer.preprocessing.steps import make_steps
+from spectrawatch_trainer.training.recipe import Recipe
+from spectrawatch_trainer.training.run import train
 
 TIMED_ROWS = 128
 MOST_WITHHELD = 8

@@ -11,8 +11,8 @@ from chemotools.datasets import load_coffee, load_fermentation_test
 
 from spectrawatch.axis import Axis
 from spectrawatch.errors import UserError
-from spectrawatch.spectra_table import SpectraTable
-from spectrawatch_trainer.dataset import Dataset
+from spectrawatch.tables.spectra_table import SpectraTable
+from spectrawatch_trainer.data.dataset import Dataset
 
 REFERENCE_SPECTRA = 200
 SIGNAL = (900, 1700)

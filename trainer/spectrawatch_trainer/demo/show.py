@@ -10,16 +10,16 @@ from threading import Event as Flag
 
 import msgspec
 
-from spectrawatch.broker.visit import Visit
-from spectrawatch.config import BrokerSettings
 from spectrawatch.errors import UserError
 from spectrawatch.events import Event
-from spectrawatch.verdict import ACCEPT, INVALID, REJECT, Verdict
-from spectrawatch_trainer.dataset import Dataset
+from spectrawatch.model.verdict import ACCEPT, INVALID, REJECT, Verdict
+from spectrawatch.mqtt.settings import BrokerSettings
+from spectrawatch.mqtt.short_session import Visit
+from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.demo import plant
 from spectrawatch_trainer.demo.example import LINE, TOPIC, fermentation, write_config
-from spectrawatch_trainer.instrument import replay
-from spectrawatch_trainer.training import train
+from spectrawatch_trainer.streams.publisher import replay
+from spectrawatch_trainer.training.run import train
 
 ROW = 50
 

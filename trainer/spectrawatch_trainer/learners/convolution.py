@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 
 FILTERS, WIDTH, STRIDE, SEGMENTS = 4, 9, 2, 32
 # Points between the starts of two windows. A window is two blocks, and holds BLOCK / STRIDE places.

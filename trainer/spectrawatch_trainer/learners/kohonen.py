@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 
 SMALLEST_RADIUS = 0.5
 

@@ -11,13 +11,13 @@ import onnx
 from onnx import inliner, shape_inference, version_converter
 from onnx.utils import Extractor
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch.runtime import Graph
-from spectrawatch_trainer.classes import listing
-from spectrawatch_trainer.embedding import embed
+from spectrawatch.model.runtime import Graph
+from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.learners.convolution import pool
-from spectrawatch_trainer.tracing import IR_VERSION, OPSET, OPSETS, Traced
+from spectrawatch_trainer.tracing.embedding import embed
+from spectrawatch_trainer.tracing.traced import IR_VERSION, OPSET, OPSETS, Traced
 
 MOST_FEATURES = 8192
 

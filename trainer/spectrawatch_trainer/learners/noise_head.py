@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from spectrawatch.arrays import Array
-from spectrawatch_trainer.pca import Pca, fit_pca
+from spectrawatch.base.arrays import Array
+from spectrawatch_trainer.learners.pca import Pca, fit_pca
 
 MOST_COMPONENTS, HIDDEN, LEAK = 10, 16, 0.1
 # Pairs of a real and a noisy example: in an epoch at least, and in a batch.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 
 # Below this share of where it began, a covariance or a residual is rounding error.
 NEGLIGIBLE = 1e-7

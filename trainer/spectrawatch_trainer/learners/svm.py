@@ -6,9 +6,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 from sklearn.svm import OneClassSVM
 
-from spectrawatch.arrays import Array
-from spectrawatch_trainer.points import Points
-from spectrawatch_trainer.tracing import log_sum_exp
+from spectrawatch.base.arrays import Array
+from spectrawatch_trainer.learners.points import Points
+from spectrawatch_trainer.tracing.operations import log_sum_exp
 
 Kernel: TypeAlias = Literal["rbf", "linear", "polynomial", "sigmoid"]
 USUAL_NU = 0.1

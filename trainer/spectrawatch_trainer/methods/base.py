@@ -11,24 +11,31 @@ import numpy as np
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import assert_all_finite, check_is_fitted, validate_data
 
-from spectrawatch.arrays import Array
 from spectrawatch.axis import Axis
+from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.folds import first_copies, make_folds
-from spectrawatch_trainer.limits import Kind, Limit, Tail, held_out_tail, require_reach, thin_data_warnings
-from spectrawatch_trainer.points import Points
+from spectrawatch_trainer.data.folds import first_copies, make_folds
+from spectrawatch_trainer.data.sampling import FEWEST_ROWS, evenly
+from spectrawatch_trainer.learners.points import Points
+from spectrawatch_trainer.limits.tails import (
+    Kind,
+    Limit,
+    Tail,
+    held_out_tail,
+    require_reach,
+    thin_data_warnings,
+)
+from spectrawatch_trainer.methods.reference_rows import Reference
 from spectrawatch_trainer.preprocessing.chain import Chain
 from spectrawatch_trainer.preprocessing.formulas import FORMULAS
-from spectrawatch_trainer.preprocessing.names import describe, make_steps
+from spectrawatch_trainer.preprocessing.steps import describe, make_steps
 from spectrawatch_trainer.progress import progress
-from spectrawatch_trainer.reference import Reference
 
 Fit = TypeVar("Fit")
 Count: TypeAlias = Annotated[int, msgspec.Meta(ge=1)]
 Positive: TypeAlias = Annotated[float, msgspec.Meta(gt=0)]
 Seed: TypeAlias = Annotated[int, msgspec.Meta(ge=0, le=2**32 - 1)]
 
-FEWEST_ROWS = 8
 # With fewer points than this the columns are no spectrum, and the steps meant for spectra do harm.
 FEWEST_POINTS = 16
 MOST_EXAMPLES = 100
@@ -255,11 +262,6 @@ def in_row_order(reference: Reference, by_fold: Sequence[Array]) -> Array:
     ordered = np.empty_like(joined)
     ordered[np.argsort(reference.folds.number, kind="stable")] = joined
     return ordered
-
-
-def evenly(count: int, most: int) -> Array:
-    """At most `most` row numbers, spread over `count` rows."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
 def chunks(rows: Array) -> list[Array]:

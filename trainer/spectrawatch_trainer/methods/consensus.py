@@ -5,15 +5,23 @@ from typing import ClassVar
 
 import numpy as np
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.limits import Tail, fitted_tail
+from spectrawatch_trainer.learners.pca import fit_pca
+from spectrawatch_trainer.limits.outliers import gross_limit, most_outliers, outlying
+from spectrawatch_trainer.limits.tails import Tail, fitted_tail
 from spectrawatch_trainer.methods.base import Count, OneClassModel, in_row_order, is_spectral
-from spectrawatch_trainer.methods.panel import COORDINATES, FLOOR, MOST_FITTED, Panel, Settings, View, some
-from spectrawatch_trainer.outliers import gross_limit, most_outliers, outlying
-from spectrawatch_trainer.pca import fit_pca
+from spectrawatch_trainer.methods.consensus_members import (
+    COORDINATES,
+    FLOOR,
+    MOST_FITTED,
+    Panel,
+    Settings,
+    View,
+    some,
+)
+from spectrawatch_trainer.methods.reference_rows import Reference
 from spectrawatch_trainer.preprocessing.chain import Chain
-from spectrawatch_trainer.reference import Reference
 
 MOST_COMPONENTS = 10
 # How far the largest standard score leads: 0 would be the members' mean, and infinity their maximum.

@@ -9,15 +9,15 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from scipy.special import chdtri, chndtr
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.chi_square import ScaledChiSquare
-from spectrawatch_trainer.limits import Limit, Tail
-from spectrawatch_trainer.methods.components import PcaModel
-from spectrawatch_trainer.pca import Pca, fit_pca
+from spectrawatch_trainer.learners.pca import Pca, fit_pca
+from spectrawatch_trainer.learners.procrustes import procrustes_distances
+from spectrawatch_trainer.limits.chi_square import ScaledChiSquare
+from spectrawatch_trainer.limits.tails import Limit, Tail
+from spectrawatch_trainer.methods.pca_model import PcaModel
+from spectrawatch_trainer.methods.reference_rows import Reference
 from spectrawatch_trainer.preprocessing.chain import Chain
-from spectrawatch_trainer.procrustes import procrustes_distances
-from spectrawatch_trainer.reference import Reference
 
 
 @dataclass(frozen=True)

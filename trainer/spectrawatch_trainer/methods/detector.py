@@ -5,9 +5,10 @@ from typing import Any, ClassVar
 
 from sklearn.base import clone
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.methods.fence import FencedModel, with_radius
-from spectrawatch_trainer.tracing import Traced, through
+from spectrawatch_trainer.tracing.operations import through
+from spectrawatch_trainer.tracing.traced import Traced
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Generic
 import numpy as np
 from scipy.special import ndtri
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.methods.base import Fit, SampledModel
 
 # The fence stands this many standard deviations farther out than the score's own limit.

@@ -11,15 +11,15 @@ from typing import Annotated, Any, ClassVar, Literal
 import msgspec
 import numpy as np
 
-from spectrawatch.arrays import Array
 from spectrawatch.axis import Axis
+from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.learners.convolution import Convolution
 from spectrawatch_trainer.learners.noise_head import NoiseHead
 from spectrawatch_trainer.learners.svm import USUAL_NU, RbfMachine
 from spectrawatch_trainer.methods.base import Positive, Seed, chunks
 from spectrawatch_trainer.methods.fence import FencedModel, with_radius
-from spectrawatch_trainer.reference import Reference
+from spectrawatch_trainer.methods.reference_rows import Reference
 
 
 @dataclass(frozen=True)

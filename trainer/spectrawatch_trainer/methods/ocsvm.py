@@ -9,13 +9,13 @@ from typing import Annotated, ClassVar, Literal
 import msgspec
 import numpy as np
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.learners.svm import USUAL_NU, Kernel, ProductMachine, RbfMachine
-from spectrawatch_trainer.limits import Tail
+from spectrawatch_trainer.limits.tails import Tail
 from spectrawatch_trainer.methods.base import Positive
 from spectrawatch_trainer.methods.fence import FencedModel, with_radius
-from spectrawatch_trainer.reference import Reference
+from spectrawatch_trainer.methods.reference_rows import Reference
 
 
 @dataclass(frozen=True)

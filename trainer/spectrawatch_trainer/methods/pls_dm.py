@@ -9,16 +9,16 @@ from typing import ClassVar, Literal
 import numpy as np
 from scipy.special import chdtri, logsumexp
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.learners.pls import Pls, fit_pls
-from spectrawatch_trainer.limits import Tail
+from spectrawatch_trainer.learners.points import Points
+from spectrawatch_trainer.limits.published import box, each_of_two
+from spectrawatch_trainer.limits.tails import Tail
 from spectrawatch_trainer.methods.base import Count, Positive, SampledModel, in_row_order, splits
-from spectrawatch_trainer.methods.components import most_components, too_many_components
-from spectrawatch_trainer.points import Points
-from spectrawatch_trainer.published_limits import box, each_of_two
-from spectrawatch_trainer.reference import Reference
-from spectrawatch_trainer.tracing import log_sum_exp
+from spectrawatch_trainer.methods.pca_model import most_components, too_many_components
+from spectrawatch_trainer.methods.reference_rows import Reference
+from spectrawatch_trainer.tracing.operations import log_sum_exp
 
 
 @dataclass(frozen=True)

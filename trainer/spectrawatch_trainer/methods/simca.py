@@ -9,18 +9,18 @@ from typing import ClassVar, Literal
 import numpy as np
 from scipy import stats
 
-from spectrawatch.arrays import Array
-from spectrawatch_trainer.limits import Tail
-from spectrawatch_trainer.methods.components import PcaModel
-from spectrawatch_trainer.pca import Pca
-from spectrawatch_trainer.published_limits import (
+from spectrawatch.base.arrays import Array
+from spectrawatch_trainer.learners.pca import Pca
+from spectrawatch_trainer.limits.published import (
     box,
     each_of_two,
     hotelling,
     jackson_mudholkar,
     residual_moments,
 )
-from spectrawatch_trainer.reference import Reference
+from spectrawatch_trainer.limits.tails import Tail
+from spectrawatch_trainer.methods.pca_model import PcaModel
+from spectrawatch_trainer.methods.reference_rows import Reference
 
 # A further component must bring the prediction error below this share of what it was.
 WORTH_A_COMPONENT = 0.95

@@ -11,15 +11,16 @@ import msgspec
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
+from spectrawatch_trainer.data.sampling import evenly
 from spectrawatch_trainer.learners.kohonen import grid_distances, train_map
-from spectrawatch_trainer.limits import Tail, held_out_tail
-from spectrawatch_trainer.methods.base import SampledModel, Seed, evenly
-from spectrawatch_trainer.pca import fit_pca
-from spectrawatch_trainer.points import Points
-from spectrawatch_trainer.reference import Reference
-from spectrawatch_trainer.tracing import smallest
+from spectrawatch_trainer.learners.pca import fit_pca
+from spectrawatch_trainer.learners.points import Points
+from spectrawatch_trainer.limits.tails import Tail, held_out_tail
+from spectrawatch_trainer.methods.base import SampledModel, Seed
+from spectrawatch_trainer.methods.reference_rows import Reference
+from spectrawatch_trainer.tracing.operations import smallest
 
 Rate: TypeAlias = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 

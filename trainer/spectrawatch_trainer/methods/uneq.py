@@ -9,11 +9,11 @@ from typing import ClassVar
 import numpy as np
 from scipy.stats import beta
 
-from spectrawatch.arrays import Array
-from spectrawatch_trainer.limits import Tail
-from spectrawatch_trainer.methods.components import PcaModel
+from spectrawatch.base.arrays import Array
+from spectrawatch_trainer.limits.published import hotelling
+from spectrawatch_trainer.limits.tails import Tail
 from spectrawatch_trainer.methods.fence import Fence
-from spectrawatch_trainer.published_limits import hotelling
+from spectrawatch_trainer.methods.pca_model import PcaModel
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -8,12 +8,12 @@ from sklearn.base import clone
 from sklearn.feature_selection import SelectorMixin
 from sklearn.preprocessing import StandardScaler
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.preprocessing.filters import FILTERS
 from spectrawatch_trainer.preprocessing.formulas import FORMULAS, LEARNING, remove_polynomial
-from spectrawatch_trainer.preprocessing.names import Step
-from spectrawatch_trainer.tracing import through
+from spectrawatch_trainer.preprocessing.steps import Step
+from spectrawatch_trainer.tracing.operations import through
 
 
 class Chain:

@@ -10,8 +10,8 @@ import numpy as np
 from chemotools.derivative import SavitzkyGolay
 from chemotools.smooth import SavitzkyGolayFilter
 
-from spectrawatch.arrays import Array
-from spectrawatch_trainer.preprocessing.names import Step
+from spectrawatch.base.arrays import Array
+from spectrawatch_trainer.preprocessing.steps import Step
 
 FILTERS = (SavitzkyGolay, SavitzkyGolayFilter)
 SMALLEST_BLOCK = 16

@@ -14,10 +14,10 @@ from chemotools.scatter import (
 )
 from sklearn.preprocessing import StandardScaler
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.preprocessing.filters import FILTERS, moving_filter
-from spectrawatch_trainer.preprocessing.names import Autoscale, Step
+from spectrawatch_trainer.preprocessing.steps import Autoscale, Step
 
 
 def _select(step: Step, x: Array) -> Array:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from spectrawatch_trainer.readers.options import ReadOptions
 
 if TYPE_CHECKING:
-    from spectrawatch_trainer.dataset import Dataset
+    from spectrawatch_trainer.data.dataset import Dataset
 
 __all__ = ["ReadOptions", "read", "read_chunks"]
 

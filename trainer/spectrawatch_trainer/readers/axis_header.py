@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spectrawatch.arrays import Array
-from spectrawatch_trainer.readers import names
+from spectrawatch.base.arrays import Array
+from spectrawatch_trainer.readers import column_names
 from spectrawatch_trainer.readers.notation import Cell, Notation, is_number
 from spectrawatch_trainer.readers.rows import text
 
@@ -75,15 +75,15 @@ def axis_header(cells: list[Cell], notation: Notation) -> AxisHeader | None:
     kept = np.isfinite(values) & ~_apart(columns, values)
     kept[kept] = ~strays(values[kept])
     columns, values = columns[kept], values[kept]
-    unit = names.unit_in(f"{before} {after}")
+    unit = column_names.unit_in(f"{before} {after}")
     if unit or not before + after:
         fewest = 2
-    elif names.axis_kind(before):
+    elif column_names.axis_kind(before):
         fewest = MANY if counts(values) else 2
-    elif _PLANT_TAG.fullmatch(names.key(before)):
+    elif _PLANT_TAG.fullmatch(column_names.key(before)):
         return None
     else:
-        is_counted = (np.diff(values) == 1).all() and not _POINT_PREFIX.fullmatch(names.key(before))
+        is_counted = (np.diff(values) == 1).all() and not _POINT_PREFIX.fullmatch(column_names.key(before))
         fewest = MANY_COUNTED if is_counted else MANY
     return AxisHeader(columns.tolist(), values, unit, not before + after) if len(values) >= fewest else None
 

@@ -6,11 +6,12 @@ from itertools import chain, islice
 
 import numpy as np
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.dataset import Dataset
+from spectrawatch_trainer.data.dataset import Dataset
+from spectrawatch_trainer.data.text import listed
 from spectrawatch_trainer.progress import progress
-from spectrawatch_trainer.readers import limits, names
+from spectrawatch_trainer.readers import column_names, size_caps
 from spectrawatch_trainer.readers.axis_header import LONG, counts, steady, strays
 from spectrawatch_trainer.readers.layout import X_SETTING, Table, is_setting
 from spectrawatch_trainer.readers.options import ReadOptions
@@ -31,14 +32,14 @@ def read(table: Table, options: ReadOptions) -> Iterator[Dataset]:
     remarks = [c for c in complaints if not filled[c]]
     columns = [c for c, title in enumerate(titles) if filled[c] or (title and c > table.numeric[0])]
     x = (
-        names.find(titles, options.x_column, "--x-column")
+        column_names.find(titles, options.x_column, "--x-column")
         if options.x_column
         else _x(titles, values, columns)
     )
     axes = [c for c in columns if c == x or (titles[x] and titles[c] == titles[x]) or _alike(values, c, x)]
     ys = _ys(titles, values, [c for c in columns if c not in axes and c not in remarks], x, options)
     ignored = [titles[c] or f"column {c + 1}" for c in columns if c not in {*axes, *ys}]
-    notes = [f"Ignored columns: {names.listed(ignored, 30)}."] if ignored else []
+    notes = [f"Ignored columns: {listed(ignored, 30)}."] if ignored else []
     if ignored:
         notes.append(f"The axis is {_named(titles, [x])}, and the spectrum is {_named(titles, ys)}.")
     unit = _unit(table.head[:start], above, titles, x, values[:, x])
@@ -74,7 +75,7 @@ def _alike(values: Array, column: int, x: int) -> bool:
 
 
 def _named(titles: list[str], columns: list[int]) -> str:
-    return names.listed([titles[column] or f"column {column + 1}" for column in columns])
+    return listed([titles[column] or f"column {column + 1}" for column in columns])
 
 
 def _titles(table: Table, above: list[Row], options: ReadOptions) -> list[str]:
@@ -83,7 +84,9 @@ def _titles(table: Table, above: list[Row], options: ReadOptions) -> list[str]:
     width = max(width, table.numeric[-1] + 1)
     if options.header_row is not None:
         above = table.head[: min(options.header_row, 1)]
-    with_axis = [row for row in above if any(map(names.axis_kind, row.cells[:5])) and not is_setting(row)]
+    with_axis = [
+        row for row in above if any(map(column_names.axis_kind, row.cells[:5])) and not is_setting(row)
+    ]
     # A row of units, such as `[nm]`, may follow the names.
     worded = [row for row in with_axis if not text(row.cell(table.numeric[0])).startswith(("[", "("))]
     last = above[-1:]
@@ -93,12 +96,12 @@ def _titles(table: Table, above: list[Row], options: ReadOptions) -> list[str]:
     cells = [text(cell) for row in (worded or with_axis or last)[-1:] for cell in row.cells]
     if len(cells) > width and sum(map(bool, cells)) == width:
         cells = list(filter(None, cells))
-    if last and last[0].count == len(cells) == width - 1 and not any(map(names.axis_kind, cells[:5])):
+    if last and last[0].count == len(cells) == width - 1 and not any(map(column_names.axis_kind, cells[:5])):
         # R writes no name above its row names.
         cells.insert(0, "")
     # More names than columns: either columns were left unfilled, or this is a title.
     if len(cells) > max(width, table.head[table.start].count):
-        cells = cells[:width] if names.axis_kind(cells[table.numeric[0]]) else []
+        cells = cells[:width] if column_names.axis_kind(cells[table.numeric[0]]) else []
     return cells + [""] * (width - len(cells))
 
 
@@ -140,8 +143,8 @@ def _block(table: Table, start: int, width: int) -> tuple[Array, Array, dict[int
                     "values may be in the wrong columns; put back the missing cell, even if it is empty"
                 )
         blocks.append(np.where(finite, values, np.nan)[kept])
-        limits.refuse_above(limits.POINTS, len(numbers), "points in a spectrum")
-        limits.refuse_above(limits.FILE_VALUES, len(numbers) * width, "values")
+        size_caps.refuse_above(size_caps.POINTS, len(numbers), "points in a spectrum")
+        size_caps.refuse_above(size_caps.FILE_VALUES, len(numbers) * width, "values")
     if len(numbers) < 2:
         raise UserError(
             "no spectra found: fewer than two rows hold numbers; check --decimal and --orientation"
@@ -154,7 +157,7 @@ def _x(titles: list[str], values: Array, columns: list[int]) -> int:
     usable: dict[str, int] = {}
     for column in columns[:8] + columns[-1:]:
         if column == columns[0] or steady(values[:, column]):
-            usable.setdefault(names.axis_kind(titles[column]), column)
+            usable.setdefault(column_names.axis_kind(titles[column]), column)
     if "wavelength" in usable and "wavenumber" in usable:
         pair = usable["wavelength"], usable["wavenumber"]
         # A wavenumber that is not the wavelength's reciprocal is a Raman shift.
@@ -175,25 +178,27 @@ def _varies(values: Array) -> bool:
 
 def _ys(titles: list[str], values: Array, columns: list[int], x: int, options: ReadOptions) -> list[int]:
     if options.y_column not in (None, "all"):
-        return [names.find(titles, options.y_column, "--y-column")]
-    ignored = set(map(names.key, options.ignore_columns))
-    columns = [c for c in columns if names.key(titles[c]) not in ignored]
+        return [column_names.find(titles, options.y_column, "--y-column")]
+    ignored = set(map(column_names.key, options.ignore_columns))
+    columns = [c for c in columns if column_names.key(titles[c]) not in ignored]
     columns = [
         c
         for c in columns
         if not (c < x and (counts(values[:, c]) or not _varies(values[:, c])))
-        and not (names.axis_kind(titles[c]) and (steady(values[:, c]) or not _varies(values[:, c])))
+        and not (column_names.axis_kind(titles[c]) and (steady(values[:, c]) or not _varies(values[:, c])))
     ]
     if not options.y_column:
-        columns = [c for c in columns if names.stem(titles[c]) not in names.SUMMARIES] or columns
+        columns = [
+            c for c in columns if column_names.stem(titles[c]) not in column_names.SUMMARIES
+        ] or columns
     if not columns:
         raise UserError("it has an axis, but no column of values; name one with --y-column")
-    kinds = {c: names.signal_kind(titles[c]) for c in columns}
+    kinds = {c: column_names.signal_kind(titles[c]) for c in columns}
     if options.y_column or len(columns) == 1:
         return columns
     unknown = [c for c in columns if not kinds[c]]
-    order = list(names.SIGNALS[:-1])
-    if names.axis_kind(titles[x]) == "shift":
+    order = list(column_names.SIGNALS[:-1])
+    if column_names.axis_kind(titles[x]) == "shift":
         # Raman software fills these columns too, though they mean nothing there.
         order = [kind for kind in order if kind not in ("absorbance", "ratio")]
     live = {kinds[c] for c in columns if _varies(values[:, c])}
@@ -214,13 +219,13 @@ def _ys(titles: list[str], values: Array, columns: list[int], x: int, options: R
 
 
 def _unit(preamble: list[Row], above: list[Row], titles: list[str], x: int, axis: Array) -> str:
-    said = [titles[x], *(text(row.cell(x)) for row in above[-2:] if names.axis_kind(row.cell(x)))]
+    said = [titles[x], *(text(row.cell(x)) for row in above[-2:] if column_names.axis_kind(row.cell(x)))]
     for row in preamble:
         line = " ".join(map(text, row.cells[:3]))
-        if X_SETTING.match(line) or (row.width == 1 and names.axis_kind(line)):
+        if X_SETTING.match(line) or (row.width == 1 and column_names.axis_kind(line)):
             said.append(line)
-    unit = next(filter(None, map(names.unit_in, said)), "")
-    is_wavelength = any(re.search("wavelength|^wvl", names.key(words)) for words in said)
+    unit = next(filter(None, map(column_names.unit_in, said)), "")
+    is_wavelength = any(re.search("wavelength|^wvl", column_names.key(words)) for words in said)
     return unit or ("nm" if is_wavelength and np.nanmax(axis, initial=0) > 100 else "")
 
 
@@ -230,8 +235,8 @@ def _labels(
     """Header rows are to spectra in columns what label columns are to spectra in rows."""
     if not several:
         # In an export of one spectrum, `Label` and `Name` are settings of the instrument.
-        above = [row for row in above if names.key(row.cell(x)) in names.LABELS]
-    places = names.label_places([row.cell(x) for row in above], options)
+        above = [row for row in above if column_names.key(row.cell(x)) in column_names.LABELS]
+    places = column_names.label_places([row.cell(x) for row in above], options)
     labels = {
         role: [label(above[place].cells[y] if y < above[place].width else "") for y in ys]
         for role, place in places.items()

@@ -6,8 +6,9 @@ from itertools import chain, islice
 import numpy as np
 
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.dataset import Dataset
-from spectrawatch_trainer.readers import names
+from spectrawatch_trainer.data.dataset import Dataset
+from spectrawatch_trainer.data.text import listed
+from spectrawatch_trainer.readers import column_names
 from spectrawatch_trainer.readers.axis_header import LONG, axis_header, monotonic
 from spectrawatch_trainer.readers.header import Header
 from spectrawatch_trainer.readers.layout import Table
@@ -32,7 +33,7 @@ def read(table: Table, header: Header | None, options: ReadOptions) -> Iterator[
     plan = make_plan(table, header, body[:200], options)
     used = {*plan.columns, *plan.labels.values()}
     ignored = [title for column, title in enumerate(plan.titles) if title and column not in used]
-    notes = [f"Ignored columns: {names.listed(ignored, 30)}."] if ignored else []
+    notes = [f"Ignored columns: {listed(ignored, 30)}."] if ignored else []
     if len(body) > 1 and _is_units(body[0], plan):
         notes.append(f"Row {body.pop(0).number} was taken for units.")
     rows = _spectrum_rows(chain(body, table.rest), plan, notes)
@@ -47,17 +48,27 @@ def read(table: Table, header: Header | None, options: ReadOptions) -> Iterator[
 def _is_units(row: Row, plan: Plan) -> bool:
     """Whether the row below the header holds units, as a data logger writes them."""
     cells = [text(row.cell(column)) for column in plan.columns[:50]]
-    is_data = any(is_number(cell) or (names.key(cell) and names.key(cell) in names.MISSING) for cell in cells)
-    return any(cells) and not is_data and not ("id" in plan.labels and names.key(row.cell(plan.labels["id"])))
+    is_data = any(
+        is_number(cell) or (column_names.key(cell) and column_names.key(cell) in column_names.MISSING)
+        for cell in cells
+    )
+    return (
+        any(cells)
+        and not is_data
+        and not ("id" in plan.labels and column_names.key(row.cell(plan.labels["id"])))
+    )
 
 
 def _is_header(row: Row, plan: Plan) -> bool:
     """Whether a row that starts as the header does is one, as in files that were laid end to end."""
-    if all(names.key(row.cell(column)) == names.key(title) for column, title in enumerate(plan.titles)):
+    if all(
+        column_names.key(row.cell(column)) == column_names.key(title)
+        for column, title in enumerate(plan.titles)
+    ):
         return True
     ends = [row.cell(column) for column in plan.columns[:LONG]]
     if plan.axis.names:
-        is_other = bool(row.cell(0)) and all(map(names.is_word, ends))
+        is_other = bool(row.cell(0)) and all(map(column_names.is_word, ends))
     else:
         start = axis_header(ends, plan.notation)
         if not start or len(start.values) < min(LONG, len(ends)) or not monotonic(start.values):
@@ -65,7 +76,7 @@ def _is_header(row: Row, plan: Plan) -> bool:
         axis = axis_header(row.cells, plan.notation)
         if axis and tuple(axis.values) == plan.axis.values:
             return True
-        is_other = axis is not None and names.is_word(row.cell(0)) and monotonic(axis.values)
+        is_other = axis is not None and column_names.is_word(row.cell(0)) and monotonic(axis.values)
     if is_other:
         raise _another_header(row)
     return False
@@ -79,15 +90,15 @@ def _spectrum_rows(rows: Iterator[Row], plan: Plan, notes: list[str]) -> Iterato
     """Leaves out comments, repeats of the header, and totals at the foot."""
     held: list[Row] = []
     seen = 0
-    corner = names.key(plan.titles[0])
+    corner = column_names.key(plan.titles[0])
     for row in rows:
         first = row.cell(0)
         if row.count == 1 and text(first).startswith(("#", "```")):
             continue
-        name = names.key(first)
+        name = column_names.key(first)
         if name == corner and _is_header(row, plan):
             continue
-        if seen > 1 and len(held) < len(names.SUMMARIES) and name in names.SUMMARIES:
+        if seen > 1 and len(held) < len(column_names.SUMMARIES) and name in column_names.SUMMARIES:
             held.append(row)
             continue
         yield from held
@@ -95,7 +106,7 @@ def _spectrum_rows(rows: Iterator[Row], plan: Plan, notes: list[str]) -> Iterato
         seen += 1
         yield row
     if held:
-        notes.append(f"Ignored rows that sum up the table: {names.listed([text(r.cell(0)) for r in held])}.")
+        notes.append(f"Ignored rows that sum up the table: {listed([text(r.cell(0)) for r in held])}.")
 
 
 def _parse(rows: list[Row], plan: Plan, notes: list[str]) -> Dataset:
@@ -113,7 +124,7 @@ def _parse(rows: list[Row], plan: Plan, notes: list[str]) -> Dataset:
     finite = np.isfinite(values)
     for place in np.flatnonzero(~finite.all(axis=1)).tolist():
         row, column = rows[place], plan.columns[int(finite[place].argmin())]
-        where = f"{row.place(column)} ({names.listed([plan.titles[column]])})"
+        where = f"{row.place(column)} ({listed([plan.titles[column]])})"
         faults.setdefault(place, f"{where}: {complaint(row.cell(column))}")
     labels = {role: [label(row.cell(column)) for row in rows] for role, column in plan.labels.items()}
     if plan.axis.names:

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import TextIO
 
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.readers import limits
+from spectrawatch_trainer.readers import size_caps
 from spectrawatch_trainer.readers.notation import is_number
 from spectrawatch_trainer.readers.rows import Line, Row
 
@@ -18,8 +18,8 @@ _DIGIT = re.compile(r"\d")
 
 
 def lines_of(file: TextIO) -> Iterator[str]:
-    while line := file.readline(limits.LINE_CHARACTERS + 1):
-        limits.refuse_above(limits.LINE_CHARACTERS, len(line), "characters on a line")
+    while line := file.readline(size_caps.LINE_CHARACTERS + 1):
+        size_caps.refuse_above(size_caps.LINE_CHARACTERS, len(line), "characters on a line")
         yield line
 
 
@@ -29,7 +29,7 @@ def split(lines: Iterator[str], separator: str | None) -> tuple[Iterator[Row], s
     for line in lines:
         head.append(line)
         size += len(line)
-        if len(head) >= 1000 or (size > 500_000 and len(head) >= 50) or size > limits.LINE_CHARACTERS:
+        if len(head) >= 1000 or (size > 500_000 and len(head) >= 50) or size > size_caps.LINE_CHARACTERS:
             break
     # NumPy writes a header as a comment.
     head[:1] = [re.sub(r"^# (?=\d)", "", line) for line in head[:1]]

@@ -10,12 +10,12 @@ import msgspec
 import numpy as np
 
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.dataset import Dataset
-from spectrawatch_trainer.readers import limits
+from spectrawatch_trainer.data.dataset import Dataset
+from spectrawatch_trainer.readers import size_caps
+from spectrawatch_trainer.readers.column_names import NONE
 from spectrawatch_trainer.readers.folders import Source, sources
 from spectrawatch_trainer.readers.formats import read_file
 from spectrawatch_trainer.readers.labels import Labels
-from spectrawatch_trainer.readers.names import NONE
 from spectrawatch_trainer.readers.options import ReadOptions
 
 
@@ -39,7 +39,7 @@ def chunks(paths: list[Path], options: ReadOptions, *, held_whole: bool = False)
     for source in files if held_whole else ():
         size += source.path.stat().st_size
         with _naming(source.path):
-            limits.refuse_above(limits.SET_BYTES, size, "bytes, with the files before it")
+            size_caps.refuse_above(size_caps.SET_BYTES, size, "bytes, with the files before it")
     for source in files:
         with _naming(source.path):
             for chunk in _file_chunks(source, options):

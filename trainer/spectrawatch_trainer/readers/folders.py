@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.readers.names import listed
+from spectrawatch_trainer.data.text import listed
 from spectrawatch_trainer.readers.rows import text
 
 # Anything else in a folder must be read or refused, so that no spectrum is passed over.

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.dataset import Dataset
-from spectrawatch_trainer.readers import by_column, by_row, delimited, limits
+from spectrawatch_trainer.data.dataset import Dataset
+from spectrawatch_trainer.readers import by_column, by_row, delimited, size_caps
 from spectrawatch_trainer.readers.header import find_header
 from spectrawatch_trainer.readers.layout import survey
 from spectrawatch_trainer.readers.options import ReadOptions
@@ -29,7 +29,7 @@ def read_file(path: Path, options: ReadOptions) -> Iterator[tuple[str, Dataset]]
     with path.open("rb") as file:
         kind = _format(path, file.peek()[:4096], options)
         if kind != TEXT:
-            limits.refuse_above(limits.FILE_BYTES, path.stat().st_size, "bytes")
+            size_caps.refuse_above(size_caps.FILE_BYTES, path.stat().st_size, "bytes")
         if kind in (TEXT, WORKBOOK):
             rows, separator, kind = table_rows(path, file, options)
             table = survey(rows, separator, options)

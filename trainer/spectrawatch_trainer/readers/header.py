@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spectrawatch.arrays import Array
-from spectrawatch_trainer.readers import names
+from spectrawatch.base.arrays import Array
+from spectrawatch_trainer.readers import column_names
 from spectrawatch_trainer.readers.axis_header import LONG, AxisHeader, axis_header, counts, monotonic, steady
 from spectrawatch_trainer.readers.layout import Table, is_setting
 from spectrawatch_trainer.readers.notation import Cell, is_number
@@ -49,7 +49,9 @@ def find_header(table: Table, options: ReadOptions) -> Header | None:
 
 
 def _has_label(row: Row) -> bool:
-    return any(names.key(cell) in names.LABEL_NAMES for cell in row.cells[:50] + row.cells[50:][-50:])
+    return any(
+        column_names.key(cell) in column_names.LABEL_NAMES for cell in row.cells[:50] + row.cells[50:][-50:]
+    )
 
 
 def _leads_to_numbers(table: Table, place: int) -> bool:
@@ -59,7 +61,7 @@ def _leads_to_numbers(table: Table, place: int) -> bool:
     if any(not table.spans(row) or is_setting(row) for row in table.head[place : table.typical]):
         return False
     below = table.head[place + 1 : place + 2]
-    return not any(names.key(row.cell(0)) in ("id", "sampleid") and table.spans(row) for row in below)
+    return not any(column_names.key(row.cell(0)) in ("id", "sampleid") and table.spans(row) for row in below)
 
 
 def _is_axis(table: Table, place: int, axis: AxisHeader, has_label: bool, below_names: bool) -> bool:
@@ -95,7 +97,7 @@ def _calibrated(table: Table, header: Header) -> Header:
         row, last = table.head[place], max(place, header.place)
         labels = row.cells[: columns[0]]
         stands_out = len(columns) >= LONG and last + 1 < len(table.head) and _unlike(other, values(last + 1))
-        if not any(map(names.axis_kind, labels)) and (any(map(text, labels)) or not stands_out):
+        if not any(map(column_names.axis_kind, labels)) and (any(map(text, labels)) or not stands_out):
             continue
         is_pixels = (np.diff(numbers) == 1).all() and numbers[0] < other.min() / 2
         if is_pixels or labels:

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.dataset import Dataset
-from spectrawatch_trainer.readers import limits, names
+from spectrawatch_trainer.data.dataset import Dataset
+from spectrawatch_trainer.data.text import listed
+from spectrawatch_trainer.readers import column_names, size_caps
 from spectrawatch_trainer.readers.spectra import on_axis
 
 Block = dict[str, list[str]]
@@ -46,8 +47,8 @@ def read(lines: Iterable[str], wanted: int | None) -> Iterator[Dataset]:
         except (ValueError, OverflowError) as error:
             raise UserError(f"its data are damaged ({error})") from error
         total += len(y)
-        limits.refuse_above(limits.FILE_VALUES, total, "values")
-        yield on_axis(x, y, names.unit_in(_said(block, "XUNITS")), notes=notes)
+        size_caps.refuse_above(size_caps.FILE_VALUES, total, "values")
+        yield on_axis(x, y, column_names.unit_in(_said(block, "XUNITS")), notes=notes)
 
 
 def _said(block: Block, name: str) -> str:
@@ -60,11 +61,11 @@ def _choose(blocks: list[Block], wanted: int | None) -> list[Block]:
     else:
         # Ocean's software stores the dark and the reference beside the result.
         chosen = [block for block in blocks if "PROCESSED SPECTRUM" in _said(block, "TITLE")] or blocks
-    if len({names.key(_said(block, "YUNITS")) for block in chosen}) != 1:
+    if len({column_names.key(_said(block, "YUNITS")) for block in chosen}) != 1:
         choices = [
             f"{i} {_said(block, 'TITLE')} ({_said(block, 'YUNITS')})" for i, block in enumerate(blocks, 1)
         ]
-        raise UserError(f"choose one of its blocks with --block N: {names.listed(choices)}")
+        raise UserError(f"choose one of its blocks with --block N: {listed(choices)}")
     return chosen
 
 
@@ -105,7 +106,7 @@ def _value(block: Block, name: str, default: float | None = None) -> float:
 def _points(block: Block) -> tuple[Array, Array]:
     form, *lines = block.get("XYDATA") or block["XYPOINTS"]
     stated = int(_value(block, "NPOINTS", 0))
-    limits.refuse_above(limits.POINTS, stated, "points in a spectrum")
+    size_caps.refuse_above(size_caps.POINTS, stated, "points in a spectrum")
     if foreign := _FOREIGN.search("".join(lines)):
         raise UserError(f"its data hold {foreign[0]!r}, which is no part of a JCAMP-DX number")
     if any("," in _said(block, name) for name in ("FIRSTX", "LASTX", "YFACTOR", "FIRSTY")):
@@ -148,7 +149,7 @@ def _ordinates(lines: list[str], stated: int) -> list[float]:
             raise UserError(f"the check value fails in the line that starts {line[:20]!r}; it is damaged")
         values += decoded[repeats_last:]
         repeats_last = ends_in_difference
-        limits.refuse_above(limits.POINTS, len(values), "points in a spectrum")
+        size_caps.refuse_above(size_caps.POINTS, len(values), "points in a spectrum")
     return values
 
 
@@ -165,7 +166,7 @@ def _expand(line: str) -> tuple[list[float], bool]:
             values.append(values[-1] + step)
         elif letter in _DUPLICATE:
             count, last = int(_DUPLICATE[letter] + digits), values[-1]
-            limits.refuse_above(limits.POINTS, len(values) + count, "points in a spectrum")
+            size_caps.refuse_above(size_caps.POINTS, len(values) + count, "points in a spectrum")
             values += [last + (step or 0) * i for i in range(1, count)]
         else:
             step = None

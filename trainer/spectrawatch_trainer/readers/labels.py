@@ -8,8 +8,8 @@ import msgspec
 import numpy as np
 
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.dataset import Dataset
-from spectrawatch_trainer.readers import names
+from spectrawatch_trainer.data.dataset import Dataset
+from spectrawatch_trainer.readers import column_names
 from spectrawatch_trainer.readers.formats import table_rows
 from spectrawatch_trainer.readers.options import ReadOptions
 from spectrawatch_trainer.readers.rows import Row, label
@@ -37,7 +37,7 @@ class Labels:
                 rows, _, _ = table_rows(self._path, file, reading)
                 for header in islice(rows, 20):
                     try:
-                        places = names.label_places(header.cells, options)
+                        places = column_names.label_places(header.cells, options)
                     except UserError:
                         continue
                     if "id" in places and len(places) > 1:

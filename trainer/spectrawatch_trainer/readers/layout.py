@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.readers import limits, names
+from spectrawatch_trainer.readers import column_names, size_caps
 from spectrawatch_trainer.readers.notation import Notation, find_notation, is_number
 from spectrawatch_trainer.readers.options import ReadOptions
 from spectrawatch_trainer.readers.rows import Row, text
@@ -46,7 +46,7 @@ class Table:
 def is_setting(row: Row) -> bool:
     """Whether the row is such as `Scans,32`."""
     name = text(row.cell(0))
-    is_pair = row.width == 2 and names.is_word(name) and not names.axis_kind(name)
+    is_pair = row.width == 2 and column_names.is_word(name) and not column_names.axis_kind(name)
     return is_pair and (is_number(row.cell(1)) or bool(X_SETTING.match(name)))
 
 
@@ -55,7 +55,7 @@ def survey(rows: Iterator[Row], separator: str, options: ReadOptions) -> Table:
     for row in rows:
         if row.number < (options.header_row or 0):
             continue
-        limits.refuse_above(limits.POINTS, row.width, "columns")
+        size_caps.refuse_above(size_caps.POINTS, row.width, "columns")
         if row.width <= len(_INITIALS) and " ".join(map(text, row.cells)) in ("W D R S P", "W D S P"):
             row = Row(row.number, [_INITIALS[text(cell)] for cell in row.cells])
         head.append(row)
@@ -90,7 +90,7 @@ def _start(head: list[Row], patterns: list[tuple[int, ...]], numeric: tuple[int,
     first = numeric[0]
 
     def is_followed(place: int) -> bool:
-        if any(row.width == 1 and names.is_word(row.cell(0)) for row in head[place + 1 : place + 2]):
+        if any(row.width == 1 and column_names.is_word(row.cell(0)) for row in head[place + 1 : place + 2]):
             return False
         following = patterns[place + 1 : place + 5]
         return 2 * sum(first in pattern and len(pattern) > 1 for pattern in following) >= len(following)

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from spectrawatch.arrays import Array
 from spectrawatch.axis import SAME_POINT, Axis, AxisMismatchError, align
+from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.dataset import Dataset
+from spectrawatch_trainer.data.dataset import Dataset
+from spectrawatch_trainer.data.text import listed
 from spectrawatch_trainer.progress import progress
-from spectrawatch_trainer.readers.names import listed
 
 # Files that share less of the axis than this were not measured in the same way.
 LEAST_SHARED = 0.5

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 import simdjson
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 
 Cell: TypeAlias = str | float

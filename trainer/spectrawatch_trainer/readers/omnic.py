@@ -8,8 +8,8 @@ from pathlib import Path
 from spectrochempy_omnic import OMNICReader
 
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.dataset import Dataset
-from spectrawatch_trainer.readers.names import unit_in
+from spectrawatch_trainer.data.dataset import Dataset
+from spectrawatch_trainer.readers.column_names import unit_in
 from spectrawatch_trainer.readers.spectra import on_axis
 
 _DIRECTORY, _ENTRY = 304, struct.Struct("<BxII6x")

@@ -6,7 +6,7 @@ from pathlib import Path
 from brukeropus.file import read_opus
 
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.dataset import Dataset
+from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.readers.spectra import on_axis
 
 # The library's keys for results, in order of preference, and last for the sample's single beam.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.readers import names
+from spectrawatch_trainer.readers import column_names
 from spectrawatch_trainer.readers.axis_header import LONG, AxisHeader, axis_header, counts, steady, strays
 from spectrawatch_trainer.readers.header import Header
 from spectrawatch_trainer.readers.layout import Table
@@ -61,15 +61,17 @@ def _judge(table: Table, header: Header | None) -> bool | None:
         titles += [cell for row in above[-1:] for cell in row.cells[:8] + row.cells[-1:]]
     # A bare `shift` is as likely that of a crew.
     is_named = any(
-        names.axis_kind(title) in ("wavelength", "wavenumber")
-        or (names.axis_kind(title) and names.unit_in(title))
+        column_names.axis_kind(title) in ("wavelength", "wavenumber")
+        or (column_names.axis_kind(title) and column_names.unit_in(title))
         for title in titles
     )
     if len(down) >= LONG and steady(down) and above and _names_axis(table, header):
         return True
     if header and axis and header.place >= table.start:
         # The header could be the first row of values.
-        if steady(down) and not any(names.key(cell) for cell in table.head[header.place].cells[:first]):
+        if steady(down) and not any(
+            column_names.key(cell) for cell in table.head[header.place].cells[:first]
+        ):
             if len(axis.values) < 8 or not steady(axis.values[1:]):
                 return True
             return False if len(down) < LONG else None
@@ -82,7 +84,7 @@ def _judge(table: Table, header: Header | None) -> bool | None:
     if axis and (first in axis.columns or axis.columns[0] > first + 1 or _has_text(table)):
         return is_named and len(down) >= LONG and not steady(axis.values)
     if axis:
-        return _both_ways(axis, down, corner, is_named or bool(names.axis_kind(corner)))
+        return _both_ways(axis, down, corner, is_named or bool(column_names.axis_kind(corner)))
     return is_named or _under_names(table, down, corner)
 
 
@@ -90,23 +92,23 @@ def _names_axis(table: Table, header: Header | None) -> bool:
     """Whether an export's own row of names comes after a row of settings that was taken for the header."""
     last = table.head[table.start - 1]
     is_later = header is not None and header.place < table.start - 1
-    return is_later and not _has_text(table) and bool(names.axis_kind(last.cell(table.numeric[0])))
+    return is_later and not _has_text(table) and bool(column_names.axis_kind(last.cell(table.numeric[0])))
 
 
 def _both_ways(axis: AxisHeader, down: Array, corner: Cell, is_named: bool) -> bool | None:
     """Numbers along the top and down the side: one set is the axis, and the other names the samples."""
-    if names.stem(corner) in names.BOOKKEEPING - names.LABEL_NAMES:
+    if column_names.stem(corner) in column_names.BOOKKEEPING - column_names.LABEL_NAMES:
         return False
     if axis.unit:
-        return None if (is_named or names.unit_in(corner)) and not counts(down) else False
+        return None if (is_named or column_names.unit_in(corner)) and not counts(down) else False
     serial_top, serial_side = _is_serial(axis.values), _is_serial(down)
     if counts(down):
-        return counts(axis.values) and bool(names.axis_kind(corner))
+        return counts(axis.values) and bool(column_names.axis_kind(corner))
     if is_named and (counts(axis.values) or not axis.bare or (serial_top and not serial_side)):
         return True
     if is_named:
         return True if len(axis.values) > 2 and not steady(axis.values) else None
-    if not names.key(corner):
+    if not column_names.key(corner):
         return True if counts(axis.values) else False if serial_side and not serial_top else None
     if (serial_top or not axis.bare) and _is_unlike_ids(down):
         return True if serial_top and not axis.bare else None
@@ -117,15 +119,16 @@ def _under_names(table: Table, down: Array, corner: Cell) -> bool | None:
     """A steady first column under a row of names: an axis, or the clock of a process table."""
     if _has_text(table):
         return False
-    if names.axis_kind(corner):
+    if column_names.axis_kind(corner):
         return True
-    if counts(down) or names.stem(corner) in names.BOOKKEEPING - names.LABEL_NAMES:
+    if counts(down) or column_names.stem(corner) in column_names.BOOKKEEPING - column_names.LABEL_NAMES:
         return len(table.numeric) == 2
-    if not names.key(corner) or (len(table.numeric) == 2 and len(down) >= LONG):
+    if not column_names.key(corner) or (len(table.numeric) == 2 and len(down) >= LONG):
         return True
-    if names.key(corner) in names.LABEL_NAMES:
+    if column_names.key(corner) in column_names.LABEL_NAMES:
         if any(
-            names.key(row.cell(table.numeric[0])) in ("class", "group") for row in table.head[: table.start]
+            column_names.key(row.cell(table.numeric[0])) in ("class", "group")
+            for row in table.head[: table.start]
         ):
             return True
         return None if _is_unlike_ids(down) else False
@@ -135,7 +138,7 @@ def _under_names(table: Table, down: Array, corner: Cell) -> bool | None:
 def _has_text(table: Table) -> bool:
     """Whether the rows of values carry words, such as ids."""
     rows = table.head[table.start :][:20]
-    return 2 * sum(any(map(names.is_word, row.cells[:30])) for row in rows) > len(rows)
+    return 2 * sum(any(map(column_names.is_word, row.cells[:30])) for row in rows) > len(rows)
 
 
 def _is_unlike_ids(values: Array) -> bool:

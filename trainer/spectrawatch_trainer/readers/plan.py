@@ -9,7 +9,7 @@ import numpy as np
 
 from spectrawatch.axis import Axis
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.readers import names
+from spectrawatch_trainer.readers import column_names
 from spectrawatch_trainer.readers.axis_header import LONG, AxisHeader, axis_header, counts
 from spectrawatch_trainer.readers.header import Header
 from spectrawatch_trainer.readers.layout import Table
@@ -38,7 +38,7 @@ class Plan:
         if row.count > self.most_cells:
             return row.width > self.columns[-1] + 1
         is_short = row.count < len(self.titles) and self.fewest_cells > self.columns[-1] + 1
-        return is_short and names.is_word(row.cell(self.fewest_cells - 1))
+        return is_short and column_names.is_word(row.cell(self.fewest_cells - 1))
 
 
 def _numbered(table: Table) -> list[Cell]:
@@ -50,7 +50,7 @@ def _aligned(table: Table, header: Header) -> list[Cell]:
     """The header's cells. R leaves out the one above its row names."""
     cells, body = header.cells, table.head[header.place + 1 :]
     if all(row.width == len(cells) + 1 for row in body[:20]):
-        has_names = 0 not in table.numeric and names.key(cells[0]) not in names.BOOKKEEPING
+        has_names = 0 not in table.numeric and column_names.key(cells[0]) not in column_names.BOOKKEEPING
         if has_names or (len(body) > 1 and counts(table.column(0, header.place + 1))):
             return ["", *cells]
     return cells
@@ -59,19 +59,23 @@ def _aligned(table: Table, header: Header) -> list[Cell]:
 def make_plan(table: Table, header: Header | None, sample: list[Row], options: ReadOptions) -> Plan:
     cells = _aligned(table, header) if header else _numbered(table)
     titles = [text(cell) for cell in cells]
-    labels = names.label_places(cells, options)
-    ignored = set(map(names.key, options.ignore_columns))
+    labels = column_names.label_places(cells, options)
+    ignored = set(map(column_names.key, options.ignore_columns))
     free = [
-        "" if column in labels.values() or (ignored and names.key(cell) in ignored) else cell
+        "" if column in labels.values() or (ignored and column_names.key(cell) in ignored) else cell
         for column, cell in enumerate(cells)
     ]
     if found := axis_header(free, table.notation):
         _check_unbroken(found, table, titles, free)
         columns = found.columns
-        unit = found.unit or (names.unit_in(cells[0]) if columns[0] == 1 and 0 not in table.numeric else "")
+        unit = found.unit or (
+            column_names.unit_in(cells[0]) if columns[0] == 1 and 0 not in table.numeric else ""
+        )
         axis = Axis(tuple(found.values.tolist()), unit=unit)
     else:
-        columns = _variables(free, sample, is_history="timestamp" in map(names.key, cells) and "id" in labels)
+        columns = _variables(
+            free, sample, is_history="timestamp" in map(column_names.key, cells) and "id" in labels
+        )
         axis = Axis(names=tuple(label(cells[column]) for column in columns))
     tally = Counter(axis.values or [name.casefold() for name in axis.names])
     if len(tally) < len(columns):
@@ -100,7 +104,7 @@ def _check_unbroken(axis: AxisHeader, table: Table, titles: list[str], free: lis
         if not titles[column]:
             # Row names and map coordinates go without a header, but only at the left edge.
             is_spoilt = any(titles[:column])
-        elif names.key(titles[column]) in names.MISSING:
+        elif column_names.key(titles[column]) in column_names.MISSING:
             is_spoilt = titles[column] != "Na"  # sodium
         elif number := re.search(r"\d+(?:\.\d+)?", titles[column]):
             near = abs(axis.values - float(number[0])).min() <= 1.5 * step
@@ -125,19 +129,19 @@ def _names_rows(
         return True
     is_only_one = columns[0] == 1 + sum(column < columns[0] for column in labels.values())
     is_whole = len(first) > 2 and all(text(cell).isdecimal() for cell in first)
-    return is_only_one and (is_whole or not text(cells[0]) or bool(names.axis_kind(cells[0])))
+    return is_only_one and (is_whole or not text(cells[0]) or bool(column_names.axis_kind(cells[0])))
 
 
 def _variables(cells: list[Cell], sample: list[Row], is_history: bool) -> list[int]:
     """The named columns that hold numbers."""
     columns = []
     for column, cell in enumerate(cells):
-        name = names.stem(cell)
-        if not text(cell) or name in names.BOOKKEEPING or (is_history and name in _RESULTS):
+        name = column_names.stem(cell)
+        if not text(cell) or name in column_names.BOOKKEEPING or (is_history and name in _RESULTS):
             continue
         filled = [row.cells[column] for row in sample if column < row.width and text(row.cells[column])]
         numbers = sum(map(is_number, filled))
-        words = sum(map(names.is_word, filled))
+        words = sum(map(column_names.is_word, filled))
         is_counter = len(filled) >= LONG and list(map(text, filled)) == list(map(str, range(1, numbers + 1)))
         if numbers and 3 * numbers >= words and not is_counter:
             columns.append(column)

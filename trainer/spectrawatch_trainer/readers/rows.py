@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from spectrawatch.arrays import Array
+from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch.spreadsheet import from_text
+from spectrawatch.tables.cells import from_text
 from spectrawatch_trainer.readers.notation import Cell, Notation
 
 

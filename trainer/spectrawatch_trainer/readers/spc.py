@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.dataset import Dataset
+from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.readers.spectra import on_axis
 
 _OLD = 0x4D

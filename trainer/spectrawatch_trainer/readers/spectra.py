@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from spectrawatch.arrays import Array
 from spectrawatch.axis import Axis
+from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.dataset import Dataset
-from spectrawatch_trainer.readers import limits
+from spectrawatch_trainer.data.dataset import Dataset
+from spectrawatch_trainer.readers import size_caps
 from spectrawatch_trainer.readers.axis_header import MANY, monotonic, steady
-from spectrawatch_trainer.readers.names import LABELS
+from spectrawatch_trainer.readers.column_names import LABELS
 
 # Values in a chunk: 8 MB.
 CHUNK_VALUES = 1 << 20
@@ -50,7 +50,7 @@ def on_axis(
     """Spectra `y` [n, points] or [points], on an axis that is put in order if it is not."""
     with np.errstate(invalid="ignore"):
         x, y = np.asarray(x, dtype=float), np.atleast_2d(np.asarray(y, dtype=float))
-    limits.refuse_above(limits.POINTS, len(x), "points in a spectrum")
+    size_caps.refuse_above(size_caps.POINTS, len(x), "points in a spectrum")
     if len(x) < 2 or y.shape[1] != len(x) or not len(y) or not np.isfinite(x).all():
         raise UserError("it holds no whole spectrum; it may be cut short or damaged")
     if not monotonic(x):

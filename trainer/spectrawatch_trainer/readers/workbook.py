@@ -16,7 +16,7 @@ from python_calamine import (
 )
 
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.readers import limits
+from spectrawatch_trainer.readers import size_caps
 from spectrawatch_trainer.readers.notation import Cell, is_number
 from spectrawatch_trainer.readers.rows import Row
 
@@ -40,7 +40,9 @@ def _check_size(path: Path) -> None:
         return
     with zipfile.ZipFile(path) as archive:
         members = archive.infolist()
-        limits.refuse_above(limits.FILE_BYTES, sum(member.file_size for member in members), "bytes unpacked")
+        size_caps.refuse_above(
+            size_caps.FILE_BYTES, sum(member.file_size for member in members), "bytes unpacked"
+        )
         for member in members:
             if member.filename.startswith("xl/worksheets/") and not member.flag_bits & 1:
                 with archive.open(member) as sheet:
@@ -48,7 +50,9 @@ def _check_size(path: Path) -> None:
                 # One stray cell far from the table makes the library allocate all the cells between.
                 if extent:
                     columns = sum((letter - 64) * 26**i for i, letter in enumerate(extent[1][::-1]))
-                    limits.refuse_above(limits.FILE_VALUES, columns * int(extent[2]), "cells in a sheet")
+                    size_caps.refuse_above(
+                        size_caps.FILE_VALUES, columns * int(extent[2]), "cells in a sheet"
+                    )
 
 
 def _names(book: CalamineWorkbook, wanted: str | None) -> list[str]:

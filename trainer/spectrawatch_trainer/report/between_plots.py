@@ -5,11 +5,11 @@ from itertools import cycle
 
 import numpy as np
 
-from spectrawatch_trainer.class_statistics import WELL_SEPARATED, ClassStatistics
 from spectrawatch_trainer.report.drawing import OTHERS, REFERENCE, Chart, chart, plain
 from spectrawatch_trainer.report.evidence import ratios_under
-from spectrawatch_trainer.training import Training
-from spectrawatch_trainer.wording import counted
+from spectrawatch_trainer.training.class_statistics import WELL_SEPARATED, ClassStatistics
+from spectrawatch_trainer.training.run import Training
+from spectrawatch_trainer.training.wording import counted
 
 MOST_PAIRS = 6
 STYLES = (REFERENCE, *OTHERS)

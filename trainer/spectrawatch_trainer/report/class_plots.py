@@ -5,10 +5,9 @@ from itertools import cycle
 
 import numpy as np
 
-from spectrawatch.arrays import Array
 from spectrawatch.axis import Axis
-from spectrawatch_trainer.methods.base import evenly
-from spectrawatch_trainer.report.conclusion import UNDETECTED
+from spectrawatch.base.arrays import Array
+from spectrawatch_trainer.data.sampling import evenly
 from spectrawatch_trainer.report.drawing import (
     BAND,
     FAULT,
@@ -24,8 +23,9 @@ from spectrawatch_trainer.report.drawing import (
     positions,
 )
 from spectrawatch_trainer.report.evidence import Evidence, Foreign, extremes, extremes_tolerance
-from spectrawatch_trainer.selection import Candidate, Selection
-from spectrawatch_trainer.wording import preprocessing_words
+from spectrawatch_trainer.training.conclusion import UNDETECTED
+from spectrawatch_trainer.training.selection import Candidate, Selection
+from spectrawatch_trainer.training.wording import preprocessing_words
 
 LINES = 15
 NAMED_SUSPECTS = 5

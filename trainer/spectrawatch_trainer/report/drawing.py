@@ -15,10 +15,10 @@ from matplotlib.axis import Axis as PlotAxis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from spectrawatch.arrays import Array
 from spectrawatch.axis import Axis
-from spectrawatch_trainer.methods.base import evenly
-from spectrawatch_trainer.readers.names import printable
+from spectrawatch.base.arrays import Array
+from spectrawatch_trainer.data.sampling import evenly
+from spectrawatch_trainer.data.text import printable
 
 
 class Style(NamedTuple):

@@ -6,15 +6,15 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr
 
-from spectrawatch.arrays import Array
 from spectrawatch.axis import Axis
+from spectrawatch.base.arrays import Array
 from spectrawatch.model import Model
-from spectrawatch.regions import Region
-from spectrawatch.verdict import ACCEPT, INVALID
-from spectrawatch_trainer.merit import Rate
-from spectrawatch_trainer.methods.base import evenly
-from spectrawatch_trainer.prepared_axis import prepared_axis
-from spectrawatch_trainer.training import TrainedClass, Training
+from spectrawatch.model.regions import Region
+from spectrawatch.model.verdict import ACCEPT, INVALID
+from spectrawatch_trainer.data.sampling import evenly
+from spectrawatch_trainer.limits.rates import Rate
+from spectrawatch_trainer.preprocessing.prepared_axis import prepared_axis
+from spectrawatch_trainer.training.run import TrainedClass, Training
 
 MOST_FOREIGN_CLASSES = 20
 MOST_SUSPECTS = 50

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from spectrawatch.arrays import Array
-from spectrawatch_trainer.methods.components import PcaModel
+from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.methods.consensus import Consensus
-from spectrawatch_trainer.methods.panel import MEMBERS
+from spectrawatch_trainer.methods.consensus_members import MEMBERS
+from spectrawatch_trainer.methods.pca_model import PcaModel
 from spectrawatch_trainer.methods.pls_dm import PlsDm
 from spectrawatch_trainer.methods.simca import BoxedPca, Simca
 from spectrawatch_trainer.methods.som import Som
 from spectrawatch_trainer.report.class_plots import drawn_foreign
 from spectrawatch_trainer.report.drawing import FAULT, INK, MUTED, REFERENCE, Chart, Style, chart
 from spectrawatch_trainer.report.evidence import Evidence
-from spectrawatch_trainer.report.inner_view import Acceptance, Projection, excess
+from spectrawatch_trainer.report.method_figures import Acceptance, Projection, excess
 
 MOST_NUMBERED_CELLS = 64
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from spectrawatch_trainer.classes import class_counts, listing
-from spectrawatch_trainer.dataset import Dataset
-from spectrawatch_trainer.readers.names import printable
-from spectrawatch_trainer.wording import steps_words
+from spectrawatch_trainer.data.classes import class_counts
+from spectrawatch_trainer.data.dataset import Dataset
+from spectrawatch_trainer.data.text import listing, printable
+from spectrawatch_trainer.training.wording import steps_words
 
 
 def render(template: str, data: Dataset, **values: Any) -> str:

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from spectrawatch_trainer.class_statistics import WELL_SEPARATED
 from spectrawatch_trainer.progress import progress
 from spectrawatch_trainer.report import class_plots, method_plots
 from spectrawatch_trainer.report.between_plots import between_classes, modelling_power
-from spectrawatch_trainer.report.conclusion import Conclusion, conclude
 from spectrawatch_trainer.report.evidence import Evidence
 from spectrawatch_trainer.report.page import render
-from spectrawatch_trainer.training import TrainedClass, Training
-from spectrawatch_trainer.wording import limit_words, preprocessing_words, value_words
+from spectrawatch_trainer.training.class_statistics import WELL_SEPARATED
+from spectrawatch_trainer.training.conclusion import Conclusion, conclude
+from spectrawatch_trainer.training.run import TrainedClass, Training
+from spectrawatch_trainer.training.wording import limit_words, preprocessing_words, value_words
 
 MOST_PAIRS, MOST_COLUMNS = 30, 10
 # Entries of the bundle's settings that the page tells in other places.

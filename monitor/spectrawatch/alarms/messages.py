@@ -1,0 +1,66 @@
+"""What an alarm tells an operator: what happened, since when, how far out, and what to check."""
+
+from spectrawatch.alarms.cause import Cause
+from spectrawatch.alarms.data_rule import DataRule
+from spectrawatch.alarms.states import Alarm
+from spectrawatch.base.clock import Now, spoken
+from spectrawatch.events import Command, Kind
+from spectrawatch.model.verdict import REJECT, Verdict
+
+_CHECKS = {
+    "flat": "the lamp, the shutter and the integration time",
+    "non_finite": "the detector and the instrument's dark and white references",
+    "wrong_length": "that the instrument's range and resolution are those of the model",
+    "wrong_axis": "that the instrument's range and resolution are those of the model",
+    "unknown_product": "the product that the reading, the line or the last command names",
+    "no_model": "the line's model with `spectrawatch check`",
+}
+_RETURNS = {
+    "quality": "the product is back in its reference class",
+    "data": "readings are usable again",
+    "silence": "readings arrive again",
+}
+
+
+def quality(cause: Cause, since: float) -> str:
+    recent, ratio, regions = cause
+    rejected = sum(verdict.verdict == REJECT for verdict in recent)
+    product = recent[-1].product
+    where = f" It differs most at {'; '.join(map(str, regions))}." if regions else ""
+    return (
+        f"The product has been outside {f'class {product}' if product else 'its reference class'} since "
+        f"{spoken(since)}: {rejected} of the last {len(recent)} readings were rejected, typically at "
+        f"{ratio:.3g} times the limit.{where} Check the material and the process, then the probe window."
+    )
+
+
+def data(rule: DataRule, fault: Verdict, now: Now) -> str:
+    if rule.frozen:
+        return (
+            f"The instrument has been frozen since {spoken(now.wall)}: it sent one spectrum "
+            f"{rule.state.repeats} times in a row. Check that it is still measuring."
+        )
+    check = _CHECKS.get(fault.reason or "", "what the instrument sends against the line's settings")
+    return (
+        f"Readings have been unusable since {spoken(now.wall)}: {rule.invalid} of the last "
+        f"{rule.settings.of_last} were invalid, the latest as {fault.reason} ({fault.detail}). Check {check}."
+    )
+
+
+def silence(topic: str, seconds: float, connected: bool, now: Now) -> str:
+    check = (
+        "the instrument, its network link, and the broker's access rules for this topic"
+        if connected
+        else "the broker, which the monitor cannot reach"
+    )
+    since = f"{seconds:.0f} s, since {spoken(now.wall - seconds)}"
+    return f"No reading has arrived on {topic} for {since}. Check {check}."
+
+
+def cleared(kind: Kind, began: float, because: str | None) -> str:
+    return f"The {kind} alarm of {spoken(began)} has cleared: {because or _RETURNS[kind]}."
+
+
+def handled(kind: Kind, change: str, alarm: Alarm, command: Command | None) -> str:
+    until = f" until {spoken(alarm.until)}" if alarm.until and change in ("shelved", "suppressed") else ""
+    return f"The {kind} alarm was {change}{until} {f'by {command.by}' if command else 'on expiry'}."

@@ -1,0 +1,1 @@
+"""Arrays, the clock, the log and strict YAML."""

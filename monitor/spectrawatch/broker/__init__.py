@@ -1,1 +1,0 @@
-"""MQTT: the daemon's lasting link, and short visits for the other commands."""

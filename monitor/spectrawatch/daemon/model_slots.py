@@ -1,0 +1,69 @@
+"""A line's model on disk: loaded, verified, and watched for its successor."""
+
+import os
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from spectrawatch.errors import UserError
+from spectrawatch.line.settings import LineSettings
+from spectrawatch.model import Model
+from spectrawatch.model.bundle import EXPLAIN, LIMITS, MODEL
+from spectrawatch.model.scorer import bundle_folders
+
+Signature = tuple[tuple[int, ...], ...]
+Shelf = WeakValueDictionary[Signature, Model]
+"""The models in use, so that lines with the same files share one."""
+
+
+class ModelSlot:
+    """`model` is the last good one, and `problem` says why the files now at `path` are not it."""
+
+    def __init__(self, path: Path, shelf: Shelf, pin: str | None = None, product: str | None = None) -> None:
+        self.path, self.pin, self.product = path, pin, product
+        self.model: Model | None = None
+        self.problem: str | None = None
+        self.loads = {"loaded": 0, "refused": 0}
+        self._shelf = shelf
+        self._tried = self._seen = _signature(path)
+        self._load()
+
+    def refresh(self) -> bool:
+        """Try the files if they have changed and then stood still; say whether there is news."""
+        before, self._seen = self._seen, _signature(self.path)
+        if self._seen != before or self._seen == self._tried:
+            return False
+        self._tried = self._seen
+        old = self.model and self.model.id, self.problem
+        self._load()
+        return old != (self.model and self.model.id, self.problem)
+
+    def _load(self) -> None:
+        try:
+            model = self._shelf.get(self._tried) or Model.open(self.path)
+            if self.pin and model.id != self.pin:
+                raise UserError(f"{self.path} holds model {model.id}, but the line is pinned to {self.pin}")
+            model.require_class(self.product)
+        except (UserError, OSError) as error:
+            self.problem = str(error)
+            self.loads["refused"] += 1
+            return
+        if self._tried:
+            self._shelf[self._tried] = model
+        self.model, self.problem = model, None
+        self.loads["loaded"] += 1
+
+
+def open_slots(settings: LineSettings, shelf: Shelf) -> dict[str, ModelSlot]:
+    """A line's models by their role: `live`, and `shadow` if it has one."""
+    slots = {"live": ModelSlot(settings.model, shelf, settings.pin, settings.product)}
+    if settings.shadow:
+        slots["shadow"] = ModelSlot(settings.shadow, shelf)
+    return slots
+
+
+def _signature(path: Path) -> Signature:
+    try:
+        files = [f"{folder}/{name}" for folder in bundle_folders(path) for name in (LIMITS, MODEL, EXPLAIN)]
+        return tuple((s.st_dev, s.st_ino, s.st_size, s.st_ctime_ns) for s in map(os.stat, files))
+    except OSError:
+        return ()

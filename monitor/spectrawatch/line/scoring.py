@@ -1,0 +1,70 @@
+"""From decoded readings to their verdicts, with as few calls of the model as their order allows."""
+
+from itertools import groupby
+from operator import attrgetter
+
+import numpy as np
+
+from spectrawatch.axis import AxisMismatchError, align
+from spectrawatch.base.arrays import Array
+from spectrawatch.line.settings import LineSettings
+from spectrawatch.model import Model, scorer
+from spectrawatch.model.verdict import INVALID, NO_SAMPLE, Verdict, invalid
+from spectrawatch.readings import decoder
+from spectrawatch.readings.decoder import Reading
+
+REASONS = (*decoder.REASONS, *scorer.REASONS, "no_model", "internal_error")
+
+Scored = tuple[Verdict, bytes | None, str | None]
+"""A verdict; the spectrum as float64 on the model's axis, if it got there; the class that had to accept."""
+
+_labels = attrgetter("axis", "product", "spectrum.size")
+
+
+def score(
+    readings: list[Reading], model: Model | None, settings: LineSettings, product: str | None
+) -> list[Scored]:
+    """`product` is the line's, for readings that name none."""
+    sound = [reading for reading in readings if reading.fault is None]
+    scored: list[Scored] = []
+    for _, alike in groupby(sound, _labels):
+        scored += _score_alike(list(alike), model, settings, product)
+    if len(sound) == len(readings):
+        return scored
+    rest = iter(scored)
+    return [(reading.fault, None, None) if reading.fault else next(rest) for reading in readings]
+
+
+def _score_alike(
+    readings: list[Reading], model: Model | None, settings: LineSettings, product: str | None
+) -> list[Scored]:
+    def refuse(reason: str, detail: str) -> list[Scored]:
+        return [(invalid(reason, detail), None, None) for _ in readings]
+
+    if model is None:
+        return refuse("no_model", "the line's model could not be loaded")
+    product = (readings[0].product or product) if model.several else None
+    if settings.identify and product not in model.bundles:
+        product = None
+    elif model.several and product is None:
+        return refuse("unknown_product", "neither the reading nor the line names a product")
+    with np.errstate(all="ignore"):
+        raw = spectra = np.array([reading.spectrum for reading in readings], float)
+        try:
+            if axis := readings[0].axis:
+                spectra = align(raw, axis, model.axis)
+        except AxisMismatchError as error:
+            return refuse("wrong_axis", str(error))
+        verdicts = model.score(spectra, product)
+        if spectra.shape[1] != len(model.axis):
+            return [(verdict, None, None) for verdict in verdicts]
+        if settings.presence:
+            _mark_absent(verdicts, raw, settings)
+    return [(verdict, row.tobytes(), product) for verdict, row in zip(verdicts, spectra, strict=True)]
+
+
+def _mark_absent(verdicts: list[Verdict], spectra: Array, settings: LineSettings) -> None:
+    """Only a sound spectrum can show an empty belt: a dead lamp must stay a fault."""
+    for row, mean in enumerate(spectra.mean(axis=1).tolist()):
+        if settings.presence and verdicts[row].verdict != INVALID and not settings.presence.allows(mean):
+            verdicts[row] = invalid(NO_SAMPLE, f"the mean of {mean:.4g} is outside the presence band")

@@ -1,0 +1,22 @@
+"""One entry of the `lines` section of the configuration."""
+
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, field
+
+from spectrawatch.alarms.data_rule import DataSettings
+from spectrawatch.alarms.quality_rule import QualitySettings
+from spectrawatch.base.settings import Text
+from spectrawatch.readings.settings import Source
+
+
+class LineSettings(Source, frozen=True, kw_only=True):
+    model: Path
+    pin: Text | None = None
+    shadow: Path | None = None
+    product: Text | None = None
+    identify: bool = False
+    quality: QualitySettings = field(default_factory=QualitySettings)
+    data: DataSettings = field(default_factory=DataSettings)
+    silence_seconds: Annotated[float, Meta(ge=0.1, le=10**8)] = 60

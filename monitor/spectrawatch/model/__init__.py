@@ -1,0 +1,5 @@
+"""From a bundle to verdicts."""
+
+from spectrawatch.model.scorer import Model
+
+__all__ = ["Model"]

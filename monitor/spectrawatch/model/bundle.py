@@ -1,0 +1,97 @@
+"""Opening a bundle: nothing is used until its format, digests and self-test hold."""
+
+import hashlib
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from spectrawatch.base.arrays import Array
+from spectrawatch.errors import UserError
+from spectrawatch.model.limit_file import FORMAT_VERSION, LimitFile
+from spectrawatch.model.runtime import Graph
+
+MODEL, EXPLAIN, LIMITS, REPORT = "model.onnx", "explain.onnx", "limits.json", "report.html"
+SELF_TEST_TOLERANCE = 1e-3
+
+
+class BundleError(UserError):
+    """A bundle is missing, damaged or too new."""
+
+
+def short_digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+class Bundle:
+    """One class's model, from the contents of its three files."""
+
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        self.id, self.file = _parse(files[LIMITS])
+        for name in (MODEL, EXPLAIN):
+            if hashlib.sha256(files[name]).hexdigest() != self.file.sha256.get(name):
+                raise BundleError(
+                    f"{name} does not match its SHA-256 digest in {LIMITS}; copy the bundle again"
+                )
+        # Kept in memory, since the folder may hold another model by the time that it is needed.
+        self._explain = files[EXPLAIN]
+        self._log_distance = np.log(self.file.normal_scores.distance)
+        self._z = np.array(self.file.normal_scores.z)
+        self.graph = self._self_tested(files[MODEL])
+
+    @classmethod
+    def open(cls, folder: Path) -> "Bundle":
+        try:
+            return cls({name: (folder / name).read_bytes() for name in (LIMITS, MODEL, EXPLAIN)})
+        except OSError as error:
+            raise BundleError(f"cannot read {error.filename}: {error.strerror}") from error
+        except BundleError as error:
+            raise BundleError(f"{folder}: {error}") from error
+
+    def normal_scores(self, distances: Array) -> Array:
+        z: Array = np.interp(np.log(distances), self._log_distance, self._z)
+        return z
+
+    def contributions(self, spectra: Array) -> Array:
+        """Signed contributions [n, points]: positive where a spectrum is higher than expected."""
+        return _explaining(self._explain)(spectra)[0]
+
+    def _self_tested(self, content: bytes) -> Graph:
+        test = self.file.self_test
+        if {len(test.spectrum), len(self.file.band.low), len(self.file.band.high)} != {len(self.file.axis)}:
+            raise BundleError(f"the axis, band and self-test in {LIMITS} differ in length")
+        try:
+            graph = Graph(content)
+            (distance,) = graph(np.array([test.spectrum]))[0].tolist()
+        except Exception as error:  # onnxruntime's exceptions share no narrower base
+            raise BundleError(f"this onnxruntime cannot run {MODEL}: {error}") from error
+        if not abs(distance - test.distance) <= SELF_TEST_TOLERANCE * max(
+            test.distance, self.file.limits.accept
+        ):
+            raise BundleError(f"the self-test gave a distance of {distance:g}, not {test.distance:g}")
+        return graph
+
+
+@lru_cache(maxsize=8)
+def _explaining(content: bytes) -> Graph:
+    """Only the latest few stay loaded, or memory would grow as each of many lines has its first alarm."""
+    return Graph(content)
+
+
+def _parse(content: bytes) -> tuple[str, LimitFile]:
+    """The model's id and its limit file. The file holds the graphs' digests, so the id covers them too."""
+    try:
+        fields = msgspec.json.decode(content, type=dict[str, object])
+        version = fields.get("format_version")
+        if not isinstance(version, int):
+            raise BundleError(f"{LIMITS} has no format_version")
+        if version > FORMAT_VERSION:
+            raise BundleError(
+                f"its format version {version} is newer than {FORMAT_VERSION}, the newest that this "
+                "SpectraWatch reads; upgrade SpectraWatch"
+            )
+        return short_digest(msgspec.json.encode(fields, order="sorted")), msgspec.convert(fields, LimitFile)
+    except (msgspec.MsgspecError, RecursionError, UnicodeError) as error:
+        raise BundleError(f"{LIMITS} is damaged: {error}") from error

@@ -1,0 +1,158 @@
+"""The one scoring path: raw spectra in, verdicts out."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from spectrawatch.axis import Axis
+from spectrawatch.base.arrays import Array
+from spectrawatch.errors import UserError
+from spectrawatch.model.bundle import LIMITS, Bundle, BundleError, short_digest
+from spectrawatch.model.regions import Region, regions
+from spectrawatch.model.verdict import ACCEPT, INVALID, REJECT, Verdict, invalid
+
+REASONS = ("wrong_length", "non_finite", "flat", "unscorable", "unknown_product")
+# Rows a graph call: enough to hide the call's cost, few enough to stay in the processor's cache.
+CHUNK = 128
+LARGEST = float(np.finfo(np.float32).max)
+# A spectrum whose range is below this share of its level is flat to float32's precision.
+FLAT = 2e-7
+
+
+def bundle_folders(path: Path) -> list[Path]:
+    """The bundles that make up the model at `path`: itself, or one subfolder a class."""
+    if (path / LIMITS).exists():
+        return [path]
+    return sorted(file.parent for file in path.glob(f"[!.]*/{LIMITS}"))
+
+
+def unusable(spectra: Array, axis: Axis) -> dict[int, Verdict]:
+    """The rows of `spectra` that no model should judge, each with its `invalid` verdict."""
+    found = {}
+    ranges = zip(spectra.min(axis=1).tolist(), spectra.max(axis=1).tolist(), strict=True)
+    for row, (low, high) in enumerate(ranges):
+        if not -LARGEST <= low <= high <= LARGEST:
+            point = int(np.argmin(np.abs(spectra[row]) <= LARGEST))
+            detail = f"the value at {axis.span(point, point)} is not a finite float32"
+            found[row] = invalid("non_finite", detail)
+        elif high - low <= FLAT * abs(high):
+            found[row] = invalid("flat", f"every point is {high:g}: dark or saturated")
+    return found
+
+
+class Model:
+    """One bundle, or one for each of several classes.
+
+    >>> model = Model.open("models/tablets")             # doctest: +SKIP
+    >>> [v.verdict for v in model.score(spectra)]        # doctest: +SKIP
+    """
+
+    def __init__(self, bundles: Sequence[Bundle], by_class: bool = False) -> None:
+        self.bundles = {bundle.file.class_name: bundle for bundle in bundles}
+        self.axis = bundles[0].file.axis
+        if len(self.bundles) < len(bundles) or any(bundle.file.axis != self.axis for bundle in bundles):
+            raise BundleError("the bundles of one model must be for different classes, on the same axis")
+        ids = sorted(bundle.id for bundle in bundles)
+        self.id = ids[0] if len(ids) == 1 else short_digest("".join(ids).encode())
+        # A folder of classes that has only one, perhaps in mid-copy, must not pass it for any product.
+        self.several = by_class or len(bundles) > 1
+
+    @classmethod
+    def open(cls, path: Path | str) -> "Model":
+        folders = bundle_folders(Path(path))
+        if not folders:
+            raise BundleError(f"no model at {path}: give the folder that `spectrawatch train --out` wrote")
+        return cls([Bundle.open(folder) for folder in folders], by_class=folders != [Path(path)])
+
+    def judges(self, product: str | None) -> list[Bundle]:
+        """The bundles whose acceptance counts: the product's, or all of them when it is None."""
+        if not self.several or not product:
+            return list(self.bundles.values())
+        self.require_class(product)
+        return [self.bundles[product]]
+
+    def require_class(self, name: str | None) -> None:
+        if name and name not in self.bundles:
+            raise UserError(f"the model has no class {name[:80]!r}; it has {', '.join(self.bundles)}")
+
+    def score(self, spectra: Array, product: str | None = None) -> list[Verdict]:
+        """Judge `spectra` [n, points], which lie on the model's axis.
+
+        With several classes, `product` names the one that must accept; None lets any accept.
+        A model of one class ignores it.
+        """
+        spectra = np.asarray(spectra)
+        if spectra.ndim != 2:
+            raise UserError(f"spectra must be a table [n, points], not of shape {spectra.shape}")
+        if spectra.shape[1] != len(self.axis):
+            detail = f"{spectra.shape[1]} points, where the model has {len(self.axis)}"
+            return self._refuse(len(spectra), "wrong_length", detail)
+        try:
+            self.judges(product)
+        except UserError as error:
+            return self._refuse(len(spectra), "unknown_product", str(error))
+        verdicts: list[Verdict] = []
+        with np.errstate(all="ignore"):
+            for start in range(0, len(spectra), CHUNK):
+                verdicts += self._score_chunk(spectra[start : start + CHUNK], product)
+        return verdicts
+
+    def explain(self, spectra: Array, product: str | None = None) -> list[Region]:
+        """The axis regions that put these valid spectra [n, points] outside the class, the largest first."""
+        if self.several and not product:
+            product = self.score(spectra[-1:])[0].product
+        with np.errstate(all="ignore"):
+            return regions(self.judges(product)[0].contributions(spectra).mean(axis=0), self.axis)
+
+    def _refuse(self, count: int, reason: str, detail: str) -> list[Verdict]:
+        verdicts = [invalid(reason, detail) for _ in range(count)]
+        for verdict in verdicts:
+            verdict.model = self.id
+        return verdicts
+
+    def _score_chunk(self, spectra: Array, product: str | None) -> list[Verdict]:
+        by_class = {name: self._judge(bundle, spectra) for name, bundle in self.bundles.items()}
+        if self.several:
+            rows = zip(*by_class.values(), strict=True)
+            verdicts = [_choose(dict(zip(by_class, row, strict=True)), product) for row in rows]
+        else:
+            (verdicts,) = by_class.values()
+        for row, verdict in unusable(spectra, self.axis).items():
+            verdict.model, verdicts[row] = self.id, verdict
+        return verdicts
+
+    def _judge(self, bundle: Bundle, spectra: Array) -> list[Verdict]:
+        distances, *further = bundle.graph(spectra)
+        limit, gross, model = bundle.file.limits.accept, bundle.file.limits.outlier, self.id
+        verdicts = [
+            Verdict(
+                ACCEPT if d <= limit else REJECT, d / limit, math.erfc(z / 2**0.5) / 2, z, d > gross, model
+            )
+            if 0 <= d < math.inf
+            else self._refuse(1, "unscorable", "the model cannot compute a distance for these values")[0]
+            for d, z in zip(distances.tolist(), bundle.normal_scores(distances).tolist(), strict=True)
+        ]
+        if further:
+            names = bundle.graph.outputs[1:]
+            for verdict, values in zip(verdicts, np.array(further).T.tolist(), strict=True):
+                if verdict.verdict != INVALID:
+                    verdict.outputs = dict(zip(names, values, strict=True))
+        return verdicts
+
+
+def _choose(by_class: dict[str, Verdict], product: str | None) -> Verdict:
+    """One spectrum's verdict from those of every class: the product's, or else the likeliest class's."""
+
+    def remoteness(name: str) -> tuple[bool, bool, float, float]:
+        verdict = by_class[name]
+        return verdict.verdict != ACCEPT, verdict.verdict == INVALID, verdict.z or 0, verdict.ratio or 0
+
+    ranked = sorted(by_class, key=remoteness)
+    name = product or ranked[0]
+    chosen = by_class[name]
+    if chosen.verdict != INVALID:
+        chosen.product = name
+        chosen.classes = [name for name in ranked if by_class[name].verdict == ACCEPT]
+    return chosen

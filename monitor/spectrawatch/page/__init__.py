@@ -1,1 +1,0 @@
-"""The live page: static files, and the snapshot that they ask for."""

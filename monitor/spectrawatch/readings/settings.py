@@ -1,0 +1,57 @@
+"""The settings that say where a line's readings arrive, and in what form."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from spectrawatch.base.settings import Section, Text, check_topic
+from spectrawatch.errors import UserError
+
+MOST_IN_BATCH = 10_000
+
+
+class Fields(Section, frozen=True):
+    """Where each part of a JSON reading is; a dot steps into an object."""
+
+    spectrum: Text = "spectrum"
+    axis: Text = "axis"
+    id: Text = "id"
+    timestamp: Text = "timestamp"
+    product: Text = "product"
+    lot: Text = "lot"
+    sequence: Text = "sequence"
+
+
+class Presence(Section, frozen=True):
+    """A sample is there unless `flag` is false, or the spectrum's mean lies outside the band."""
+
+    flag: Text | None = None
+    min_mean: float = float("-inf")
+    max_mean: float = float("inf")
+
+    def __post_init__(self) -> None:
+        if not self.min_mean < self.max_mean:
+            raise UserError("`min_mean` must be below `max_mean`")
+        if self.flag is None and (self.min_mean, self.max_mean) == (float("-inf"), float("inf")):
+            raise UserError("a presence rule needs `flag`, `min_mean` or `max_mean`")
+
+    def allows(self, mean: float) -> bool:
+        return self.min_mean <= mean <= self.max_mean
+
+
+class Source(Section, frozen=True, kw_only=True):
+    """Where an instrument's readings arrive, and in what form."""
+
+    topic: str
+    payload: Literal["json", "float32"] = "json"
+    spectra_per_message: Annotated[int, Meta(ge=1, le=MOST_IN_BATCH)] = 1
+    max_megabytes: Annotated[float, Meta(ge=0.001, le=256)] = 8
+    fields: Fields = field(default_factory=Fields)
+    presence: Presence | None = None
+
+    def __post_init__(self) -> None:
+        check_topic(self.topic)
+        if self.payload == "json" and self.spectra_per_message != 1:
+            raise UserError("`spectra_per_message` is for `payload: float32`; a JSON batch is an array")
+        if self.payload == "float32" and (self.fields != Fields() or (self.presence and self.presence.flag)):
+            raise UserError("a float32 payload has no fields, so `fields` and a presence `flag` do not apply")

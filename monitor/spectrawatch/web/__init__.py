@@ -1,0 +1,1 @@
+"""HTTP: the live page, metrics and health."""

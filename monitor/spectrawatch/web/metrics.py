@@ -1,0 +1,148 @@
+"""The daemon's figures for Prometheus, gathered only when they are asked for."""
+
+from collections.abc import Iterable, Iterator
+from importlib.metadata import version
+from itertools import accumulate, chain
+
+from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
+from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
+
+from spectrawatch.alarms.states import STATES
+from spectrawatch.daemon.loop import Daemon
+from spectrawatch.line.counters import Histogram
+from spectrawatch.line.judge import Line
+from spectrawatch.web.status import is_current
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+VERSION = version("spectrawatch")
+HELP = {
+    "readings_total": "Readings by verdict.",
+    "invalid_readings_total": "Invalid readings by reason.",
+    "missing_readings_total": "Readings that never arrived, by the gaps in their sequence numbers.",
+    "ratio": "Distance over its limit, of valid readings; up to 1 is accepted.",
+    "last_ratio": "Ratio of the latest reading; absent when that is invalid or out of date.",
+    "last_reading_timestamp_seconds": "When the latest reading arrived; 0 if none has.",
+    "latency_seconds": "Time from receiving a message to its verdict.",
+    "lag_seconds": "Age of the latest reading on arrival, by its own timestamp; absent when silent.",
+    "promised_reject_ratio": "Share of good product that the model is meant to reject.",
+    "quality_evidence_ratio": "Evidence of a change in the product, as a share of what raises the alarm.",
+    "alarm_active": "1 while the alarm's condition holds, even if it is shelved or suppressed.",
+    "alarm_state": "1 for the state that the alarm is in.",
+    "alarm_transitions_total": "Changes of an alarm, by the state that they led to.",
+    "commands_total": "Commands by result.",
+    "model_info": "The model in use.",
+    "model_ok": "0 while the files at the model's path are refused.",
+    "model_loads_total": "Attempts to load the model, by result.",
+    "shadow_readings_total": "Readings by the shadow model's verdict.",
+    "shadow_disagreements_total": "Readings on which the shadow and the live model differ.",
+    "build_info": "The daemon's name and version.",
+    "ready": "1 when /readyz answers 200.",
+    "broker_connected": "1 while connected to the broker.",
+    "broker_connections_total": "Connections made to the broker.",
+    "broker_refusals_total": "Logins, subscriptions and messages that the broker refused.",
+    "broker_queue_delay_seconds": "How long a message waits at the broker before the daemon gets to it.",
+    "unconfirmed_messages": "Messages that the broker has yet to confirm.",
+    "unpublished_events": "Events that the broker has yet to confirm.",
+    "journal_ok": "0 while the journal cannot be written.",
+    "journal_failures_total": "Failed attempts to use the journal.",
+}
+
+Sample = tuple[str, dict[str, str], float | Histogram]
+
+
+def render(daemon: Daemon) -> bytes:
+    registry = CollectorRegistry()
+    registry.register(_Collector(daemon))
+    ProcessCollector(registry=registry)
+    return generate_latest(registry)
+
+
+class _Collector(Collector):
+    def __init__(self, daemon: Daemon) -> None:
+        self._daemon = daemon
+
+    def collect(self) -> Iterable[Metric]:
+        families: dict[str, Metric] = {}
+        samples = list(_of_daemon(self._daemon))
+        for line in self._daemon.lines.values():
+            own = chain(_of_readings(self._daemon, line), _of_alarms(line), _of_models(line))
+            samples += [(name, {"line": line.name, **more}, value) for name, more, value in own]
+        for name, labels, value in samples:
+            full = f"spectrawatch_{name}"
+            if name not in families:
+                kind = "counter" if name.endswith("_total") else "gauge"
+                kind = "histogram" if isinstance(value, Histogram) else kind
+                families[name] = Metric(full.removesuffix("_total"), HELP[name], kind)
+            if isinstance(value, Histogram):
+                _add_histogram(families[name], labels, value)
+            else:
+                families[name].add_sample(full, labels, value)
+        return families.values()
+
+
+def _add_histogram(family: Metric, labels: dict[str, str], histogram: Histogram) -> None:
+    counts = list(accumulate(histogram.counts))
+    for bound, count in zip((*histogram.bounds, float("inf")), counts, strict=True):
+        edge = floatToGoString(bound)  # type: ignore[no-untyped-call]
+        family.add_sample(f"{family.name}_bucket", {**labels, "le": edge}, count)
+    family.add_sample(f"{family.name}_count", labels, counts[-1])
+    family.add_sample(f"{family.name}_sum", labels, histogram.sum)
+
+
+def _each(name: str, label: str, counts: dict[str, int], **labels: str) -> list[Sample]:
+    return [(name, {**labels, label: key}, count) for key, count in counts.items()]
+
+
+def _of_daemon(daemon: Daemon) -> Iterator[Sample]:
+    link = daemon.link
+    yield "build_info", {"daemon": daemon.config.name, "version": VERSION}, 1
+    yield "ready", {}, not daemon.problems()
+    yield "broker_connected", {}, link.connected
+    yield "broker_connections_total", {}, link.connections
+    yield from _each("broker_refusals_total", "action", link.refusals.counts)
+    yield "broker_queue_delay_seconds", {}, link.queue.delay
+    yield "unconfirmed_messages", {}, len(link.outbox) if link.connected else 0
+    yield "unpublished_events", {}, len(daemon.unpublished)
+    yield "journal_ok", {}, not daemon.journal.problem
+    yield "journal_failures_total", {}, daemon.journal.failures
+
+
+def _of_readings(daemon: Daemon, line: Line) -> Iterator[Sample]:
+    tally = line.tally
+    yield from _each("readings_total", "verdict", tally.verdicts)
+    yield from _each("invalid_readings_total", "reason", tally.reasons)
+    yield "missing_readings_total", {}, tally.missing
+    yield "ratio", {}, tally.ratios
+    yield "latency_seconds", {}, tally.latency
+    arrival, ratio, _ = tally.recent[-1] if tally.recent else (0.0, None, "")
+    yield "last_reading_timestamp_seconds", {}, arrival
+    if ratio is not None and is_current(daemon, line):
+        yield "last_ratio", {}, ratio
+    if tally.lag is not None and line.fresh:
+        yield "lag_seconds", {}, tally.lag
+
+
+def _of_alarms(line: Line) -> Iterator[Sample]:
+    yield "quality_evidence_ratio", {}, line.state.panel.chart.level
+    for kind, alarm in line.panel.alarms.items():
+        current = alarm.state
+        yield "alarm_active", {"kind": kind}, alarm.active
+        yield from _each("alarm_state", "state", {state: state == current for state in STATES}, kind=kind)
+    for (kind, state), count in line.tally.transitions.items():
+        yield "alarm_transitions_total", {"kind": kind, "state": state}, count
+    yield from _each("commands_total", "result", line.tally.commands)
+
+
+def _of_models(line: Line) -> Iterator[Sample]:
+    for role, slot in line.slots.items():
+        yield "model_ok", {"role": role}, not slot.problem
+        yield from _each("model_loads_total", "result", slot.loads, role=role)
+        if model := slot.model:
+            methods = {str(bundle.file.settings.get("method", "")) for bundle in model.bundles.values()}
+            yield "model_info", {"role": role, "model": model.id, "method": ",".join(sorted(methods))}, 1
+    if model := line.model:
+        yield "promised_reject_ratio", {}, max(bundle.file.limits.alpha for bundle in model.bundles.values())
+    if "shadow" in line.slots:
+        yield from _each("shadow_readings_total", "verdict", line.tally.shadow_verdicts)
+        yield "shadow_disagreements_total", {}, line.tally.shadow_disagreements

@@ -1,0 +1,84 @@
+"""A line's state at a glance. It is `ok` only when nothing about it is in doubt."""
+
+from typing import Literal, NamedTuple
+
+from spectrawatch.alarms.states import ACKNOWLEDGED, RETURNED, UNACKNOWLEDGED
+from spectrawatch.daemon.loop import Daemon
+from spectrawatch.line.judge import Line
+from spectrawatch.model.verdict import INVALID, NO_SAMPLE, REJECT
+
+# Verdicts that waited this long at the broker no longer describe what is in front of the probe.
+BEHIND_SECONDS = 15
+# The quality alarm takes its time, to be rarely false. Meanwhile, so many rejects should not look normal.
+MANY_REJECTS, OF_LAST = 5, 10
+ALARMS = {
+    "quality": "The product has left its reference class.",
+    "data": "The instrument's readings are unusable.",
+    "silence": "No readings arrive from the instrument.",
+}
+
+
+class Status(NamedTuple):
+    level: Literal["alarm", "unknown", "caution", "ok"]
+    title: str
+    why: str
+
+
+def status(daemon: Daemon, line: Line) -> Status:
+    return _blind(daemon, line) or _alarmed(line) or _doubtful(daemon, line) or _reminder(line)
+
+
+def is_current(daemon: Daemon, line: Line) -> bool:
+    """Whether the latest reading may be shown as the line's present."""
+    return line.fresh and not _blind(daemon, line) and daemon.link.queue.delay < BEHIND_SECONDS
+
+
+def _blind(daemon: Daemon, line: Line) -> Status | None:
+    if not daemon.alive:
+        return Status("unknown", "Monitor stalled", "The monitor has stopped scoring readings.")
+    if not daemon.link.connected:
+        return Status("unknown", "No broker", "No readings can arrive until the broker is back.")
+    if not line.model:
+        return Status("unknown", "No model", "Readings cannot be judged until a model loads.")
+    return None
+
+
+def _alarmed(line: Line) -> Status | None:
+    alarms = line.panel.alarms
+    kinds = [kind for kind, alarm in alarms.items() if alarm.state in (UNACKNOWLEDGED, ACKNOWLEDGED)]
+    if not kinds:
+        return None
+    title = f"{' and '.join(kinds).capitalize()} alarm{'s' * (len(kinds) > 1)}"
+    # With no usable readings, only the fault can be stated in the present tense.
+    return Status("alarm", title, ALARMS[kinds[-1]])
+
+
+def _doubtful(daemon: Daemon, line: Line) -> Status | None:
+    latest, delay = line.latest, daemon.link.queue.delay
+    if latest is None:
+        return Status("unknown", "No readings yet", f"Waiting for the first on {line.settings.topic}.")
+    if not line.fresh:
+        return Status("unknown", "No readings", "The latest reading is too old to describe the line.")
+    if delay >= BEHIND_SECONDS:
+        return Status("unknown", "Catching up", f"Readings wait {delay:.0f} s at the broker.")
+    if latest.reason == NO_SAMPLE:
+        return Status("unknown", "No sample", "There is no product in front of the probe.")
+    if latest.verdict == INVALID:
+        return Status("caution", "Invalid reading", "The latest reading could not be judged.")
+    return None
+
+
+def _reminder(line: Line) -> Status:
+    alarms = line.panel.alarms.items()
+    for kind, alarm in alarms:
+        if alarm.active:
+            return Status("caution", f"Alarm {alarm.state}", ALARMS[kind])
+    latest = [verdict for _, _, verdict in list(line.tally.recent)[-OF_LAST:]]
+    if (rejects := latest.count(REJECT)) >= MANY_REJECTS:
+        return Status("caution", "Many rejects", f"{rejects} of the last {len(latest)}, but no alarm so far.")
+    for kind, alarm in alarms:
+        if alarm.state == RETURNED:
+            return Status("caution", "Alarm cleared", f"The {kind} alarm has yet to be acknowledged.")
+    if line.slots["live"].problem:
+        return Status("caution", "New model refused", "The previous model keeps running.")
+    return Status("ok", "Normal", "Readings arrive, and no alarm is active.")

@@ -1,0 +1,129 @@
+import hashlib
+import json
+import shutil
+
+import onnx
+import pytest
+
+from made_up import foreign, good, spectrawatch
+from plant import reading, wait_for
+from spectrawatch.daemon.model_slots import ModelSlot, Shelf
+from spectrawatch.model import Model
+
+
+def install(model, path):
+    shutil.copytree(model, path, dirs_exist_ok=True)
+    return path
+
+
+def edit_limits(path, **fields):
+    (path / "limits.json").write_text(json.dumps(json.loads((path / "limits.json").read_text()) | fields))
+
+
+def half_copied(path):
+    (path / "model.onnx").write_bytes((path / "model.onnx").read_bytes()[:500])
+
+
+def newer_ir_version(path):
+    graph = onnx.load(path / "model.onnx")
+    graph.ir_version = 99
+    onnx.save(graph, path / "model.onnx")
+    edit_limits(
+        path, sha256={f.name: hashlib.sha256(f.read_bytes()).hexdigest() for f in path.glob("*.onnx")}
+    )
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (half_copied, "digest"),
+        (newer_ir_version, "cannot run"),
+        (lambda path: edit_limits(path, format_version=99), "newer"),
+        (shutil.rmtree, "no model"),
+    ],
+)
+def test_a_bad_successor_leaves_the_old_model_and_is_reported_once(
+    tmp_path, model, other_model, spoil, cause
+):
+    slot = ModelSlot(install(model, tmp_path / "m"), Shelf())
+    spoil(install(other_model, slot.path))
+    assert [slot.refresh() for _ in range(4)] == [False, True, False, False]
+    assert (slot.model.id, cause in slot.problem) == (Model.open(model).id, True)
+    install(other_model, slot.path)
+    assert [slot.refresh() for _ in range(2)] == [False, True]
+    assert (slot.model.id, slot.problem) == (Model.open(other_model).id, None)
+
+
+def test_a_half_copied_folder_of_classes_passes_no_other_class_for_the_product(tmp_path, two_classes):
+    slot = ModelSlot(install(two_classes, tmp_path / "m"), Shelf(), product="plain")
+    shutil.rmtree(slot.path / "plain")
+    assert [slot.refresh(), slot.refresh(), slot.model.id] == [False, True, Model.open(two_classes).id]
+    assert "no class 'plain'" in slot.problem
+    assert Model.open(slot.path).score(foreign(1), "plain")[0].reason == "unknown_product"
+    assert "no class 'plain'" in ModelSlot(slot.path / "spiked", Shelf(), product="plain").problem
+
+
+def test_only_the_pinned_model_goes_live(tmp_path, model, other_model):
+    slot = ModelSlot(install(model, tmp_path / "m"), Shelf(), pin=Model.open(model).id)
+    install(other_model, slot.path)
+    assert [slot.refresh(), slot.refresh(), slot.model.id] == [False, True, slot.pin]
+    assert "pinned" in slot.problem
+
+
+def test_lines_with_the_same_files_share_one_model(model):
+    shelf = Shelf()
+    first, second = ModelSlot(model, shelf), ModelSlot(model, shelf)
+    assert first.model is second.model
+
+
+def test_reloads_under_load_lose_no_reading_and_add_no_series(plant, model, other_model):
+    path = install(model, plant.folder / "live")
+    daemon, client = plant.start(model=path)
+    client.ask(reading(good(1)[0], id=0))
+    series, sent = len(daemon.samples()), [0]
+
+    def stream_until(**fields):
+        def step():
+            first = len(sent)
+            sent.extend(range(first, first + 20))
+            client.publish("plant/a", *(reading(row, id=first + i) for i, row in enumerate(good(20))))
+            return client.events(type="model")[-1].items() >= fields.items()
+
+        wait_for(step)
+
+    ids = [Model.open(each).id for each in (model, other_model)]
+    install(other_model, path)
+    stream_until(change="loaded", model=ids[1])
+    half_copied(path)
+    stream_until(change="refused", model=ids[1])
+    assert (daemon.metric("model_ok"), daemon.metric("model_info", model=ids[1])) == (0, 1)
+    install(model, path)
+    stream_until(change="loaded", model=ids[0])
+    verdicts = client.verdicts(len(sent))
+    assert [int(verdict["id"]) for verdict in verdicts] == sent
+    assert {v["verdict"] for v in verdicts if v["model"] == ids[1]} == {"reject"}
+    assert (len(daemon.samples()), daemon.metric("model_ok")) == (series, 1)
+
+
+def test_a_shadow_is_counted_and_raises_no_alarm(plant, model, other_model):
+    daemon, client = plant.start(model=other_model, shadow=model)
+    client.send(foreign(40))
+    accepted = sum(verdict["verdict"] == "accept" for verdict in client.verdicts(40))
+    assert daemon.metric("shadow_readings_total", verdict="reject") == 40
+    assert daemon.metric("shadow_disagreements_total") == accepted > 30
+    assert daemon.metric("alarm_active") == 0
+
+
+def test_a_line_with_a_bad_model_stops_no_other_and_starts_once_it_is_mended(plant, model):
+    plant.start_broker()
+    half_copied(path := install(model, plant.folder / "bad"))
+    assert "digest" in spectrawatch("run", plant.daemon({"b": {"model": path}}).config, status=1).stderr
+    client, daemon = plant.client(), plant.daemon({"a": {"model": model}, "b": {"model": path}})
+    daemon.start(until="/healthz")
+    client.event("b", change="refused")
+    row = reading(good(1)[0])
+    assert ("ratio" in client.ask(row), client.ask(row, "b")["reason"]) == (True, "no_model")
+    assert daemon.get("/readyz") == (503, "line b has no model\n")
+    install(model, path)
+    client.event("b", change="loaded")
+    assert client.ask(row, "b")["ratio"] == client.ask(row)["ratio"]

@@ -1,0 +1,125 @@
+import base64
+import hashlib
+import json
+
+import msgspec
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spectrawatch.readings.decoder import Decoder
+from spectrawatch.readings.settings import Fields, Presence, Source
+
+
+def decode(message, points=None, **source):
+    payload = message if isinstance(message, bytes) else json.dumps(message).encode()
+    return Decoder(Source(topic="t", **source)).decode(payload, points)
+
+
+def one(message, **source):
+    (reading,), batch = decode(message, **source)
+    assert not batch
+    return reading
+
+
+@given(st.lists(st.floats(allow_nan=False) | st.integers(-(2**53), 2**53), min_size=1))
+def test_numbers_arrive_exactly(values):
+    assert one({"spectrum": values}).spectrum.tolist() == values
+
+
+def test_base64_and_bare_float32_give_the_same_values():
+    values = np.array([0.1, -2.5, 3e7], "<f4")
+    text = base64.b64encode(values.tobytes()).decode()
+    assert one({"spectrum": text}).spectrum.tolist() == values.tolist()
+    assert one(values.tobytes(), payload="float32").spectrum.tolist() == values.tolist()
+
+
+def test_fields_are_found_by_their_paths():
+    fields = Fields(spectrum="data.values", id="meta.n", lot="a.b", product="meta.n.deeper")
+    reading = one({"data": {"values": [1, 2]}, "meta": {"n": 17}, "a.b": "L1"}, fields=fields)
+    assert (reading.spectrum.tolist(), reading.id, reading.lot, reading.product) == ([1, 2], "17", "L1", None)
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    ["2027-01-02T10:00:00Z", "2027-01-02 11:00:00+01:00", "1798884000", 1798884000.0]
+    + [1798884000 * 1000**power for power in range(4)],
+)
+def test_iso_and_epoch_timestamps_mean_the_same_moment(stamp):
+    reading = one({"spectrum": [1], "timestamp": stamp})
+    assert reading.time == 1798884000
+    assert reading.timestamp in (stamp if "-" in str(stamp) else None, "2027-01-02T10:00:00Z")
+
+
+def test_a_reading_with_no_id_gets_a_digest_of_its_message():
+    payload = b'[{"spectrum": [1]}, {"id": "x", "spectrum": [1]}, {"spectrum": [1]}]'
+    digest = hashlib.sha256(payload).hexdigest()[:16]
+    assert [reading.id for reading in decode(payload)[0]] == [f"{digest}-0", "x", f"{digest}-2"]
+
+
+def test_one_bad_reading_does_not_spoil_its_batch():
+    readings, batch = decode([{"id": "a", "spectrum": [float("nan")]}, {"id": "b"}, {"spectrum": [1]}])
+    assert batch
+    assert [reading.fault and reading.fault.reason for reading in readings] == [None, "no_spectrum", None]
+    assert (readings[0].id, np.isnan(readings[0].spectrum).all()) == ("a", True)
+
+
+def test_a_float32_batch_is_split_only_if_the_line_expects_one():
+    payload = np.arange(6, dtype="<f4").tobytes()
+    readings, batch = decode(payload, 3, payload="float32", spectra_per_message=2)
+    assert ([reading.spectrum.tolist() for reading in readings], batch) == ([[0, 1, 2], [3, 4, 5]], True)
+    assert one(payload, points=3, payload="float32").fault.reason == "wrong_length"
+
+
+@pytest.mark.parametrize(
+    ("message", "reason"),
+    [
+        (b"", "malformed"),
+        (b"\xff\xfe\x00", "malformed"),
+        pytest.param(b"[" * 5000 + b"]" * 5000, "malformed", id="deep"),
+        ([], "malformed"),
+        ([{"spectrum": [1]}, 2], "malformed"),
+        ([{}] * 10_001, "oversize"),
+        pytest.param(b" " * 8_000_001, "oversize", id="large"),
+        ({"spectrum": None}, "no_spectrum"),
+        ({"spectrum": [[1, 2], [3, 4]]}, "not_numeric"),
+        ({"spectrum": [1, "2"]}, "not_numeric"),
+        ({"spectrum": [1, True]}, "not_numeric"),
+        ({"spectrum": [1, 10**400]}, "not_numeric"),
+        ({"spectrum": "1,2"}, "not_numeric"),
+        ({"spectrum": [1, 2], "axis": [1]}, "wrong_axis"),
+        ({"spectrum": [1], "id": {}}, "bad_field"),
+        ({"spectrum": [1], "id": "\ud800"}, "bad_field"),
+        ({"spectrum": [1], "lot": "x" * 257}, "bad_field"),
+        ({"spectrum": [1], "sequence": -1}, "bad_field"),
+        ({"spectrum": [1], "timestamp": "01/02/2027"}, "bad_field"),
+        ({"spectrum": [1], "timestamp": 1e300}, "bad_field"),
+    ],
+)
+def test_each_fault_has_its_reason(message, reason):
+    assert one(message).fault.reason == reason
+
+
+def test_a_presence_flag_marks_an_empty_belt_even_with_no_spectrum():
+    presence = Presence(flag="belt.loaded")
+    assert one({"belt": {"loaded": False}}, presence=presence).fault.reason == "no_sample"
+    assert one({"belt": {"loaded": 1}, "spectrum": [1]}, presence=presence).fault is None
+
+
+KEYS = st.sampled_from(Fields.__struct_fields__)
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters(), max_size=5),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner),
+)
+
+
+@given(st.lists(st.binary() | VALUES.map(lambda value: json.dumps(value).encode()), max_size=4))
+def test_any_message_gives_readings_whose_labels_can_be_published(payloads):
+    decoder = Decoder(Source(topic="t"))
+    for payload in payloads:
+        readings, batch = decoder.decode(payload)
+        assert batch or len(readings) == 1
+        for reading in readings:
+            assert reading.id
+            msgspec.json.encode([reading.id, reading.lot, reading.timestamp, reading.sequence, reading.fault])

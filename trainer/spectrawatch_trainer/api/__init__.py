@@ -1,0 +1,1 @@
+"""`train`, `compare` and their results, as users get them."""

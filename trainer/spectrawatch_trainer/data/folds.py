@@ -1,0 +1,77 @@
+"""Which reference rows are held out together."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from spectrawatch.base.arrays import Array
+
+FOLDS = 10
+LEAVE_ONE_OUT_UP_TO = 50
+FEWEST_TO_FIT = 5
+
+
+@dataclass(frozen=True)
+class Folds:
+    """`number` is each row's fold, and `unit` its group of rows that are no independent evidence."""
+
+    number: Array
+    unit: Array
+    description: str
+
+    def __len__(self) -> int:
+        return int(self.number.max()) + 1
+
+    def masks(self) -> list[Array]:
+        """For each fold, the rows that it holds out."""
+        return [self.number == fold for fold in range(len(self))]
+
+    @property
+    def smallest_fit(self) -> int:
+        """The fewest rows that any fold leaves to fit on."""
+        return int(len(self.number) - np.bincount(self.number).max())
+
+
+def in_order_of_appearance(labels: Array) -> Array:
+    """Number the distinct labels from 0."""
+    numbers: dict[object, int] = {}
+    return np.array([numbers.setdefault(label, len(numbers)) for label in labels.tolist()], int)
+
+
+def first_copies(spectra: Array) -> Array:
+    """For each row, the number of the first row that is identical to it."""
+    first: dict[bytes, int] = {}
+    digests = (hashlib.sha1(row.tobytes(), usedforsecurity=False).digest() for row in spectra)
+    return np.array([first.setdefault(digest, i) for i, digest in enumerate(digests)], int)
+
+
+def units(groups: Array) -> Array:
+    """Number the groups from 0. A row whose group is "" stands alone."""
+    labels = [f"group {group}" if group != "" else f"row {i}" for i, group in enumerate(groups.tolist())]
+    return in_order_of_appearance(np.array(labels))
+
+
+def make_folds(spectra: Array, groups: Array | None = None) -> Folds:
+    """Groups and identical rows leave together; so do neighbours, which are often close in time."""
+    copies, n = first_copies(spectra), len(spectra)
+    alone = in_order_of_appearance(copies)
+    if groups is None or (groups == "").all():
+        if n <= LEAVE_ONE_OUT_UP_TO:
+            return Folds(alone, alone, "one row at a time")
+        return Folds(_blocks(alone), alone, f"{FOLDS} blocks of neighbouring rows")
+    unit = in_order_of_appearance(units(groups)[copies])
+    count = int(unit.max()) + 1
+    whole = n <= LEAVE_ONE_OUT_UP_TO or count <= FOLDS
+    how = f"one of {count} groups at a time" if whole else f"{count} groups, kept whole, in {FOLDS} folds"
+    folds = Folds(unit if whole else _blocks(unit), unit, how)
+    if folds.smallest_fit >= FEWEST_TO_FIT:
+        return folds
+    why = "there is a single group" if count == 1 else "nearly all rows are in one group"
+    return Folds(_blocks(alone), alone, f"blocks of neighbouring rows, since {why}")
+
+
+def _blocks(unit: Array) -> Array:
+    count = int(unit.max()) + 1
+    blocks: Array = unit * min(FOLDS, count) // count
+    return blocks

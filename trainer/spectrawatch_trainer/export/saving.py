@@ -1,0 +1,72 @@
+"""Writing a model's folder, so that a reader finds the old model or the new one, whole."""
+
+import ctypes
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from spectrawatch.errors import UserError
+from spectrawatch.model.bundle import EXPLAIN, LIMITS, MODEL, REPORT
+from spectrawatch.model.scorer import bundle_folders
+
+AT_FDCWD, RENAME_EXCHANGE = -100, 2
+
+
+def require_replaceable(out: Path) -> None:
+    """Saving replaces the whole folder, so it must hold nothing but an earlier model."""
+    if out.exists() and not out.is_dir():
+        raise UserError(f"{out} is a file; --out needs a folder")
+    if out.resolve() == Path.cwd():
+        raise UserError("--out cannot be the current folder, since saving replaces it; name one inside it")
+    for path in out.rglob("*"):
+        if (path / LIMITS).is_file():
+            if not _is_one_of_several(path / LIMITS):
+                raise UserError(
+                    f"{out} holds a separate model, {path.relative_to(out)}; choose another --out"
+                )
+        elif path.name not in (MODEL, EXPLAIN, LIMITS, REPORT) or not bundle_folders(out):
+            raise UserError(
+                f"{out} holds {path.relative_to(out)}, which is no part of a model; choose another --out"
+            )
+
+
+def _is_one_of_several(limits: Path) -> bool:
+    """Whether --each-class wrote this bundle. A user's collection of models looks the same from outside."""
+    try:
+        return bool(json.loads(limits.read_bytes())["settings"]["each_class"])
+    except (ValueError, LookupError, TypeError):
+        return False
+
+
+def write_folder(out: Path, files: Mapping[str, bytes]) -> None:
+    """Make `out` hold exactly `files`, whose keys are relative paths."""
+    out = out.resolve()
+    require_replaceable(out)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=f".{out.name}-", dir=out.parent))
+    new = scratch / "new"
+    try:
+        for name, content in files.items():
+            (new / name).parent.mkdir(parents=True, exist_ok=True)
+            with (new / name).open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+        if not out.exists():
+            new.rename(out)
+        elif not _exchange(new, out):
+            out.rename(scratch / "old")
+            new.rename(out)
+    finally:
+        if (scratch / "old").exists() and not out.exists():
+            (scratch / "old").rename(out)
+        shutil.rmtree(scratch)
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """Swap two folders in one step, where the system can (Linux, on most file systems)."""
+    swap = getattr(ctypes.CDLL(None), "renameat2", None) if os.name == "posix" else None
+    return bool(swap and swap(AT_FDCWD, bytes(first), AT_FDCWD, bytes(second), RENAME_EXCHANGE) == 0)

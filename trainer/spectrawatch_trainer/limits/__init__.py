@@ -1,0 +1,1 @@
+"""From distances to limits, error rates and alarm thresholds."""

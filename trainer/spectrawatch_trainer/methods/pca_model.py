@@ -1,0 +1,133 @@
+"""What the methods built on one PCA share: how many components are possible, and the fits of all folds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy.stats import binom
+
+from spectrawatch.base.arrays import Array
+from spectrawatch.errors import UserError
+from spectrawatch_trainer.learners.pca import MOST_AUTOMATIC, Decomposition, Pca
+from spectrawatch_trainer.methods.base import Count, OneClassModel, in_row_order
+from spectrawatch_trainer.methods.reference_rows import Reference
+from spectrawatch_trainer.progress import progress
+
+DOMINANT = 4
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class PcaModel(OneClassModel[Pca]):
+    """`components` is chosen from the reference rows unless given. The statistics are h and q.
+
+    Fitted: `by_components_`, the figure that the choice rested on, for 1, 2, ... components.
+    """
+
+    outputs: ClassVar[tuple[str, ...]] = ("h", "q")
+    search_space: ClassVar[Mapping[str, Sequence[object]]] = {"components": range(1, MOST_AUTOMATIC + 1)}
+
+    components: Count | None = None
+
+    def _fit(self, rows: Array, decomposed: Decomposition | None = None) -> Pca:
+        pca = (decomposed or Decomposition(rows)).pca(self.chosen_["components"])
+        return self._complete(pca, rows, slice(None))
+
+    def _complete(self, pca: Pca, rows: Array, fitted: Array | slice) -> Pca:
+        """The PCA of `rows[fitted]`, with whatever else the method needs of those rows."""
+        return pca
+
+    def _measure(self, fit: Pca, rows: Array) -> Array:
+        return fit.distances(rows)
+
+    def _assess(self, pca: Pca, rows: Array, held: Array) -> Array:
+        """One fold's figure for each number of components; the folds' figures are added up.
+
+        By default, how many held-out rows the published limit accepts.
+        """
+        distances = pca.distances_by_components(rows)
+        return np.array(
+            [self._accepts(distances[~held, a], distances[held, a], a + 1) for a in range(len(pca))]
+        )
+
+    def _accepts(self, training: Array, new: Array, components: int) -> int:
+        """How many `new` rows the published limit accepts, given h and q as [n, 2]."""
+        raise NotImplementedError
+
+    def _pick(self, figures: Array, rows: int) -> int:
+        """By default the rigorous rule: the last number before validation sensitivity falls short.
+
+        Rodionova, Oliveri & Pomerantsev, Chemom. Intell. Lab. Syst. 159 (2016) 89.
+        """
+        self.by_components_ = figures / rows
+        failing = np.flatnonzero(figures < binom.ppf(0.025, rows, 1 - self.alpha))
+        passing = int(failing[0]) if len(failing) else len(figures)
+        if passing:
+            self.notes_.append(f"Components: validation keeps the promised alpha with up to {passing}.")
+        elif self.limits != "training":
+            self.notes_.append("Components: 1; under the published limit, even one rejects more than alpha.")
+        else:
+            self.warnings_.append(
+                f"even one component accepts only {figures[0]} of {rows} validation spectra under the "
+                "published limit: the reference may hold outliers, or groups that differ widely."
+            )
+        return max(passing, 1)
+
+    def _fit_and_hold_out(self, reference: Reference) -> tuple[Pca, Array]:
+        asked = self.components or most_components(reference)
+        whole = Decomposition(reference.prepared)
+        # One more than asked, to see that a residual is left over.
+        pcas = progress(whole.folds(reference, asked + 1), "holding out", "fold", len(reference.folds))
+        folds = [
+            (
+                self._complete(pca, rows, ~held),
+                rows[held],
+                None if self.components else self._assess(pca.first(len(pca) - 1), rows, held),
+            )
+            for held, rows, pca in map(_with_residual, pcas)
+        ]
+        possible = min(len(pca) for pca, _, _ in folds) - 1
+        if self.components and self.components > possible:
+            raise too_many_components(self.components, possible, reference)
+        figures = [figure[:possible] for _, _, figure in folds if figure is not None]
+        chosen = self.components or self._pick(np.sum(figures, axis=0), len(reference))
+        if not self.components and self.limits != "training":
+            q = sum(pca.distances_by_components(rows)[:, :possible, 1].sum(axis=0) for pca, rows, _ in folds)
+            chosen = self._with_dominant(chosen, np.asarray(q))
+        self.chosen_["components"] = chosen
+        parts = [self._measure_all(pca.first(chosen), rows) for pca, rows, _ in folds]
+        return self._fit(reference.prepared, whole), in_row_order(reference, parts)
+
+    def _with_dominant(self, chosen: int, held_out_q: Array) -> int:
+        """Go on to the last component that explains far more of the held-out rows than any after it.
+
+        Such a component is no overfitting, and left in q it would hide every fault smaller than itself.
+        The rigorous rule can stop before it, since the published limit is only an approximation.
+        """
+        gains = -np.diff(held_out_q)
+        above = [a + 2 for a in range(len(gains) - 2) if gains[a] > DOMINANT * gains[a + 1 :].max()]
+        dominant = max(above, default=1)
+        if dominant > chosen:
+            self.notes_.append(f"Raised to {dominant}, which explains far more than any later component.")
+        return max(chosen, dominant)
+
+
+def most_components(reference: Reference) -> int:
+    """The most that an automatic choice considers."""
+    return max(1, min(MOST_AUTOMATIC, len(reference) // 4))
+
+
+def too_many_components(asked: int, possible: int, reference: Reference) -> UserError:
+    return UserError(
+        f"{asked} components are too many: at most {possible} are possible with these "
+        f"{len(reference)} reference spectra, held out {reference.folds.description}"
+    )
+
+
+def _with_residual(fold: tuple[Array, Array, Pca]) -> tuple[Array, Array, Pca]:
+    if len(fold[2]) < 2:
+        raise UserError(
+            "the reference spectra vary in only one way, which leaves no residual to model; "
+            "use measured spectra, with their noise, from several samples"
+        )
+    return fold

@@ -1,0 +1,74 @@
+"""The three forms in which `score` prints its rows, and its closing summary."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from typing import TextIO
+
+import msgspec
+
+from spectrawatch.model.verdict import ACCEPT, INVALID, REJECT
+from spectrawatch.tables.cells import as_text
+from spectrawatch_trainer.data.text import printable
+from spectrawatch_trainer.streams.backtest import Backtest, Row
+
+MOST_ALARMS_LISTED = 50
+
+
+def write_csv(rows: Iterable[Row], test: Backtest, out: TextIO) -> None:
+    outputs = list(dict.fromkeys(name for b in test.model.bundles.values() for name in b.graph.outputs[1:]))
+    texts = ["class", "model", "reason", "detail"]
+    texts += ["product", "classes"] * test.model.several + ["regions"] * test.explain
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(["id", "verdict", "ratio", "p_value", "alarm", "outlier", *outputs, *texts])
+    flags = {True: "true", False: "false", None: ""}
+    for row in rows:
+        v = row.verdict
+        cells = [as_text(v.id or ""), v.verdict, v.ratio, v.p_value, flags[row.alarm], flags[v.outlier]]
+        cells += map((v.outputs or {}).get, outputs)
+        cells += [as_text(row.label), v.model, v.reason, v.detail and as_text(v.detail)]
+        if test.model.several:
+            cells += [as_text(v.product or ""), as_text(";".join(v.classes or ()))]
+        if test.explain:
+            cells.append(as_text(_words(row.regions)))
+        writer.writerow(cells)
+
+
+def write_jsonl(rows: Iterable[Row], test: Backtest, out: TextIO) -> None:
+    for row in rows:
+        more = {"alarm": row.alarm, "class": row.label or None, "regions": row.regions or None}
+        fields = msgspec.to_builtins(row.verdict) | {name: v for name, v in more.items() if v is not None}
+        out.write(msgspec.json.encode({"id": row.verdict.id} | fields).decode() + "\n")
+
+
+def write_table(rows: Iterable[Row], test: Backtest, out: TextIO) -> None:
+    def line(name: str, verdict: str, ratio: str, p: str, alarm: str, remark: str) -> None:
+        print(printable(f"{name:<24} {verdict:<8}{ratio:>9}{p:>10}  {alarm:<7}{remark}").rstrip(), file=out)
+
+    line("id", "verdict", "ratio", "p_value", "alarm", "remarks")
+    for row in rows:
+        v = row.verdict
+        figures = ("", "") if v.ratio is None else (f"{v.ratio:.4g}", f"{v.p_value:.2g}")
+        classes = v.classes is not None and f"classes: {', '.join(v.classes) or 'none'}"
+        remarks = [v.detail, v.outlier and "gross outlier", classes, _words(row.regions)]
+        line(v.id or "", v.verdict, *figures, "ALARM" * row.alarm, "; ".join(str(r) for r in remarks if r))
+
+
+WRITERS = {"table": write_table, "csv": write_csv, "jsonl": write_jsonl}
+
+
+def closing_summary(test: Backtest) -> Iterator[str]:
+    counts = test.counts
+    yield (
+        f"{counts.total()} spectra: {counts[ACCEPT]} accepted, {counts[REJECT]} rejected, "
+        f"{counts[INVALID]} invalid."
+    )
+    yield f"Quality alarms that would have risen: {len(test.episodes) or 'none'}."
+    for episode in test.episodes[:MOST_ALARMS_LISTED]:
+        end = f"cleared at row {episode.cleared}" if episode.cleared else "still active at the end"
+        yield printable(f"  Row {episode.row} ({episode.id}), {end}: {_words(episode.regions)}")
+    if len(test.episodes) > MOST_ALARMS_LISTED:
+        yield f"  and {len(test.episodes) - MOST_ALARMS_LISTED} more; the alarm column has them all."
+
+
+def _words(regions: Iterable[object]) -> str:
+    return "; ".join(map(str, regions))

@@ -1,0 +1,1 @@
+"""From numpy code to ONNX graphs."""

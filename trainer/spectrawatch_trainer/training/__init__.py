@@ -1,0 +1,1 @@
+"""One training run: recipe, selection, validation and conclusion."""

@@ -1,0 +1,107 @@
+"""Is a model fit for use? Fixed rules, so that every report answers alike."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+
+from spectrawatch_trainer.data.text import listing
+from spectrawatch_trainer.limits.rates import Rate
+from spectrawatch_trainer.training.run import TrainedClass
+
+# Of a foreign class: beyond the first share missed it is not detected, beyond the second not reliably.
+UNDETECTED, UNRELIABLE = 0.5, 0.1
+# In multiples of alpha: false rejects that break the promise, and an interval too wide to confirm it.
+BROKEN, UNCONFIRMED = 2, 3
+FEWEST_FOREIGN = 10
+
+
+class Grade(IntEnum):
+    FIT = 0
+    RESERVED = 1
+    UNFIT = 2
+
+    @property
+    def headline(self) -> str:
+        return ("Fit for use", "Fit for use, with reservations", "Not fit for use as it stands")[self]
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    """What the measured rates show, and what casts doubt on the reference spectra."""
+
+    trained: TrainedClass
+    on_rates: list[tuple[Grade, str]]
+    on_reference: list[tuple[Grade, str]]
+
+    @property
+    def findings(self) -> list[tuple[Grade, str]]:
+        """The gravest first."""
+        return self.on_rates + self.on_reference
+
+    @property
+    def grade(self) -> Grade:
+        return max((grade for grade, _ in self.findings), default=Grade.FIT)
+
+
+def conclude(trained: TrainedClass) -> Conclusion:
+    on_rates = sorted([*_false_rejects(trained), *_misses(trained)], key=lambda finding: -finding[0])
+    return Conclusion(trained, on_rates, list(_reference(trained)))
+
+
+def _false_rejects(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
+    rate, alpha = trained.false_rejects, trained.estimator.alpha
+    # Spectra count singly against the promise: that whole batches were rejected is no excuse.
+    low, high = Rate(rate.count, rate.total).interval[0], rate.interval[1]
+    if low > alpha:
+        mend = "use the held-out limit" if trained.estimator.limits == "training" else "add more batches"
+        yield (
+            Grade.UNFIT if rate.value > BROKEN * alpha else Grade.RESERVED,
+            f"It rejects {rate.value:.1%} of good spectra, more than the {100 * alpha:g}% promised. "
+            f"Check the reference spectra, or {mend}.",
+        )
+    elif high > UNCONFIRMED * alpha:
+        yield (
+            Grade.RESERVED,
+            f"The promised {100 * alpha:g}% false rejects is not confirmed: {rate.count} of {rate.total} "
+            f"allows a true rate of up to {high:.1%}. Test the model on more good batches.",
+        )
+
+
+def _misses(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
+    misses = trained.misses
+    if not misses:
+        yield (
+            Grade.RESERVED,
+            "No foreign spectra were given, so nothing here shows which faults the model detects. "
+            "Test it on spectra of wrong or faulty product.",
+        )
+    for grade, least, most, words in (
+        (Grade.UNFIT, UNDETECTED, 1, "It accepts most spectra of {}, so it is no guard against these."),
+        (
+            Grade.RESERVED,
+            UNRELIABLE,
+            UNDETECTED,
+            "It accepts some spectra of {}, so one accepted reading does not rule these out.",
+        ),
+    ):
+        if named := [
+            f"{name} ({r.count} of {r.total})" for name, r in misses.items() if least < r.value <= most
+        ]:
+            yield grade, words.format(listing(named))
+    if few := [
+        f"{name} ({r.total})" for name, r in misses.items() if r.total < FEWEST_FOREIGN and not r.count
+    ]:
+        yield Grade.RESERVED, f"Too few spectra were tested to confirm the miss rate for {listing(few)}."
+
+
+def _reference(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
+    if trained.suspects:
+        yield Grade.RESERVED, f"Suspect reference spectra need checking: {listing(trained.suspects, 5)}."
+    if trained.dropped:
+        yield (
+            Grade.RESERVED,
+            f"Left out as outliers: {listing(trained.dropped, 5)}. If they were good product, "
+            "false rejects will be more frequent than stated.",
+        )
+    for warning in trained.estimator.warnings_:
+        yield Grade.RESERVED, warning[0].upper() + warning[1:]
