@@ -1,5 +1,6 @@
 """Spectra with their labels, as every command receives them."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,6 +9,9 @@ import numpy as np
 from spectrawatch.axis import Axis
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
+
+# The columns, besides the id, that mean the same in a table as in a reading.
+READING_COLUMNS = ("timestamp", "lot", "product", "sequence", "elapsed")
 
 
 @dataclass(frozen=True)
@@ -26,12 +30,28 @@ class Dataset:
     """What a user should know of the reading, such as the columns that were ignored."""
     files: dict[str, str] = field(default_factory=dict)
     """The format of each file that was read, by its path."""
+    columns: dict[str, Array] = field(default_factory=dict)
+    """Those of `READING_COLUMNS` that were given, each as an array of str objects, one a row."""
 
     @classmethod
     def of(
-        cls, spectra: Any, axis: Any = None, *, ids: Any = None, classes: Any = None, groups: Any = None
+        cls,
+        spectra: Any,
+        axis: Any = None,
+        *,
+        ids: Any = None,
+        classes: Any = None,
+        groups: Any = None,
+        **columns: Any,
     ) -> "Dataset":
-        """From an array [n, points] or a DataFrame, whose columns are the axis unless `axis` gives it."""
+        """From an array [n, points] or a DataFrame, whose columns are the axis unless `axis` gives it.
+
+        `timestamp`, `lot`, `product`, `sequence` and `elapsed` may each give a value for every row.
+        With no `groups`, the lot is the group.
+        """
+        if unknown := sorted(set(columns) - set(READING_COLUMNS)):
+            known = ", ".join(("ids", "classes", "groups", *READING_COLUMNS))
+            raise UserError(f"Dataset.of takes no `{unknown[0]}`; its labels are {known}")
         try:
             values = np.asarray(spectra, float)
         except (TypeError, ValueError) as error:
@@ -47,14 +67,24 @@ class Dataset:
                 axis = Axis(values=tuple(map(float, axis)))
             except ValueError:
                 axis = Axis(names=tuple(map(str, axis)))
-        given = (range(1, n + 1) if ids is None else ids, classes, groups)
-        labels = [np.array([""] * n if each is None else list(map(_label, each)), object) for each in given]
-        if len(axis) != points or any(len(each) != n for each in labels):
-            raise UserError(f"the axis needs {points} values, and ids, classes and groups {n} each")
-        return cls(values, axis, labels[0], labels[1], labels[2])
+        if len(axis) != points:
+            raise UserError(f"the axis needs {points} values, not {len(axis)}")
+        given = {name: _labels(name, each, n) for name, each in columns.items() if each is not None}
+        return cls(
+            values,
+            axis,
+            _labels("ids", range(1, n + 1) if ids is None else ids, n),
+            _labels("classes", classes, n),
+            _labels("groups", given.get("lot") if groups is None else groups, n),
+            columns=given,
+        )
 
     def __len__(self) -> int:
         return len(self.spectra)
+
+    def column(self, name: str) -> Array:
+        """One of `READING_COLUMNS`; "" in every row if it was not given."""
+        return self.columns[name] if name in self.columns else np.full(len(self), "", object)
 
     def take(self, rows: Array) -> "Dataset":
         """The rows given by a mask or by their numbers."""
@@ -68,7 +98,26 @@ class Dataset:
             classes=self.classes[kept],
             groups=self.groups[kept],
             faults={new: self.faults[old] for new, old in enumerate(kept.tolist()) if old in self.faults},
+            columns={name: column[kept] for name, column in self.columns.items()},
         )
+
+
+def joined_columns(parts: Sequence[Dataset]) -> dict[str, Array]:
+    """The `columns` of these data sets laid end to end; "" where a part lacks one that another has."""
+    names = [name for name in READING_COLUMNS if any(name in part.columns for part in parts)]
+    return {name: np.concatenate([part.column(name) for part in parts]) for name in names}
+
+
+def _labels(name: str, given: Any, count: int) -> Array:
+    if given is None:
+        return np.full(count, "", object)
+    # Text has a length too, and would give each row one letter.
+    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
+        raise UserError(f"`{name}` needs a list of {count} values, one for each spectrum")
+    labels = np.array([_label(value) for value in given], object)
+    if len(labels) != count:
+        raise UserError(f"`{name}` needs {count} values, one for each spectrum, not {len(labels)}")
+    return labels
 
 
 def _label(value: object) -> str:
