@@ -1,7 +1,7 @@
 """Users' names and ids, made safe and short for a message."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -11,12 +11,8 @@ def printable(words: str) -> str:
     return _CONTROL.sub("?", words)
 
 
-def listed(names: Sequence[str], most: int = 12) -> str:
-    """Names for a message."""
-    shown = ", ".join(printable(name[:60]) or "''" for name in names[:most])
-    return shown + (f" and {len(names) - most} more" if len(names) > most else "")
-
-
 def listing(names: Iterable[object], most: int = 10) -> str:
-    items = [str(name) for name in names]
-    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
+    """The first `most` names for a message, each printable and short, and how many are left."""
+    items = list(names)
+    shown = ", ".join(printable(str(name)[:80]) or "''" for name in items[:most])
+    return shown + (f" and {len(items) - most} more" if len(items) > most else "")

@@ -9,7 +9,7 @@ import numpy as np
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.data.dataset import Dataset
-from spectrawatch_trainer.data.text import listed
+from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.progress import progress
 from spectrawatch_trainer.readers import column_names, size_caps
 from spectrawatch_trainer.readers.axis_header import LONG, counts, steady, strays
@@ -39,7 +39,7 @@ def read(table: Table, options: ReadOptions) -> Iterator[Dataset]:
     axes = [c for c in columns if c == x or (titles[x] and titles[c] == titles[x]) or _alike(values, c, x)]
     ys = _ys(titles, values, [c for c in columns if c not in axes and c not in remarks], x, options)
     ignored = [titles[c] or f"column {c + 1}" for c in columns if c not in {*axes, *ys}]
-    notes = [f"Ignored columns: {listed(ignored, 30)}."] if ignored else []
+    notes = [f"Ignored columns: {listing(ignored, 30)}."] if ignored else []
     if ignored:
         notes.append(f"The axis is {_named(titles, [x])}, and the spectrum is {_named(titles, ys)}.")
     unit = _unit(table.head[:start], above, titles, x, values[:, x])
@@ -75,7 +75,7 @@ def _alike(values: Array, column: int, x: int) -> bool:
 
 
 def _named(titles: list[str], columns: list[int]) -> str:
-    return listed([titles[column] or f"column {column + 1}" for column in columns])
+    return listing([titles[column] or f"column {column + 1}" for column in columns])
 
 
 def _titles(table: Table, above: list[Row], options: ReadOptions) -> list[str]:

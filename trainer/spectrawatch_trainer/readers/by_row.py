@@ -7,7 +7,7 @@ import numpy as np
 
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.data.dataset import Dataset
-from spectrawatch_trainer.data.text import listed
+from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.readers import column_names
 from spectrawatch_trainer.readers.axis_header import LONG, axis_header, monotonic
 from spectrawatch_trainer.readers.header import Header
@@ -33,7 +33,7 @@ def read(table: Table, header: Header | None, options: ReadOptions) -> Iterator[
     plan = make_plan(table, header, body[:200], options)
     used = {*plan.columns, *plan.labels.values()}
     ignored = [title for column, title in enumerate(plan.titles) if title and column not in used]
-    notes = [f"Ignored columns: {listed(ignored, 30)}."] if ignored else []
+    notes = [f"Ignored columns: {listing(ignored, 30)}."] if ignored else []
     if len(body) > 1 and _is_units(body[0], plan):
         notes.append(f"Row {body.pop(0).number} was taken for units.")
     rows = _spectrum_rows(chain(body, table.rest), plan, notes)
@@ -106,7 +106,7 @@ def _spectrum_rows(rows: Iterator[Row], plan: Plan, notes: list[str]) -> Iterato
         seen += 1
         yield row
     if held:
-        notes.append(f"Ignored rows that sum up the table: {listed([text(r.cell(0)) for r in held])}.")
+        notes.append(f"Ignored rows that sum up the table: {listing([text(r.cell(0)) for r in held])}.")
 
 
 def _parse(rows: list[Row], plan: Plan, notes: list[str]) -> Dataset:
@@ -124,9 +124,11 @@ def _parse(rows: list[Row], plan: Plan, notes: list[str]) -> Dataset:
     finite = np.isfinite(values)
     for place in np.flatnonzero(~finite.all(axis=1)).tolist():
         row, column = rows[place], plan.columns[int(finite[place].argmin())]
-        where = f"{row.place(column)} ({listed([plan.titles[column]])})"
+        where = f"{row.place(column)} ({listing([plan.titles[column]])})"
         faults.setdefault(place, f"{where}: {complaint(row.cell(column))}")
     labels = {role: [label(row.cell(column)) for row in rows] for role, column in plan.labels.items()}
+    for name in labels.keys() & {"sequence", "elapsed"}:
+        labels[name] = [text(n) if np.isfinite(n := plan.notation.number(c)) else c for c in labels[name]]
     if plan.axis.names:
         return chunk(values, plan.axis, labels, faults, notes)
     x = np.array(plan.axis.values)

@@ -5,7 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.data.text import listed
+from spectrawatch_trainer.data.dataset import READING_COLUMNS
+from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.readers.notation import Cell, is_number
 from spectrawatch_trainer.readers.options import ReadOptions
 from spectrawatch_trainer.readers.rows import text
@@ -23,8 +24,8 @@ LABELS = {
 LABEL_NAMES = frozenset(name for names in LABELS.values() for name in names)
 # Numbers that say which or when, and so are no process variables.
 BOOKKEEPING = LABEL_NAMES | {
-    *("time", "times", "timestamp", "date", "datetime", "index", "row", "no", "nr", "number", "unnamed0"),
-    *("lot", "product", "sequence", "split", "replicate"),
+    *("time", "times", "date", "datetime", "index", "row", "no", "nr", "number", "unnamed0"),
+    *(*READING_COLUMNS, "split", "replicate"),
 }
 SUMMARIES = {
     *("total", "totals", "sum", "mean", "average", "avg", "mittelwert", "moyenne", "median", "min", "max"),
@@ -108,11 +109,13 @@ def find(names: Sequence[Cell], wanted: str, option: str) -> int:
             return places[0]
     if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
         return int(wanted) - 1
-    raise UserError(f"{option} names {wanted!r}, which is not among {listed([text(name) for name in names])}")
+    raise UserError(
+        f"{option} names {wanted!r}, which is not among {listing([text(name) for name in names])}"
+    )
 
 
 def label_places(names: Sequence[Cell], options: ReadOptions) -> dict[str, int]:
-    """Where `id`, `class` and `group` are, for those that are there."""
+    """Where `id`, `class`, `group` and the columns of a reading are. With no group, the lot is the group."""
     chosen = {"id": options.id_column, "class": options.class_column, "group": options.group_column}
     places = {
         role: find(names, wanted, f"--{role}-column")
@@ -129,4 +132,9 @@ def label_places(names: Sequence[Cell], options: ReadOptions) -> dict[str, int]:
                     f"two columns are named {found}; give the right one's number with --{role}-column"
                 )
             places[role] = keys.index(found)
+    for place, name in enumerate(map(key, names)):
+        if name in READING_COLUMNS and name not in ignored:
+            places.setdefault(name, place)
+    if "lot" in places and options.group_column is None:
+        places.setdefault("group", places["lot"])
     return places

@@ -83,7 +83,8 @@ def _placed(chunk: Dataset, source: Source, kind: str, options: ReadOptions) -> 
     if unit and options.axis_unit not in (None, unit):
         raise UserError(f"its axis is in {unit}, but --axis-unit is {options.axis_unit}")
     if options.class_column != NONE:
-        chunk.classes[chunk.classes == ""] = source.class_name
+        unnamed = chunk.classes == ""
+        chunk.classes[unnamed] = source.class_name or chunk.column("product")[unnamed]
     if options.group_column != NONE:
         chunk.groups[chunk.groups == ""] = source.group
     return replace(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.data.text import listed
+from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.readers.rows import text
 
 # Anything else in a folder must be read or refused, so that no spectrum is passed over.
@@ -51,7 +51,7 @@ def sources(paths: list[Path], labels: Path | None) -> tuple[list[Source], list[
             _stem(path) if stems[_stem(path)] == 1 else "/".join([*(folders or path.parts[-2:-1]), path.name])
         )
         result.append(Source(path, *map(_readable, (name, *folders, "", "")[:3])))
-    return result, [f"Ignored files: {listed(skipped)}."] if skipped else []
+    return result, [f"Ignored files: {listing(skipped)}."] if skipped else []
 
 
 def _walk(folder: Path, seen: set[Path]) -> list[Path]:

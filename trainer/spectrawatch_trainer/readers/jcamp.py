@@ -9,7 +9,7 @@ import numpy as np
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.data.dataset import Dataset
-from spectrawatch_trainer.data.text import listed
+from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.readers import column_names, size_caps
 from spectrawatch_trainer.readers.spectra import on_axis
 
@@ -65,7 +65,7 @@ def _choose(blocks: list[Block], wanted: int | None) -> list[Block]:
         choices = [
             f"{i} {_said(block, 'TITLE')} ({_said(block, 'YUNITS')})" for i, block in enumerate(blocks, 1)
         ]
-        raise UserError(f"choose one of its blocks with --block N: {listed(choices)}")
+        raise UserError(f"choose one of its blocks with --block N: {listing(choices)}")
     return chosen
 
 

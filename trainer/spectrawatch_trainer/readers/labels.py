@@ -40,7 +40,7 @@ class Labels:
                         places = column_names.label_places(header.cells, options)
                     except UserError:
                         continue
-                    if "id" in places and len(places) > 1:
+                    if "id" in places and places.keys() & {"class", "group"}:
                         return list(rows), places
         raise UserError(
             "a labels table needs a column of ids and one of classes or groups; "

@@ -10,8 +10,8 @@ import numpy as np
 from spectrawatch.axis import SAME_POINT, Axis, AxisMismatchError, align
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.data.dataset import Dataset
-from spectrawatch_trainer.data.text import listed
+from spectrawatch_trainer.data.dataset import Dataset, joined_columns
+from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.progress import progress
 
 # Files that share less of the axis than this were not measured in the same way.
@@ -34,6 +34,7 @@ def merge(parts: Iterable[Dataset]) -> Dataset:
     classes = _one_spelling(np.concatenate([chunk.classes for chunk in chunks]), 3, notes)
     groups = _one_spelling(np.concatenate([chunk.groups for chunk in chunks]), 1, notes)
     files = {path: kind for chunk in chunks for path, kind in chunk.files.items()}
+    columns = joined_columns(chunks)
     spectra, done = np.empty((len(ids), len(axis))), 0
     faults: dict[int, str] = {}
     chunks.reverse()
@@ -45,7 +46,7 @@ def merge(parts: Iterable[Dataset]) -> Dataset:
             raise UserError(f"{_file(chunk)} does not fit the other files: {error}") from error
         faults |= {done + row: fault for row, fault in chunk.faults.items() if np.isnan(aligned[row]).any()}
         done += len(chunk)
-    return Dataset(spectra, axis, ids, classes, groups, faults, tuple(dict.fromkeys(notes)), files)
+    return Dataset(spectra, axis, ids, classes, groups, faults, tuple(dict.fromkeys(notes)), files, columns)
 
 
 def _file(chunk: Dataset) -> str:
@@ -93,7 +94,7 @@ def _check_same_kind(main: Axis, examples: dict[Axis, str]) -> None:
             raise UserError(f"of {file} and {examples[main]}, one has an axis and the other named columns")
         if odd := {name.casefold() for name in axis.names} ^ {name.casefold() for name in main.names}:
             raise UserError(
-                f"only one of {file} and {examples[main]} has {listed(sorted(odd))}; "
+                f"only one of {file} and {examples[main]} has {listing(sorted(odd))}; "
                 "leave such columns out with --ignore-columns"
             )
 

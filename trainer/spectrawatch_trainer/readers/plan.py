@@ -17,9 +17,6 @@ from spectrawatch_trainer.readers.notation import Cell, Notation, is_number
 from spectrawatch_trainer.readers.options import ReadOptions
 from spectrawatch_trainer.readers.rows import Row, label, text
 
-# What `alarms history` writes beside a reading.
-_RESULTS = frozenset({"ratio", "pvalue", "z"})
-
 
 @dataclass(frozen=True)
 class Plan:
@@ -73,9 +70,7 @@ def make_plan(table: Table, header: Header | None, sample: list[Row], options: R
         )
         axis = Axis(tuple(found.values.tolist()), unit=unit)
     else:
-        columns = _variables(
-            free, sample, is_history="timestamp" in map(column_names.key, cells) and "id" in labels
-        )
+        columns = _variables(free, sample)
         axis = Axis(names=tuple(label(cells[column]) for column in columns))
     tally = Counter(axis.values or [name.casefold() for name in axis.names])
     if len(tally) < len(columns):
@@ -132,12 +127,16 @@ def _names_rows(
     return is_only_one and (is_whole or not text(cells[0]) or bool(column_names.axis_kind(cells[0])))
 
 
-def _variables(cells: list[Cell], sample: list[Row], is_history: bool) -> list[int]:
+def _variables(cells: list[Cell], sample: list[Row]) -> list[int]:
     """The named columns that hold numbers."""
     columns = []
-    for column, cell in enumerate(cells):
+    keys = list(map(column_names.key, cells))
+    # `history` writes its results first, and ends them with the model.
+    last = next((name for name in ("shadowmodel", "model") if name in keys and "verdict" in keys), None)
+    results = keys.index(last) + 1 if last else 0
+    for column, cell in enumerate(cells[results:], results):
         name = column_names.stem(cell)
-        if not text(cell) or name in column_names.BOOKKEEPING or (is_history and name in _RESULTS):
+        if not text(cell) or name in column_names.BOOKKEEPING:
             continue
         filled = [row.cells[column] for row in sample if column < row.width and text(row.cells[column])]
         numbers = sum(map(is_number, filled))

@@ -13,6 +13,9 @@ from spectrawatch.errors import UserError
 from spectrawatch.tables.cells import from_text
 from spectrawatch_trainer.readers.notation import Cell, Notation
 
+# A cell among the first so many is cut from its line; for any other, the line is split once.
+_LEADING_CELLS = 32
+
 
 def text(cell: Cell) -> str:
     """What a cell says, in one spelling for text that looks the same."""
@@ -91,6 +94,8 @@ class Line(Row):
     def cell(self, column: int) -> Cell:
         if column < len(self._lead):
             return self._lead[column]
+        if column >= _LEADING_CELLS:
+            return super().cell(column)
         return self.line.split(self.separator, column + 1)[column] if column < self.width else ""
 
     def _all_at_once(self, first: int, stop: int, notation: Notation) -> Array | None:

@@ -7,7 +7,7 @@ import numpy as np
 from spectrawatch.axis import Axis
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.data.dataset import Dataset
+from spectrawatch_trainer.data.dataset import READING_COLUMNS, Dataset
 from spectrawatch_trainer.readers import size_caps
 from spectrawatch_trainer.readers.axis_header import MANY, monotonic, steady
 from spectrawatch_trainer.readers.column_names import LABELS
@@ -36,7 +36,10 @@ def chunk(
     ids, classes, groups = (
         np.array((labels or {}).get(role, [""] * len(values)), dtype=object) for role in LABELS
     )
-    return Dataset(values, axis, ids, classes, groups, found, tuple(notes))
+    columns = {
+        name: np.array(cells, object) for name, cells in (labels or {}).items() if name in READING_COLUMNS
+    }
+    return Dataset(values, axis, ids, classes, groups, found, tuple(notes), columns=columns)
 
 
 def on_axis(

@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
@@ -91,4 +92,6 @@ def _rows(sheet: CalamineSheet) -> Iterator[Row]:
 def _cell(value: object) -> Cell:
     if type(value) is int:
         return float(value)
+    if isinstance(value, datetime):
+        return value.isoformat()
     return value.value if isinstance(value, CellError) else str(value)

@@ -10,7 +10,7 @@ import numpy as np
 from spectrawatch.axis import Axis
 from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.data.dataset import Dataset
-from spectrawatch_trainer.data.text import listed, printable
+from spectrawatch_trainer.data.text import listing, printable
 
 Facts = Iterator[tuple[str, str]]
 MOST = 10
@@ -23,7 +23,7 @@ def of_data(data: Dataset) -> Facts:
     yield "Axis", _axis(data.axis)
     if not np.isnan(data.spectra).all():
         yield "Values", f"{np.nanmin(data.spectra):.6g} to {np.nanmax(data.spectra):.6g}"
-    yield "Ids", listed(data.ids.tolist(), 5)
+    yield "Ids", listing(data.ids.tolist(), 5)
     yield "Classes", _tally(data.classes)
     yield "Groups", _tally(data.groups)
     yield from (("Duplicates", line) for line in list(_duplicates(data)) or ["none"])
@@ -49,7 +49,7 @@ def of_model(folder: Path) -> list[tuple[str, str]]:
         file, limits = bundle.file, bundle.file.limits
         facts += [
             ("", ""),
-            ("Class", listed([file.class_name]) if file.class_name else "(not named)"),
+            ("Class", listing([file.class_name]) if file.class_name else "(not named)"),
             ("Bundle", f"{bundle.id}, format version {file.format_version}; digests and self-test hold"),
             ("Limits", f"{limits.kind}, alpha {limits.alpha:g}"),
             ("Limits", f"accept up to {limits.accept:.6g}; gross outlier beyond {limits.outlier:.6g}"),
@@ -65,7 +65,7 @@ def of_model(folder: Path) -> list[tuple[str, str]]:
 
 def _axis(axis: Axis) -> str:
     if axis.names:
-        return f"{len(axis)} named variables: {listed(axis.names)}"
+        return f"{len(axis)} named variables: {listing(axis.names)}"
     direction = "rising" if axis.values[0] <= axis.values[-1] else "falling"
     return f"{len(axis)} points, {axis.span()}, {direction}{'' if axis.unit else ', unit not stated'}"
 
@@ -75,19 +75,19 @@ def _tally(labels: Array) -> str:
     unlabelled = counts.pop("", 0)
     if not counts:
         return "none"
-    named = listed([f"{name[:45]} ({count})" for name, count in counts.items()])
+    named = listing([f"{name[:45]} ({count})" for name, count in counts.items()])
     return f"{len(counts)}: {named}" + (f"; {unlabelled} without one" if unlabelled else "")
 
 
 def _duplicates(data: Dataset) -> Iterator[str]:
     if repeated := [name for name, count in Counter(data.ids.tolist()).items() if count > 1]:
-        yield f"ids used more than once: {listed(repeated)}"
+        yield f"ids used more than once: {listing(repeated)}"
     by_values = defaultdict(list)
     for row, (name, spectrum) in enumerate(zip(data.ids, data.spectra, strict=True)):
         if row not in data.faults:
             by_values[hashlib.sha256(spectrum.tobytes()).digest()].append(name)
     same = [ids for ids in by_values.values() if len(ids) > 1]
-    yield from (f"identical spectra: {listed(ids)}" for ids in same[:MOST])
+    yield from (f"identical spectra: {listing(ids)}" for ids in same[:MOST])
     if len(same) > MOST:
         yield f"and {len(same) - MOST} more sets of identical spectra"
 
