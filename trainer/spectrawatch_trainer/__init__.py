@@ -12,9 +12,9 @@ _MODULES = {
     "ClassStatistics": "training.class_statistics",
     "Dataset": "data.dataset",
     "Recipe": "training.recipe",
-    "compare": "comparison.running",
+    "compare": "api.comparing",
     "read": "readers",
-    "train": "training.run",
+    "train": "api.training",
 }
 __all__ = list(_MODULES)
 

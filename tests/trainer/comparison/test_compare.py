@@ -10,7 +10,7 @@ from spectrawatch.cli import main
 from spectrawatch.errors import UserError
 from spectrawatch_trainer import Dataset, DDSimca, compare
 from spectrawatch_trainer.comparison.baselines import BASELINES, PlsDa
-from spectrawatch_trainer.comparison.running import Comparison, Result
+from spectrawatch_trainer.comparison.running import ComparedMethods, Result
 from spectrawatch_trainer.comparison.tables import conclusion
 from spectrawatch_trainer.comparison.trials import Key
 from spectrawatch_trainer.data.splits import Splitter
@@ -118,15 +118,18 @@ def test_the_conclusion_passes_over_a_method_that_breaks_its_promise(data):
         result("simca", 0.95, 0.75, 0.7),
         result("ocsvm", 0.95, 0.3, 0.4),
     ]
-    headline, detail = conclusion(Comparison(data, Recipe(), "good", 2, results, []))
+    headline, detail = conclusion(ComparedMethods(data, Recipe(), "good", 2, results, []))
     assert headline == "No clear winner; first by efficiency: uneq"
     assert "Not shown to be worse: simca." in detail
     assert (
-        "ocsvm, and it misses 65.0%" in conclusion(Comparison(data, Recipe(), "good", 2, results[3:], []))[1]
+        "ocsvm, and it misses 65.0%"
+        in conclusion(ComparedMethods(data, Recipe(), "good", 2, results[3:], []))[1]
     )
-    clear, _ = conclusion(Comparison(data, Recipe(), "good", 2, results[1::2], []))
+    clear, _ = conclusion(ComparedMethods(data, Recipe(), "good", 2, results[1::2], []))
     assert clear == "Best one-class method on this data: uneq"
-    assert conclusion(Comparison(data, Recipe(), "good", 2, results[:1], []))[0].startswith("No method keeps")
+    assert conclusion(ComparedMethods(data, Recipe(), "good", 2, results[:1], []))[0].startswith(
+        "No method keeps"
+    )
 
 
 def test_without_foreign_rows_there_is_sensitivity_alone_and_invalid_ones_are_named(data):

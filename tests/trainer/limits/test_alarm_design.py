@@ -80,7 +80,7 @@ def test_a_file_sorted_by_batch_is_not_taken_for_a_slow_line():
 
 def test_a_drift_too_slow_for_the_rows_is_warned_of():
     def warnings(memory):
-        return " ".join(train(good(200, memory=memory), report=False).classes[0].estimator.warnings_)
+        return " ".join(train(good(200, memory=memory), report=False).classes[0].warnings)
 
     assert "drift slowly" in warnings(0.97)
     assert "drift slowly" not in warnings(0.5)

@@ -67,8 +67,23 @@ def gross(spectra):
     }
 
 
+@pytest.mark.filterwarnings("ignore:fit ignores y")
 def test_it_is_a_scikit_learn_estimator(method):
     check_estimator(estimator(method), on_skip=None)
+
+
+def test_groups_given_as_y_are_not_dropped_in_silence(method):
+    with pytest.warns(UserWarning, match="groups="):
+        estimator(method).fit(REFERENCE[:20], np.arange(20) // 2)
+
+
+def test_recalibrating_gives_a_copy_whose_limit_suits_the_new_spectra(method):
+    fitted, run = usual(method).estimator, good(200, seed=5)
+    before, copy = fitted.limit_, fitted.recalibrated(run)
+    assert fitted.limit_ is before
+    assert copy.limit_.accept != before.accept
+    assert np.array_equal(copy.distance(run), fitted.distance(run))
+    assert 0.01 < (copy.predict(run) == -1).mean() < 0.1
 
 
 def test_the_example_in_its_docstring_runs(method):

@@ -13,8 +13,8 @@ from made_up import axis, foreign, good, peak, write_csv
 from spectrawatch.errors import UserError
 from spectrawatch.model import Model
 from spectrawatch_trainer import Dataset, compare, train
+from spectrawatch_trainer.api.training import Training
 from spectrawatch_trainer.methods import METHODS
-from spectrawatch_trainer.training.run import Training
 
 NAMES = ["<b>A</b>&amp;", r"_$\x$ {{7*7}}", "咖啡 قهوة", '"><script>alert(1)</script>']
 ODD_ID = "<img src=x>$a^$"

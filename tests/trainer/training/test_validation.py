@@ -14,7 +14,7 @@ def calibrated(tmp_path):
     def calibrated(run, columns=None, classes=None, **settings):
         path = write_csv(tmp_path / "run.csv", run, **(columns or {}))
         data = Dataset.of(REFERENCE, axis(96), classes=classes)
-        return train(data, calibrate=[str(path)], **settings).classes[0].estimator
+        return train(data, calibrate=[str(path)], **settings).classes[0]
 
     return calibrated
 
@@ -23,13 +23,16 @@ def test_foreign_spectra_in_a_calibration_run_never_widen_the_limit(calibrated):
     run = np.vstack([RUN, foreign(20)])
     with pytest.raises(UserError, match="calibration run has several classes"):
         calibrated(run, MIXED)
-    assert calibrated(run, MIXED, reference="good").limit_.accept == calibrated(RUN).limit_.accept
+    assert (
+        calibrated(run, MIXED, reference="good").estimator.limit_.accept
+        == calibrated(RUN).estimator.limit_.accept
+    )
 
 
 def test_invalid_readings_and_reference_spectra_are_left_out_of_a_calibration_run(calibrated):
-    estimator = calibrated(np.vstack([REFERENCE, RUN, np.full((1, 96), np.nan), np.ones((1, 96))]))
-    assert estimator.limit_.accept == calibrated(RUN).limit_.accept
-    assert estimator.notes_[-1].endswith("among the reference spectra: 32.")
+    trained = calibrated(np.vstack([REFERENCE, RUN, np.full((1, 96), np.nan), np.ones((1, 96))]))
+    assert trained.estimator.limit_.accept == calibrated(RUN).estimator.limit_.accept
+    assert trained.notes[-1].endswith("among the reference spectra: 32.")
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
     data = read(args.data, recipe.read)
 
     # Imported last: a mistake above is reported without the wait for scikit-learn.
-    from spectrawatch_trainer.comparison.running import compare
+    from spectrawatch_trainer.api.comparing import compare
     from spectrawatch_trainer.comparison.tables import remarks
     from spectrawatch_trainer.data.text import printable
     from spectrawatch_trainer.terminal.compare_output import WRITERS

@@ -37,8 +37,8 @@ def run(args: argparse.Namespace) -> None:
 
     # Imported last: a mistake above is reported without the wait for scikit-learn.
     with waiting("making the model"):
+        from spectrawatch_trainer.api.training import train
         from spectrawatch_trainer.terminal.train_output import summary
-        from spectrawatch_trainer.training.run import train
 
         training = train(data, recipe=recipe)
         lines = summary(training, args.out)

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.comparison import DEFAULT_REPEATS, MOST_REPEATS
+from spectrawatch_trainer.comparison import MOST_REPEATS
 from spectrawatch_trainer.comparison.baselines import BASELINES
 from spectrawatch_trainer.comparison.trials import Figures, Key, Trial, run_trial
 from spectrawatch_trainer.data.classes import class_counts, judgeable, reference_classes, without
@@ -67,7 +66,9 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ComparedMethods:
+    """Each method's figures on the same splits."""
+
     data: Dataset
     recipe: Recipe
     reference: str
@@ -83,28 +84,14 @@ class Comparison:
     def alpha(self) -> float:
         return self.recipe.alpha or OneClassModel.alpha
 
-    def report(self) -> str:
-        """The comparison, as one HTML page."""
-        from spectrawatch_trainer.report.comparison_page import comparison_page  # matplotlib is slow to load
 
-        return comparison_page(self)
-
-
-def compare(
-    data: Dataset | Array,
-    methods: Sequence[str] | None = None,
-    repeats: int = DEFAULT_REPEATS,
-    recipe: Recipe | None = None,
-    **settings: Any,
-) -> Comparison:
-    """Train and judge `methods` on the same `repeats` splits of `data`. `settings` are those of a recipe.
-
-    By default every one-class method runs, and with foreign classes every discriminant baseline too.
-    """
-    recipe = (recipe or Recipe()).updated(settings)
+def compare_methods(
+    data: Dataset, recipe: Recipe, methods: Sequence[str] | None, repeats: int, calibration: Dataset | None
+) -> ComparedMethods:
+    """Train and judge `methods`, or all that apply, on the same `repeats` splits of `data`."""
     if not 1 <= repeats <= MOST_REPEATS:
         raise UserError(f"--repeats must be from 1 to {MOST_REPEATS}, not {repeats}")
-    data = without(data if isinstance(data, Dataset) else Dataset.of(data), recipe.exclude)
+    data = without(data, recipe.exclude)
     if recipe.reference is None and len(set(data.classes)) > 1:
         raise UserError(f"name the good class with --reference CLASS; the data has {class_counts(data)}")
     (reference,) = reference_classes(data, recipe.reference)
@@ -123,11 +110,11 @@ def compare(
         notes.append(f"Each side of a split uses at most {MOST_ROWS} spectra of a class, evenly spread.")
     trials = [Trial(method, *split) for split in splits for method in methods]
     for_train = recipe.updated({"exclude": [], "each_class": False})
-    outcomes = sweep(partial(run_trial, data, reference, for_train), trials, "comparing")
+    outcomes = sweep(partial(run_trial, data, reference, for_train, calibration), trials, "comparing")
     results = [_result(method, outcomes[i :: len(methods)]) for i, method in enumerate(methods)]
     if not any(result.splits for result in results):
         raise UserError(f"no method could be fitted; {results[0].method}: {results[0].refusals[0]}")
-    return Comparison(data, recipe, reference, repeats, results, notes)
+    return ComparedMethods(data, recipe, reference, repeats, results, notes)
 
 
 def _result(method: str, outcomes: Sequence[Figures | str]) -> Result:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from spectrawatch_trainer.comparison.running import Comparison, Result, Spread
+from spectrawatch_trainer.comparison.running import ComparedMethods, Result, Spread
 from spectrawatch_trainer.comparison.trials import Key
 from spectrawatch_trainer.data.splits import HELD_SHARE
 from spectrawatch_trainer.methods import DEFAULT_METHOD
@@ -30,7 +30,7 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
 
-def introduction(comparison: Comparison) -> str:
+def introduction(comparison: ComparedMethods) -> str:
     splits = "1 split" if comparison.repeats == 1 else f"the same {comparison.repeats} splits"
     return (
         f"Reference {comparison.reference or 'spectra'}, alpha {comparison.alpha:g}, on {splits}: about "
@@ -40,7 +40,7 @@ def introduction(comparison: Comparison) -> str:
     )
 
 
-def conclusion(comparison: Comparison) -> tuple[str, str]:
+def conclusion(comparison: ComparedMethods) -> tuple[str, str]:
     """A headline, and what it rests on."""
     fitted = [r for r in comparison.results if r.kind == "one-class" and r.splits and not r.refusals]
     if not fitted:
@@ -89,7 +89,7 @@ def _behind(result: Result, best: Result) -> bool:
     return len(leads) > 1 and fmean(leads) > stdev(leads)
 
 
-def tables(comparison: Comparison) -> list[Table]:
+def tables(comparison: ComparedMethods) -> list[Table]:
     """Those that have something to show."""
     results, foreign = comparison.results, comparison.foreign_classes
     found = [_table("Overall", results, {h: Key(figure) for figure, h in HEADINGS.items()})]
@@ -105,7 +105,7 @@ def tables(comparison: Comparison) -> list[Table]:
     return [table for table in found if table.rows]
 
 
-def remarks(comparison: Comparison) -> Iterator[str]:
+def remarks(comparison: ComparedMethods) -> Iterator[str]:
     yield from comparison.notes
     yield from (f"{result.method}: {result.note}" for result in comparison.results if result.note)
     if any(result.kind == "discriminant" for result in comparison.results):

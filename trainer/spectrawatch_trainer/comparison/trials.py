@@ -21,7 +21,7 @@ from spectrawatch_trainer.methods.base import OneClassModel, is_spectral
 from spectrawatch_trainer.preprocessing.chain import Chain
 from spectrawatch_trainer.preprocessing.steps import make_steps
 from spectrawatch_trainer.training.recipe import Recipe
-from spectrawatch_trainer.training.run import train
+from spectrawatch_trainer.training.run import train_classes
 
 TIMED_ROWS = 128
 MOST_WITHHELD = 8
@@ -46,23 +46,29 @@ class Trial:
     held: Array
 
 
-def run_trial(data: Dataset, reference: str, recipe: Recipe, trial: Trial) -> Figures | str:
+def run_trial(
+    data: Dataset, reference: str, recipe: Recipe, calibration: Dataset | None, trial: Trial
+) -> Figures | str:
     """The figures, or why there are none."""
-    run = _discriminant if trial.method in BASELINES else _one_class
+    fitting, held = data.take(trial.fitting), data.take(trial.held)
     try:
-        return run(trial.method, data.take(trial.fitting), data.take(trial.held), reference, recipe)
+        if trial.method in BASELINES:
+            return _discriminant(trial.method, fitting, held, reference, recipe)
+        return _one_class(trial.method, fitting, held, reference, recipe, calibration)
     except Exception as error:  # whatever stops one method, the others' figures are still wanted
         return str(error) or repr(error)
 
 
-def _one_class(method: str, fitting: Dataset, held: Dataset, reference: str, recipe: Recipe) -> Figures:
+def _one_class(
+    method: str, fitting: Dataset, held: Dataset, reference: str, recipe: Recipe, calibration: Dataset | None
+) -> Figures:
     """What `train` would make of these rows, judged as the monitor would."""
     settings = {
         "method": method,
         "parameters": recipe.parameters if method == recipe.method else {},
         "components": recipe.components if hasattr(method_class(method), "components") else None,
     }
-    model = train(fitting, recipe=recipe.updated(settings)).model
+    model = train_classes(fitting, recipe.updated(settings), calibration=calibration).model
     figures = {Key("microseconds"): _microseconds(model.score, held.spectra)}
     for prefix, part in (("", held), ("training_", fitting)):
         verdicts = model.score(part.spectra)

@@ -15,11 +15,11 @@ from spectrawatch.events import Event
 from spectrawatch.model.verdict import ACCEPT, INVALID, REJECT, Verdict
 from spectrawatch.mqtt.settings import BrokerSettings
 from spectrawatch.mqtt.short_session import Visit
+from spectrawatch_trainer.api.training import train
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.demo import plant
 from spectrawatch_trainer.demo.example import LINE, TOPIC, fermentation, write_config
 from spectrawatch_trainer.streams.publisher import replay
-from spectrawatch_trainer.training.run import train
 
 ROW = 50
 

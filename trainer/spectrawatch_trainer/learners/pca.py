@@ -1,6 +1,5 @@
 """Principal components of the reference rows and of every fold, and the distances h and q."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,6 @@ from scipy.linalg.blas import dgemv, dsymv
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from spectrawatch.base.arrays import Array
-from spectrawatch_trainer.methods.reference_rows import Reference
 
 MOST_AUTOMATIC = 10
 
@@ -92,12 +90,6 @@ class Decomposition:
         # An eigenvector's sign is arbitrary; fixing it makes plots and graphs repeatable.
         signs = np.sign(loadings[np.abs(loadings).argmax(axis=0), np.arange(len(values))])
         return Pca(self._mean + shift, loadings * signs, values / (n - 1))
-
-    def folds(self, reference: Reference, components: int) -> Iterator[tuple[Array, Array, Pca]]:
-        """`reference.splits()`, each with the PCA of the rest. This decomposes `reference.prepared`."""
-        for held, rows in reference.splits():
-            own = reference.chain.learns
-            yield held, rows, fit_pca(rows[~held], components) if own else self.pca(components, held)
 
 
 def fit_pca(rows: Array, components: int) -> Pca:

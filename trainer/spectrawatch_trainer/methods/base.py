@@ -1,5 +1,7 @@
 """The contract of every one-class method, and all that they share: folds, limits and scikit-learn's signs."""
 
+import copy
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -25,6 +27,7 @@ from spectrawatch_trainer.limits.tails import (
     require_reach,
     thin_data_warnings,
 )
+from spectrawatch_trainer.methods.diagnostics import Diagnostics
 from spectrawatch_trainer.methods.reference_rows import Reference
 from spectrawatch_trainer.preprocessing.chain import Chain
 from spectrawatch_trainer.preprocessing.formulas import FORMULAS
@@ -120,22 +123,30 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
         """The numbers of the rows of `X`, as given to `fit`, that look like gross outliers."""
         return np.flatnonzero(self.held_out_ > self.limit_.outlier)
 
+    def diagnostics(self) -> Diagnostics:
+        """What the report and the summary can show of the fitted model's inside."""
+        return Diagnostics()
+
     # What users call
 
-    def fit(self, X: Any, y: object = None, groups: Any = None, axis: Axis | None = None) -> Self:
+    def fit(self, X: Any, y: object = None, *, groups: Any = None, axis: Axis | None = None) -> Self:
         """Learn good product from reference spectra `X` [n, points].
 
         Rows with the same label in `groups` (replicates, a batch) are held out together.
         `axis` is needed only by a `cut` step, which otherwise counts points from 1.
+        `y` is ignored, as scikit-learn requires of an outlier detector.
         """
+        if y is not None and groups is None:
+            warnings.warn(
+                "fit ignores y; to hold out groups together, write fit(X, groups=...)", stacklevel=2
+            )
         self.check_parameters()
         X = validate_data(self, X, dtype=np.float64, order="C", ensure_min_samples=2, ensure_min_features=2)
-        if groups is not None and len(groups) != len(X):
-            raise UserError(f"there are {len(groups)} group labels for {len(X)} spectra")
+        groups = _group_labels(groups, len(X))
         require_rows(X)
         require_reach(self.limits, self.alpha, len(X))
         self.axis_ = axis or Axis(tuple(range(1, X.shape[1] + 1)))
-        self.folds_ = make_folds(X, None if groups is None else np.asarray(groups, object))
+        self.folds_ = make_folds(X, groups)
         self.chosen_: dict[str, Any] = {}
         self.notes_: list[str] = []
         self.warnings_ = thin_data_warnings(self.alpha, self.folds_.unit)
@@ -156,6 +167,20 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
         self.training_ = self._distance(self.training_statistics_)
         self.limit_ = Limit.from_tail(self._tail(), self.alpha, len(X))
         return self
+
+    def recalibrated(self, X: Any, groups: Any = None) -> Self:
+        """A copy with the same fit, whose limit is set on other good spectra `X` [n, points]."""
+        if self.limits == "training":
+            raise UserError(
+                "a training limit comes from the reference spectra; it cannot be used with --calibrate"
+            )
+        distances = self.distance(X)
+        require_reach(self.limits, self.alpha, len(distances))
+        units = make_folds(np.asarray(X, float), _group_labels(groups, len(distances))).unit
+        model = copy.copy(self)
+        model.limit_ = Limit.from_tail(held_out_tail(self.limits, distances, units), self.alpha, len(units))
+        model.warnings_ = thin_data_warnings(self.alpha, units)
+        return model
 
     def distance(self, X: Any) -> Array:
         """How far each spectrum of `X` [n, points] lies from the class; accepted up to `limit_.accept`."""
@@ -267,6 +292,12 @@ def in_row_order(reference: Reference, by_fold: Sequence[Array]) -> Array:
 def chunks(rows: Array) -> list[Array]:
     size = max(32, min(1024, CHUNK_VALUES // rows.shape[1]))
     return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+def _group_labels(groups: Any, rows: int) -> Array | None:
+    if groups is not None and len(groups) != rows:
+        raise UserError(f"there are {len(groups)} group labels for {rows} spectra")
+    return None if groups is None else np.asarray(groups, object)
 
 
 def require_rows(X: Array) -> None:

@@ -14,12 +14,14 @@ from spectrawatch_trainer.methods.base import Count, OneClassModel, in_row_order
 from spectrawatch_trainer.methods.consensus_members import (
     COORDINATES,
     FLOOR,
+    MEMBERS,
     MOST_FITTED,
     Panel,
     Settings,
     View,
     some,
 )
+from spectrawatch_trainer.methods.diagnostics import Diagnostics
 from spectrawatch_trainer.methods.reference_rows import Reference
 from spectrawatch_trainer.preprocessing.chain import Chain
 
@@ -164,6 +166,10 @@ class Consensus(OneClassModel[Panel]):
         shares = np.exp(scores - np.logaddexp.reduce(scores, axis=1)[:, None]) + EXPLAINING
         parts = np.stack(self.fit_.deviations(rows), axis=1)
         return [(parts * np.sqrt(shares / (np.vecdot(parts, parts) + FLOOR))[:, :, None]).sum(axis=1)]
+
+    def diagnostics(self) -> Diagnostics:
+        """The names of the members."""
+        return Diagnostics(members=MEMBERS)
 
     def suspects(self, X: Array) -> Array:
         logs = np.log(self.held_out_)

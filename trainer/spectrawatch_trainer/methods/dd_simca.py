@@ -3,7 +3,7 @@
 Pomerantsev, J. Chemom. 22 (2008) 601; Pomerantsev & Rodionova, J. Chemom. 28 (2014) 429 and 518.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -15,6 +15,7 @@ from spectrawatch_trainer.learners.pca import Pca, fit_pca
 from spectrawatch_trainer.learners.procrustes import procrustes_distances
 from spectrawatch_trainer.limits.chi_square import ScaledChiSquare
 from spectrawatch_trainer.limits.tails import Limit, Tail
+from spectrawatch_trainer.methods.diagnostics import Acceptance, Diagnostics
 from spectrawatch_trainer.methods.pca_model import PcaModel
 from spectrawatch_trainer.methods.reference_rows import Reference
 from spectrawatch_trainer.preprocessing.chain import Chain
@@ -88,6 +89,14 @@ class DDSimca(PcaModel):
 
     def _deviations(self, rows: Array) -> list[Array]:
         return self.fit_.deviations(rows, self.full_distance_.h.weight, self.full_distance_.q.weight)
+
+    def diagnostics(self) -> Diagnostics:
+        """Those of a PCA model, and the type II error."""
+        return replace(super().diagnostics(), type_two_error=self.type_two_error)
+
+    def _acceptance(self) -> Acceptance:
+        f = self.full_distance_
+        return Acceptance(np.array([part.degrees / part.weight for part in (f.h, f.q)]), self._distance)
 
     def suspects(self, X: Array) -> Array:
         """Robust cleaning: set aside outliers by robust estimates, refit, and repeat until none is left."""

@@ -1,6 +1,6 @@
 """What the methods built on one PCA share: how many components are possible, and the fits of all folds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -9,8 +9,9 @@ from scipy.stats import binom
 
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.learners.pca import MOST_AUTOMATIC, Decomposition, Pca
+from spectrawatch_trainer.learners.pca import MOST_AUTOMATIC, Decomposition, Pca, fit_pca
 from spectrawatch_trainer.methods.base import Count, OneClassModel, in_row_order
+from spectrawatch_trainer.methods.diagnostics import Acceptance, Choice, Diagnostics, Projection
 from spectrawatch_trainer.methods.reference_rows import Reference
 from spectrawatch_trainer.progress import progress
 
@@ -77,14 +78,14 @@ class PcaModel(OneClassModel[Pca]):
         asked = self.components or most_components(reference)
         whole = Decomposition(reference.prepared)
         # One more than asked, to see that a residual is left over.
-        pcas = progress(whole.folds(reference, asked + 1), "holding out", "fold", len(reference.folds))
+        pcas = progress(_fold_pcas(whole, reference, asked + 1), "holding out", "fold", len(reference.folds))
         folds = [
             (
                 self._complete(pca, rows, ~held),
                 rows[held],
                 None if self.components else self._assess(pca.first(len(pca) - 1), rows, held),
             )
-            for held, rows, pca in map(_with_residual, pcas)
+            for held, rows, pca in pcas
         ]
         possible = min(len(pca) for pca, _, _ in folds) - 1
         if self.components and self.components > possible:
@@ -97,6 +98,19 @@ class PcaModel(OneClassModel[Pca]):
         self.chosen_["components"] = chosen
         parts = [self._measure_all(pca.first(chosen), rows) for pca, rows, _ in folds]
         return self._fit(reference.prepared, whole), in_row_order(reference, parts)
+
+    def diagnostics(self) -> Diagnostics:
+        """The choice of components, the PCA and the plane of h and q."""
+        pca = self.fit_
+        return Diagnostics(
+            choice=None if self.components else Choice("sensitivity", self.by_components_),
+            projection=Projection("PC", pca.mean, pca.loadings, pca.loadings),
+            acceptance=self._acceptance(),
+            pca_components=self.chosen_["components"],
+        )
+
+    def _acceptance(self) -> Acceptance:
+        return Acceptance(self.held_out_statistics_[:, :2].mean(axis=0), self._distance)
 
     def _with_dominant(self, chosen: int, held_out_q: Array) -> int:
         """Go on to the last component that explains far more of the held-out rows than any after it.
@@ -124,10 +138,15 @@ def too_many_components(asked: int, possible: int, reference: Reference) -> User
     )
 
 
-def _with_residual(fold: tuple[Array, Array, Pca]) -> tuple[Array, Array, Pca]:
-    if len(fold[2]) < 2:
-        raise UserError(
-            "the reference spectra vary in only one way, which leaves no residual to model; "
-            "use measured spectra, with their noise, from several samples"
-        )
-    return fold
+def _fold_pcas(
+    whole: Decomposition, reference: Reference, components: int
+) -> Iterator[tuple[Array, Array, Pca]]:
+    """`reference.splits()`, each with the PCA of the other rows. `whole` decomposes `reference.prepared`."""
+    for held, rows in reference.splits():
+        pca = fit_pca(rows[~held], components) if reference.chain.learns else whole.pca(components, held)
+        if len(pca) < 2:
+            raise UserError(
+                "the reference spectra vary in only one way, which leaves no residual to model; "
+                "use measured spectra, with their noise, from several samples"
+            )
+        yield held, rows, pca

@@ -16,6 +16,7 @@ from spectrawatch_trainer.learners.points import Points
 from spectrawatch_trainer.limits.published import box, each_of_two
 from spectrawatch_trainer.limits.tails import Tail
 from spectrawatch_trainer.methods.base import Count, Positive, SampledModel, in_row_order, splits
+from spectrawatch_trainer.methods.diagnostics import Acceptance, Choice, Diagnostics, Projection
 from spectrawatch_trainer.methods.pca_model import most_components, too_many_components
 from spectrawatch_trainer.methods.reference_rows import Reference
 from spectrawatch_trainer.tracing.operations import log_sum_exp
@@ -127,6 +128,15 @@ class PlsDm(SampledModel[Potential]):
 
     def _published_tail(self) -> Tail:
         return lambda p: self._combine(self._part_limits(self.training_statistics_, len(self.fit_.pls), p))
+
+    def diagnostics(self) -> Diagnostics:
+        """The choice of components, the PLS model and the plane of sparsity and q."""
+        pls = self.fit_.pls
+        return Diagnostics(
+            choice=None if self.components else Choice("sensitivity", self.by_components_),
+            projection=Projection("LV", pls.mean, pls.rotation, pls.loadings),
+            acceptance=Acceptance(self.held_out_statistics_.mean(axis=0), self._distance),
+        )
 
     def _deviations(self, rows: Array) -> list[Array]:
         pls, (sparsity_limit, q_limit) = self.fit_.pls, self.part_limits_

@@ -19,6 +19,7 @@ from spectrawatch_trainer.limits.published import (
     residual_moments,
 )
 from spectrawatch_trainer.limits.tails import Tail
+from spectrawatch_trainer.methods.diagnostics import Acceptance, Choice, Diagnostics
 from spectrawatch_trainer.methods.pca_model import PcaModel
 from spectrawatch_trainer.methods.reference_rows import Reference
 
@@ -139,6 +140,17 @@ class Simca(PcaModel):
         # Wold's own count, points - components, is far too strict where there are more points than rows.
         free = min(points, n - 1) - components
         return lambda p: np.asarray(stats.f.isf(p, free, free * (n - components - 1)))
+
+    def diagnostics(self) -> Diagnostics:
+        """Those of a PCA model, whose components are chosen by PRESS."""
+        choice = None if self.components else Choice("press", self.by_components_)
+        return replace(super().diagnostics(), choice=choice)
+
+    def _acceptance(self) -> Acceptance:
+        plane, fit = super()._acceptance(), self.fit_
+        if not isinstance(fit, BoxedPca):
+            return plane
+        return replace(plane, distance=lambda statistics: fit.q_weight * statistics[:, 1], score_box=True)
 
     def _deviations(self, rows: Array) -> list[Array]:
         if not isinstance(self.fit_, BoxedPca):

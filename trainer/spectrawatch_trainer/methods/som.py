@@ -19,6 +19,7 @@ from spectrawatch_trainer.learners.pca import fit_pca
 from spectrawatch_trainer.learners.points import Points
 from spectrawatch_trainer.limits.tails import Tail, held_out_tail
 from spectrawatch_trainer.methods.base import SampledModel, Seed
+from spectrawatch_trainer.methods.diagnostics import Diagnostics, MapFigures
 from spectrawatch_trainer.methods.reference_rows import Reference
 from spectrawatch_trainer.tracing.operations import smallest
 
@@ -105,6 +106,10 @@ class Som(SampledModel[Map]):
         indices = np.sort(self.held_out_)[evenly(len(self.held_out_), MOST_PAIRED)]
         means = np.add.outer(indices, indices)[np.triu_indices(len(indices))] / 2
         return held_out_tail("percentile", means, np.arange(len(means)))
+
+    def diagnostics(self) -> Diagnostics:
+        """The map."""
+        return Diagnostics(map=MapFigures(self.training_curve_, self.hits_, self.u_matrix_))
 
     def _deviations(self, rows: Array) -> list[Array]:
         return [self.fit_.units.residuals(rows) / self.limit_.accept]

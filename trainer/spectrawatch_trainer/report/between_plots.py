@@ -8,21 +8,21 @@ import numpy as np
 from spectrawatch_trainer.report.drawing import OTHERS, REFERENCE, Chart, chart, plain
 from spectrawatch_trainer.report.evidence import ratios_under
 from spectrawatch_trainer.training.class_statistics import WELL_SEPARATED, ClassStatistics
-from spectrawatch_trainer.training.run import Training
+from spectrawatch_trainer.training.run import TrainedModel
 from spectrawatch_trainer.training.wording import counted
 
 MOST_PAIRS = 6
 STYLES = (REFERENCE, *OTHERS)
 
 
-def between_classes(training: Training) -> Iterator[Chart]:
+def between_classes(training: TrainedModel) -> Iterator[Chart]:
     statistics = training.class_statistics
     for first, second in statistics.pairs()[:MOST_PAIRS]:
         yield _coomans(training, first, second)
         yield _discrimination(statistics, first, second)
 
 
-def _coomans(training: Training, first: str, second: str) -> Chart:
+def _coomans(training: TrainedModel, first: str, second: str) -> Chart:
     """A class's own rows are held out of its model, so that the plot does not flatter it."""
     caption = (
         f"Top left only {first} accepts, bottom right only {second}; bottom left both, top right neither."

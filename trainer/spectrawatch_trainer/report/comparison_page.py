@@ -3,7 +3,7 @@
 import numpy as np
 
 from spectrawatch_trainer.comparison import tables
-from spectrawatch_trainer.comparison.running import Comparison
+from spectrawatch_trainer.comparison.running import ComparedMethods
 from spectrawatch_trainer.comparison.trials import Key
 from spectrawatch_trainer.report.drawing import INK, MUTED, OTHERS, REFERENCE, Chart, chart
 from spectrawatch_trainer.report.page import render
@@ -17,7 +17,7 @@ CHARTS = {
 STYLES = {"one-class": REFERENCE, "discriminant": OTHERS[0]}
 
 
-def comparison_page(comparison: Comparison) -> str:
+def comparison_page(comparison: ComparedMethods) -> str:
     return render(
         "comparison.html",
         comparison.data,
@@ -30,7 +30,7 @@ def comparison_page(comparison: Comparison) -> str:
     )
 
 
-def _chart(comparison: Comparison, figure: str) -> Chart:
+def _chart(comparison: ComparedMethods, figure: str) -> Chart:
     key, (title, caption) = Key(figure), CHARTS[figure]
     results = [result for result in comparison.results if result.spread(figure)]
     values = [np.array([split[key] for split in result.splits if key in split]) for result in results]

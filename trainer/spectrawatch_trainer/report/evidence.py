@@ -14,7 +14,7 @@ from spectrawatch.model.verdict import ACCEPT, INVALID
 from spectrawatch_trainer.data.sampling import evenly
 from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.preprocessing.prepared_axis import prepared_axis
-from spectrawatch_trainer.training.run import TrainedClass, Training
+from spectrawatch_trainer.training.run import TrainedClass, TrainedModel
 
 MOST_FOREIGN_CLASSES = 20
 MOST_SUSPECTS = 50
@@ -54,6 +54,7 @@ class Suspect:
 class Evidence:
     def __init__(self, trained: TrainedClass) -> None:
         self.trained, self.estimator, self.axis = trained, trained.estimator, trained.reference.axis
+        self.diagnostics = trained.estimator.diagnostics()
         limits = trained.bundle.file.limits
         self.gross_ratio = limits.outlier / limits.accept
         validation = trained.validation
@@ -132,7 +133,7 @@ def extremes_tolerance(rows: int, alphas: Array) -> Array:
     return tolerance
 
 
-def ratios_under(training: Training, name: str, rows_of: TrainedClass) -> Array:
+def ratios_under(training: TrainedModel, name: str, rows_of: TrainedClass) -> Array:
     """Distance over limit under the model of class `name`, for a sample of one class's reference rows."""
     (bundle,) = training.model.judges(name)
     sample = evenly(len(rows_of.reference), MOST_ROWS)

@@ -6,16 +6,11 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from spectrawatch.base.arrays import Array
-from spectrawatch_trainer.methods.consensus import Consensus
-from spectrawatch_trainer.methods.consensus_members import MEMBERS
-from spectrawatch_trainer.methods.pca_model import PcaModel
-from spectrawatch_trainer.methods.pls_dm import PlsDm
-from spectrawatch_trainer.methods.simca import BoxedPca, Simca
-from spectrawatch_trainer.methods.som import Som
+from spectrawatch_trainer.methods.diagnostics import Acceptance, MapFigures, Projection
 from spectrawatch_trainer.report.class_plots import drawn_foreign
 from spectrawatch_trainer.report.drawing import FAULT, INK, MUTED, REFERENCE, Chart, Style, chart
 from spectrawatch_trainer.report.evidence import Evidence
-from spectrawatch_trainer.report.method_figures import Acceptance, Projection, excess
+from spectrawatch_trainer.report.method_figures import AcceptancePlane, excess, first_scores, projection_of
 
 MOST_NUMBERED_CELLS = 64
 
@@ -23,9 +18,9 @@ MOST_NUMBERED_CELLS = 64
 def choice(evidence: Evidence) -> Iterator[Chart]:
     """The figure that a rigorous choice of components rested on, if there was such a choice."""
     estimator = evidence.estimator
-    if (figures := getattr(estimator, "by_components_", None)) is None:
+    if (made := evidence.diagnostics.choice) is None:
         return
-    press = isinstance(estimator, Simca)
+    figures, press = made.values, made.figure == "press"
     if press:
         y, values = "PRESS, % of the first", 100 * figures / figures[0]
         caption = "The error with which each point of a held-out spectrum is predicted from the others."
@@ -44,25 +39,26 @@ def choice(evidence: Evidence) -> Iterator[Chart]:
 
 
 def own(evidence: Evidence) -> Iterator[Chart]:
-    estimator, projection = evidence.estimator, Projection.of(evidence)
-    if two_statistics := isinstance(estimator, PcaModel | PlsDm):
-        yield _acceptance(evidence)
-    if isinstance(estimator, Consensus) and drawn_foreign(evidence):
+    """The charts of what the method's diagnostics hold, then scores and loadings."""
+    inside, projection = evidence.diagnostics, projection_of(evidence)
+    if inside.acceptance:
+        yield _acceptance(evidence, inside.acceptance)
+    if inside.members and drawn_foreign(evidence):
         yield _members(evidence)
-    if isinstance(estimator, Som):
-        yield from _map(estimator)
+    if inside.map:
+        yield from _map(inside.map)
     yield _scores(evidence, projection)
-    yield _loadings(evidence, projection, wide=two_statistics)
+    yield _loadings(evidence, projection, wide=inside.acceptance is not None)
 
 
-def _acceptance(evidence: Evidence) -> Chart:
-    view = Acceptance(evidence)
+def _acceptance(evidence: Evidence, acceptance: Acceptance) -> Chart:
+    view = AcceptancePlane(evidence, acceptance)
     x, y = (f"ln(1 + {name} / {name}₀)" for name in view.names)
     caption = (
         "Across, the distance within the model's components; upwards, the residual that they leave. "
         "Spectra beyond the solid line are rejected."
     )
-    if isinstance(evidence.estimator.fit_, BoxedPca):
+    if acceptance.score_box:
         caption += " So are some below it, whose scores lie outside the reference range."
     with chart("Acceptance plot", caption, x, y) as c:
         for foreign, style in drawn_foreign(evidence):
@@ -86,15 +82,18 @@ def _acceptance(evidence: Evidence) -> Chart:
 def _scores(evidence: Evidence, projection: Projection) -> Chart:
     caption = (
         "The model's first two components. Classes that overlap here may still differ in the residual."
-        if projection.own
+        if projection is evidence.diagnostics.projection
         else "An overview: the first two principal components of the reference. The model sees more."
     )
     with chart("Scores", caption, f"{projection.kind} 1", f"{projection.kind} 2") as c:
         for foreign, style in drawn_foreign(evidence):
             c.dots(
-                *projection.scores(evidence.estimator.chain_(foreign.spectra)), style, foreign.name, most=150
+                *first_scores(projection, evidence.estimator.chain_(foreign.spectra)),
+                style,
+                foreign.name,
+                most=150,
             )
-        c.dots(*projection.scores(evidence.prepared), REFERENCE, "Reference")
+        c.dots(*first_scores(projection, evidence.prepared), REFERENCE, "Reference")
     return c
 
 
@@ -127,21 +126,21 @@ def _members(evidence: Evidence) -> Chart:
     with chart("Which distance sees each class", caption, wide=True, height=height, left=1.5) as c:
         _cells(c, spreads, most=spreads.size, top=max(6, min(spreads.max(), 20)))
         c.rows([f.name for f in foreign])
-        c.axes.set_xticks(range(len(MEMBERS)), MEMBERS)
+        c.axes.set_xticks(range(spreads.shape[1]), evidence.diagnostics.members)
     return c
 
 
-def _map(som: Som) -> Iterator[Chart]:
+def _map(som: MapFigures) -> Iterator[Chart]:
     caption = "The mean distance to the nearest unit in each epoch. After an early rise, it should level off."
     with chart("Training curve", caption, "Epoch", "Mean distance", wide=True, height=2.2) as c:
-        c.line(np.arange(1, len(som.training_curve_) + 1), som.training_curve_, REFERENCE.colour)
+        c.line(np.arange(1, len(som.training_curve) + 1), som.training_curve, REFERENCE.colour)
     yield c
     for title, caption, values in (
-        ("Hits", "How many reference spectra lie nearest each unit.", som.hits_),
+        ("Hits", "How many reference spectra lie nearest each unit.", som.hits),
         (
             "U-matrix",
             "Each unit's distance to its neighbours, in % of the largest. A dark ridge parts clusters.",
-            100 * som.u_matrix_ / som.u_matrix_.max(),
+            100 * som.u_matrix / som.u_matrix.max(),
         ),
     ):
         with chart(title, caption, "Column of the map", "Row of the map") as c:

@@ -11,7 +11,7 @@ from spectrawatch_trainer.report.evidence import Evidence
 from spectrawatch_trainer.report.page import render
 from spectrawatch_trainer.training.class_statistics import WELL_SEPARATED
 from spectrawatch_trainer.training.conclusion import Conclusion, conclude
-from spectrawatch_trainer.training.run import TrainedClass, Training
+from spectrawatch_trainer.training.run import TrainedClass, TrainedModel
 from spectrawatch_trainer.training.wording import limit_words, preprocessing_words, value_words
 
 MOST_PAIRS, MOST_COLUMNS = 30, 10
@@ -28,7 +28,7 @@ TOLD_ELSEWHERE = (
 LABELS = {"views": "Treats the data as spectra", "most_rows": "Most spectra in a fit"}
 
 
-def validation_page(training: Training) -> str:
+def validation_page(training: TrainedModel) -> str:
     conclusions = [conclude(trained) for trained in training.classes]
     several = len(training.classes) > 1
     # A foreign spectrum can be anything; where a step cannot handle one, it is left out of the drawing.
@@ -48,7 +48,7 @@ def validation_page(training: Training) -> str:
         )
 
 
-def _part(training: Training, conclusion: Conclusion) -> dict[str, Any]:
+def _part(training: TrainedModel, conclusion: Conclusion) -> dict[str, Any]:
     trained = conclusion.trained
     evidence, selection = Evidence(trained), trained.selection
     own = list(method_plots.own(evidence))

@@ -5,7 +5,7 @@ import textwrap
 from typing import TextIO
 
 from spectrawatch.tables.cells import as_text
-from spectrawatch_trainer.comparison.running import Comparison
+from spectrawatch_trainer.comparison.running import ComparedMethods
 from spectrawatch_trainer.comparison.tables import POOLED, conclusion, introduction, remarks, tables
 from spectrawatch_trainer.comparison.trials import Key
 from spectrawatch_trainer.data.text import printable
@@ -13,7 +13,7 @@ from spectrawatch_trainer.data.text import printable
 WIDTH = 100
 
 
-def write_table(comparison: Comparison, out: TextIO) -> None:
+def write_table(comparison: ComparedMethods, out: TextIO) -> None:
     _paragraph(introduction(comparison), out)
     for title, header, rows in tables(comparison):
         widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
@@ -31,7 +31,7 @@ def _paragraph(text: str, out: TextIO) -> None:
     print(textwrap.fill(printable(text), WIDTH, break_on_hyphens=False), file=out)
 
 
-def write_csv(comparison: Comparison, out: TextIO) -> None:
+def write_csv(comparison: ComparedMethods, out: TextIO) -> None:
     """A row a method. Each figure has four columns: its mean, its sd and two percentiles."""
     keys = [Key(prefix + figure) for prefix in ("", "training_") for figure in POOLED] + [Key("microseconds")]
     keys += [Key(f, name) for f in ("specificity", "unseen_accepted") for name in comparison.foreign_classes]

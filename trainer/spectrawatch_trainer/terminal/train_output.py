@@ -7,10 +7,9 @@ from pathlib import Path
 from spectrawatch.model.bundle import REPORT
 from spectrawatch_trainer.data.classes import class_counts
 from spectrawatch_trainer.data.text import listing, printable
-from spectrawatch_trainer.methods.dd_simca import DDSimca
 from spectrawatch_trainer.training.class_statistics import WELL_SEPARATED, ClassStatistics
 from spectrawatch_trainer.training.conclusion import conclude
-from spectrawatch_trainer.training.run import TrainedClass, Training
+from spectrawatch_trainer.training.run import TrainedClass, TrainedModel
 from spectrawatch_trainer.training.selection import Selection
 from spectrawatch_trainer.training.wording import (
     counted,
@@ -23,11 +22,11 @@ from spectrawatch_trainer.training.wording import (
 MOST_LINES = 10
 
 
-def summary(training: Training, out: Path) -> list[str]:
+def summary(training: TrainedModel, out: Path) -> list[str]:
     return [printable(line) for line in _lines(training, out)]
 
 
-def _lines(training: Training, out: Path) -> Iterator[str]:
+def _lines(training: TrainedModel, out: Path) -> Iterator[str]:
     data = training.data
     named = f": {class_counts(data)}" if (data.classes != "").any() else ""
     yield f"Read {len(data)} spectra of {len(data.axis)} points, {data.axis.span()}{named}."
@@ -54,7 +53,7 @@ def _about(trained: TrainedClass) -> Iterator[str]:
     estimator, conclusion = trained.estimator, conclude(trained)
     chosen = settings_words(estimator.chosen_)
     yield f"Method: {estimator.name}{chosen and f', with {chosen}'}."
-    yield from (f"  {note}" for note in estimator.notes_)
+    yield from (f"  {note}" for note in trained.notes)
     yield f"Preprocessing: {preprocessing_words(estimator)}."
     if trained.selection:
         yield from _chosen(trained.selection)
@@ -71,7 +70,7 @@ def _about(trained: TrainedClass) -> Iterator[str]:
     if trained.suspects:
         yield f"Suspect reference spectra: {listing(trained.suspects, 30)}."
         yield "  Check them; --exclude ID,... or --drop-outliers leaves them out."
-    yield from (f"Warning: {warning}" for warning in estimator.warnings_)
+    yield from (f"Warning: {warning}" for warning in trained.warnings)
     yield f"Conclusion: {conclusion.grade.headline.lower()}."
     yield from (f"  {finding}" for _, finding in conclusion.on_rates)
     if conclusion.on_reference and not conclusion.on_rates:
@@ -110,6 +109,7 @@ def _between_classes(statistics: ClassStatistics) -> Iterator[str]:
 def _type_two_error(trained: TrainedClass, name: str) -> str:
     foreign = trained.foreign
     rows = foreign.classes == name
-    if not isinstance(trained.estimator, DDSimca) or rows.sum() < 3:
+    error = trained.estimator.diagnostics().type_two_error
+    if error is None or rows.sum() < 3:
         return ""
-    return f"; fitted type II error {trained.estimator.type_two_error(foreign.spectra[rows]):.1%}"
+    return f"; fitted type II error {error(foreign.spectra[rows]):.1%}"

@@ -103,5 +103,5 @@ def _reference(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
             f"Left out as outliers: {listing(trained.dropped, 5)}. If they were good product, "
             "false rejects will be more frequent than stated.",
         )
-    for warning in trained.estimator.warnings_:
+    for warning in trained.warnings:
         yield Grade.RESERVED, warning[0].upper() + warning[1:]

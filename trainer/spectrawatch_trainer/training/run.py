@@ -1,10 +1,7 @@
 """One training run, from labelled spectra to bundles and what was measured of them."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +9,7 @@ import numpy as np
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch.model import Model
-from spectrawatch.model.bundle import REPORT, Bundle, short_digest
+from spectrawatch.model.bundle import Bundle
 from spectrawatch.model.verdict import ACCEPT, Verdict
 from spectrawatch_trainer.data.classes import judgeable, reference_classes, without
 from spectrawatch_trainer.data.dataset import Dataset
@@ -20,21 +17,18 @@ from spectrawatch_trainer.data.folds import units
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS
 from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.export.bundling import bundle_files
-from spectrawatch_trainer.export.saving import write_folder
 from spectrawatch_trainer.limits.alarm_design import design_alarm, drift_warnings
 from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.methods.base import OneClassModel, require_rows
-from spectrawatch_trainer.methods.pca_model import PcaModel
 from spectrawatch_trainer.progress import progress
-from spectrawatch_trainer.readers import read
 from spectrawatch_trainer.training.class_statistics import ClassStatistics
 from spectrawatch_trainer.training.estimators import make_estimator
 from spectrawatch_trainer.training.recipe import Recipe
 from spectrawatch_trainer.training.selection import Selection, select
 from spectrawatch_trainer.training.validation import (
     Validation,
-    calibrate,
     calibration_rows,
+    calibration_validation,
     held_out_validation,
 )
 
@@ -53,6 +47,8 @@ class TrainedClass:
     suspect_rows: Array
     dropped: list[str]
     files: dict[str, bytes]
+    notes: list[str]
+    warnings: list[str]
     selection: Selection | None = None
 
     @cached_property
@@ -92,7 +88,9 @@ class TrainedClass:
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainedModel:
+    """The models of one run, with the data and recipe that they came from."""
+
     data: Dataset
     recipe: Recipe
     classes: list[TrainedClass] = field(default_factory=list)
@@ -111,59 +109,29 @@ class Training:
             {trained.name: trained.reference.spectra for trained in self.classes},
             self.data.axis,
             max(steps, key=steps.count),
-            {name: e.chosen_["components"] for name, e in estimators.items() if isinstance(e, PcaModel)},
+            {name: estimator.diagnostics().pca_components for name, estimator in estimators.items()},
         )
 
-    def report(self) -> str:
-        """The validation report, as one HTML page."""
-        from spectrawatch_trainer.report.validation_page import validation_page  # matplotlib is slow to load
 
-        return validation_page(self)
+def train_classes(
+    data: Dataset, recipe: Recipe, prototype: Any = None, calibration: Dataset | None = None
+) -> TrainedModel:
+    """Fit, validate and export a model of each class that the recipe names.
 
-    def save(self, out: Path | str) -> None:
-        """Write the bundle, or with `each_class` a folder of them, replacing any earlier model at `out`."""
-        folders = _folder_names([c.name for c in self.classes]) if self.recipe.each_class else ["."]
-        files = {
-            f"{folder}/{name}": content
-            for folder, trained in zip(folders, self.classes, strict=True)
-            for name, content in trained.files.items()
-        }
-        try:
-            if self.recipe.report:
-                files[REPORT] = self.report().encode()
-        except Exception as error:
-            raise UserError(
-                f"the model is written to {out}, but its report could not be made ({error!r}); "
-                "--no-report leaves the report out"
-            ) from error
-        finally:
-            # Whatever becomes of the report, the model is kept.
-            write_folder(Path(out), files)
-
-
-def train(
-    data: Dataset | Array, method: Any = None, recipe: Recipe | None = None, **settings: Any
-) -> Training:
-    """Learn good product from `data`, and export and check the model.
-
-    `method` is a method's name, an estimator, or a scikit-learn pipeline that ends in a detector.
-    `settings` are those of a recipe, and take the place of the ones in `recipe`.
+    `prototype` is a user's estimator or pipeline, in place of the recipe's method.
     """
-    recipe = (recipe or Recipe()).updated(settings | ({"method": method} if isinstance(method, str) else {}))
-    data = without(data if isinstance(data, Dataset) else Dataset.of(data), recipe.exclude)
-    prototype = None if isinstance(method, str) else method
+    data = without(data, recipe.exclude)
     names = reference_classes(data, recipe.reference, recipe.each_class)
     data = judgeable(data, names)
-    run = read(recipe.calibrate, recipe.read) if recipe.calibrate else None
     classes = []
     for name in progress(names, "training", "class"):
         try:
             classes.append(
-                _train_class(data, name, make_estimator(recipe, data.axis, prototype), recipe, run)
+                _train_class(data, name, make_estimator(recipe, data.axis, prototype), recipe, calibration)
             )
         except UserError as error:
             raise (UserError(f"class {name}: {error}") if recipe.each_class else error) from None
-    return Training(data, recipe, classes)
+    return TrainedModel(data, recipe, classes)
 
 
 def _train_class(
@@ -190,7 +158,11 @@ def _train_class(
     if dropped or selection or not recipe.drop_outliers:
         _fit(estimator, reference)
     suspects = np.zeros(0, int) if recipe.drop_outliers else estimator.suspects(reference.spectra)
-    validation = held_out_validation(estimator, reference) if run is None else calibrate(estimator, run)
+    if run is None:
+        validation = held_out_validation(estimator, reference)
+    else:
+        estimator = estimator.recalibrated(run.spectra, run.groups)
+        validation = calibration_validation(estimator, run)
     if selection and run is None:
         validation = replace(validation, unbiased=selection.reference_aside)
     settings = {
@@ -201,21 +173,14 @@ def _train_class(
         "calibrated_on": validation.source,
     }
     alarm = design_alarm(validation.spectra, validation.distances, validation.folds.unit, estimator.limit_)
-    estimator.warnings_ += drift_warnings(alarm, len(validation.distances))
+    notes = [*estimator.notes_, *(() if run is None else run.notes)]
+    warnings = estimator.warnings_ + drift_warnings(alarm, len(validation.distances))
     name = name or str(recipe.reference or UNNAMED)
     files = bundle_files(name, estimator, reference, alarm, validation.false_rejects, settings)
-    return TrainedClass(name, estimator, reference, foreign, validation, suspects, dropped, files, selection)
+    return TrainedClass(
+        name, estimator, reference, foreign, validation, suspects, dropped, files, notes, warnings, selection
+    )
 
 
 def _fit(estimator: OneClassModel[Any], reference: Dataset) -> OneClassModel[Any]:
     return estimator.fit(reference.spectra, groups=reference.groups, axis=reference.axis)
-
-
-def _folder_names(classes: Sequence[str]) -> list[str]:
-    """Class names as folder names that stay inside the model and apart, also where letter case is ignored."""
-    plain = [re.sub(r"[^\w-]", "_", name)[:50] for name in classes]
-    folded = [name.casefold() for name in plain]
-    return [
-        name if folded.count(name.casefold()) == 1 else f"{name}.{short_digest(original.encode())[:8]}"
-        for name, original in zip(plain, classes, strict=True)
-    ]

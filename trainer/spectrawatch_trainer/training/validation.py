@@ -13,7 +13,6 @@ from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.folds import Folds, first_copies, make_folds
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS
 from spectrawatch_trainer.limits.rates import Rate, held_out_limits
-from spectrawatch_trainer.limits.tails import Limit, held_out_tail, require_reach, thin_data_warnings
 from spectrawatch_trainer.methods.base import OneClassModel
 from spectrawatch_trainer.training.recipe import Recipe
 
@@ -83,17 +82,8 @@ def calibration_rows(run: Dataset, reference: Dataset, recipe: Recipe) -> Datase
     return replace(run.take(kept), notes=() if kept.all() else (note,))
 
 
-def calibrate(estimator: OneClassModel[Any], run: Dataset) -> Validation:
-    """Set the estimator's limit anew, from the `calibration_rows` of a separate run of good product."""
-    if estimator.limits == "training":
-        raise UserError(
-            "a training limit comes from the reference spectra; it cannot be used with --calibrate"
-        )
-    require_reach(estimator.limits, estimator.alpha, len(run))
+def calibration_validation(estimator: OneClassModel[Any], run: Dataset) -> Validation:
+    """The `calibration_rows` of a separate run, as judged by the estimator that was recalibrated on them."""
     distances, folds = estimator.distance(run.spectra), make_folds(run.spectra, run.groups)
-    tail = held_out_tail(estimator.limits, distances, folds.unit)
-    estimator.limit_ = Limit.from_tail(tail, estimator.alpha, len(run))
-    estimator.notes_ += run.notes
-    estimator.warnings_ = thin_data_warnings(estimator.alpha, folds.unit)
     limits = held_out_limits(estimator.limits, estimator.alpha, distances, folds)
     return Validation(run.ids, run.spectra, distances, folds, limits, "a separate run of good product")
