@@ -41,7 +41,7 @@ class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
     why: str | None = None
 
 
-class Evidence(msgspec.Struct):
+class AlarmSpectra(msgspec.Struct):
     """The spectra that led up to an alarm, each as little-endian float64 values on `axis`."""
 
     axis: Axis
@@ -66,3 +66,16 @@ class Command(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
         for name in needs.get(self.command, ()):
             if not getattr(self, name):
                 raise ValueError(f"{self.command} needs `{name}`")
+
+    def answer(self, change: str, message: str) -> Event:
+        """The event that answers this command."""
+        return Event(
+            type="command",
+            change=change,
+            message=message,
+            kind=self.kind,
+            product=self.product,
+            command_id=self.id,
+            by=self.by,
+            why=self.why or None,
+        )

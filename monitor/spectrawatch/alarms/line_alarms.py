@@ -8,14 +8,13 @@ import numpy as np
 
 from spectrawatch.alarms import messages
 from spectrawatch.alarms.cause import LATEST, cause
-from spectrawatch.alarms.data_rule import DataRule, DataState
-from spectrawatch.alarms.quality_rule import ChartState, QualityChart
+from spectrawatch.alarms.data_rule import DataRule, DataSettings, DataState
+from spectrawatch.alarms.quality_rule import ChartState, QualityChart, QualitySettings
 from spectrawatch.alarms.silence_rule import SilenceRule
 from spectrawatch.alarms.states import Alarm
 from spectrawatch.base.clock import Now
 from spectrawatch.errors import UserError
-from spectrawatch.events import KINDS, Command, Event, Evidence, Kind
-from spectrawatch.line.settings import LineSettings
+from spectrawatch.events import KINDS, AlarmSpectra, Command, Event, Kind
 from spectrawatch.model import Model
 from spectrawatch.model.regions import Region
 from spectrawatch.model.verdict import INVALID, NO_SAMPLE, Verdict
@@ -29,7 +28,7 @@ CHANGES = {
 }
 
 
-class PanelState(msgspec.Struct):
+class AlarmsState(msgspec.Struct):
     """What must outlive the process."""
 
     alarms: dict[Kind, Alarm] = msgspec.field(default_factory=lambda: {kind: Alarm() for kind in KINDS})
@@ -40,29 +39,33 @@ class PanelState(msgspec.Struct):
     """When the quality chart last left zero: the best estimate of when the product changed."""
 
 
-class Panel:
+class LineAlarms:
     """`emit` gets each change as it happens, with the spectra that raised it."""
 
     def __init__(
         self,
-        settings: LineSettings,
-        state: PanelState,
+        state: AlarmsState,
         now: Now,
-        emit: Callable[[Event, Evidence | None], None],
+        emit: Callable[[Event, AlarmSpectra | None], None],
+        *,
+        quality: QualitySettings,
+        data: DataSettings,
+        silence_seconds: float,
+        topic: str,
     ) -> None:
         self.state, self.alarms = state, state.alarms
         self.spectra: deque[tuple[Verdict, bytes]] = deque(maxlen=LATEST)
         """The latest spectra with their verdicts, as float64 values on the model's axis."""
-        self.silence = SilenceRule(settings.silence_seconds, now.steady, state.alarms["silence"].active)
-        self._settings, self._emit = settings, emit
-        self._data = DataRule(settings.data, state.data)
+        self.silence = SilenceRule(silence_seconds, now.steady, state.alarms["silence"].active)
+        self._quality, self._topic, self._emit = quality, topic, emit
+        self._data = DataRule(data, state.data)
         self._model: Model | None = None
         self._chart: QualityChart | None = None
         self._last_fault = Verdict(INVALID)
 
     def use(self, model: Model) -> None:
         """Go on with another model. An active alarm stays until readings clear it."""
-        self._model, self._chart = model, QualityChart(self._settings.quality, model, self.state.chart)
+        self._model, self._chart = model, QualityChart(self._quality, model, self.state.chart)
         self.state.chart = self._chart.state
         self.spectra.clear()
 
@@ -89,8 +92,8 @@ class Panel:
                 self._raise("data", now, messages.data(self._data, self._last_fault, now))
         if not (valid and self._chart):
             return
-        # A fixed rule's count need never be zero, so it dates nothing.
-        if not self._chart.state.level or self._settings.quality.rejects:
+        # A fixed rule's count may never return to zero, so its alarm is dated by the latest reading.
+        if not self._chart.state.level or self._quality.rejects:
             self.state.departed = now.wall
         if self._chart.update(verdict) != self.alarms["quality"].active:
             if self.alarms["quality"].active:
@@ -106,7 +109,7 @@ class Panel:
             if alarm.shelved_until is not None and now.wall >= alarm.shelved_until:
                 self._apply("unshelve", kind, now)
         if self.silence.check(heard_until) and not self.alarms["silence"].active:
-            message = messages.silence(self._settings.topic, now.steady - self.silence.last, connected, now)
+            message = messages.silence(self._topic, now.steady - self.silence.last, connected, now)
             self._raise("silence", now, message)
 
     def obey(self, command: Command, now: Now) -> str:
@@ -139,10 +142,10 @@ class Panel:
 
     def _restart(self, kind: Kind, now: Now, because: str) -> None:
         if kind == "silence":
-            self.silence = SilenceRule(self._settings.silence_seconds, now.steady)
+            self.silence = SilenceRule(self.silence.seconds, now.steady)
         elif kind == "data":
             self.state.data = DataState()
-            self._data = DataRule(self._settings.data, self.state.data)
+            self._data = DataRule(self._data.settings, self.state.data)
         else:
             self.state.chart = ChartState()
             if self._model:
@@ -166,7 +169,7 @@ class Panel:
         alarm.message, alarm.ratio, alarm.regions = message, ratio, regions or []
         if kind != "silence" and self._model and self.spectra:
             ids = [verdict.id or "" for verdict, _ in self.spectra]
-            evidence = Evidence(self._model.axis, ids, [spectrum for _, spectrum in self.spectra])
+            evidence = AlarmSpectra(self._model.axis, ids, [spectrum for _, spectrum in self.spectra])
         self._emit(self._event(kind, "raised"), evidence)
 
     def _clear(self, kind: Kind, now: Now, because: str | None = None) -> None:

@@ -29,7 +29,7 @@ class Log:
     def info(self, message: str, /, **fields: object) -> None:
         self.write("info", message, **fields)
 
-    def now_and_then(self, level: str, message: str, subject: str, /, **fields: object) -> None:
+    def throttled(self, level: str, message: str, subject: str, /, **fields: object) -> None:
         """Log a message about one subject at most once a minute, with how many were held back."""
         now = time.monotonic()
         next_time, count = self._held_back.get((message, subject), (now, 0))

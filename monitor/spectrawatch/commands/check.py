@@ -18,10 +18,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from spectrawatch.config.loading import load_config
-    from spectrawatch.daemon.model_slots import Shelf, open_slots
+    from spectrawatch.daemon.model_slots import ModelCache, open_slots
     from spectrawatch.mqtt.client import new_client
 
-    config, shelf = load_config(args.config), Shelf()
+    config, cache = load_config(args.config), ModelCache()
     new_client(config.broker)  # reads the password and the certificates
     problems = []
     nearest = next(folder for folder in (config.state_dir, *config.state_dir.parents) if folder.exists())
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     print(f"{config.name}: {config.broker.url} (MQTT {config.broker.protocol}), HTTP {config.http.listen}")
     for name, line in config.lines.items():
         print(f"{name}: {line.payload} readings on {line.topic}, verdicts on {config.topic(name, 'verdict')}")
-        for role, slot in open_slots(line, shelf).items():
+        for role, slot in open_slots(line, cache).items():
             if slot.model:
                 print(f"  {role} model {_describe(slot.model, line)}")
             else:

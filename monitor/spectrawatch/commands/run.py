@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
 
     config, log = load_config(args.config), Log(sys.stderr)
     daemon = Daemon(config, log)
-    server = Server(daemon)
+    server = Server(config.http, daemon.view)
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: setattr(daemon, "stopping", True))
     gc.freeze()  # what exists now lives for good

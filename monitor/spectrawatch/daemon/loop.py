@@ -1,5 +1,6 @@
 """The daemon's one loop, which joins the broker, the lines and the journal."""
 
+import threading
 import time
 from collections import defaultdict
 from functools import partial
@@ -7,16 +8,20 @@ from itertools import cycle, islice
 
 import msgspec
 
+from spectrawatch.alarms.states import UNACKNOWLEDGED
 from spectrawatch.base.clock import Now
 from spectrawatch.base.log import Log
 from spectrawatch.config.schema import Config
 from spectrawatch.daemon import operator_commands
-from spectrawatch.daemon.model_slots import Shelf, open_slots
+from spectrawatch.daemon.model_slots import ModelCache, open_slots
 from spectrawatch.daemon.systemd import Systemd
+from spectrawatch.daemon.view import BrokerView, DaemonView, JournalView, LineView
 from spectrawatch.errors import UserError
 from spectrawatch.events import KINDS, Event, Kind
 from spectrawatch.journal.writer import MOST_WAITING, Journal
-from spectrawatch.line.judge import Line, LineState
+from spectrawatch.line.judge import RECENT_EVENTS, Line, LineState
+from spectrawatch.line.outcome import Outcome
+from spectrawatch.model.verdict import NO_SAMPLE
 from spectrawatch.mqtt.link import Arrival, Link
 from spectrawatch.mqtt.outbox import Parcel
 
@@ -25,15 +30,20 @@ TICK_SECONDS = 0.5
 SAVE_SECONDS = 2.0
 MODELS_A_TICK = 10
 STALLED_SECONDS = 30.0
+# A view waits this long for the loop to finish a batch. A slower loop is stuck and changes nothing.
+VIEW_WAIT_SECONDS = 1.0
 
 
 class Daemon:
+    """Runs the lines of one configuration on one thread. Other threads may only call `view`."""
+
     def __init__(self, config: Config, log: Log) -> None:
         self.config, self._log = config, log
         self.stopping = False
         self._ticked_at = self._saved_at = time.monotonic()
-        shelf = Shelf()
-        slots = {name: open_slots(settings, shelf) for name, settings in config.lines.items()}
+        self._changing = threading.Lock()
+        cache = ModelCache()
+        slots = self._slots = {name: open_slots(settings, cache) for name, settings in config.lines.items()}
         # One bad line never stops another, but with no model at all there is nothing to run.
         if not any(roles["live"].model for roles in slots.values()):
             raise UserError(
@@ -44,9 +54,13 @@ class Daemon:
         self._news: list[Parcel] = []
         stored = self.journal.states()
         self.lines: dict[str, Line] = {}
-        for name in config.lines:
+        now = Now.read()
+        for name, settings in config.lines.items():
             state = msgspec.json.decode(stored.get(name, "{}"), type=LineState)
-            self.lines[name] = Line(name, config, slots[name], state, self.journal, log, self._announce)
+            events = self.journal.latest(name, RECENT_EVENTS)
+            line = self.lines[name] = Line(name, config.name, settings, state, now, events)
+            for role, slot in slots[name].items():
+                self._keep(line, line.use_model(role, slot.model, slot.problem, now), now)
         self._readers = {line.settings.topic: line for line in self.lines.values()}
         self._commanded = {config.topic(name, "command"): line for name, line in self.lines.items()}
         self._in_turn = cycle(self.lines.values())
@@ -72,16 +86,30 @@ class Daemon:
         finally:
             self.journal.close()
 
-    @property
-    def alive(self) -> bool:
-        return time.monotonic() - self._ticked_at < STALLED_SECONDS
+    def view(self) -> DaemonView:
+        """A frozen copy of the present state. It is made on request, so it costs nothing while unwatched."""
+        locked = self._changing.acquire(timeout=VIEW_WAIT_SECONDS)
+        try:
+            alive = time.monotonic() - self._ticked_at < STALLED_SECONDS
+            return DaemonView(
+                name=self.config.name,
+                made_at=time.time(),
+                alive=alive,
+                problems=tuple(self._problems(alive)),
+                unpublished=len(self.unpublished),
+                broker=BrokerView.of(self.link),
+                journal=JournalView.of(self.journal),
+                lines={name: LineView.of(line, self._slots[name]) for name, line in self.lines.items()},
+            )
+        finally:
+            if locked:
+                self._changing.release()
 
-    def problems(self) -> list[str]:
-        """Why the daemon is not ready. Any thread may ask."""
+    def _problems(self, alive: bool) -> list[str]:
         found = self.link.refusals.problems()
         if not self.link.subscribed:
             found.append(f"not connected and subscribed to {self.config.broker.url}")
-        if not self.alive:
+        if not alive:
             found.append("the scoring loop has stalled")
         if problem := self.journal.problem:
             found.append(problem)
@@ -94,37 +122,43 @@ class Daemon:
 
         def score(line: Line) -> None:
             if places := waiting.pop(line, None):
-                verdicts = line.take([messages[place].payload for place in places], now)
-                for place, verdict in zip(places, verdicts, strict=True):
-                    parcels[place].topic, parcels[place].payload = line.verdict_topic, verdict
-                line.tally.latency.observe(time.monotonic() - messages[places[0]].time, len(places))
+                outcome = line.judge([messages[place].payload for place in places], now)
+                topic = self.config.topic(line.name, "verdict")
+                for place, reply in zip(places, outcome.replies, strict=True):
+                    parcels[place].topic, parcels[place].payload = topic, reply
+                self._keep(line, outcome, now)
+                line.counters.latency.observe(time.monotonic() - messages[places[0]].time, len(places))
 
-        for place, message in enumerate(messages):
-            if message.retained:  # replayed on subscribing, so it is old
-                self._withdraw_if_ours(message)
-            elif line := self._readers.get(message.topic):
-                waiting[line].append(place)
-            elif line := self._commanded.get(message.topic):
-                score(line)  # a command applies only to the readings after it
-                operator_commands.answer(line, message.payload, self.journal, now)
-        for line in list(waiting):
-            score(line)
+        with self._changing:
+            for place, message in enumerate(messages):
+                if message.retained:  # replayed on subscribing, so it is old
+                    self._withdraw_if_ours(message)
+                elif line := self._readers.get(message.topic):
+                    waiting[line].append(place)
+                elif line := self._commanded.get(message.topic):
+                    score(line)  # a command applies only to the readings after it
+                    self._keep(line, operator_commands.answer(line, message.payload, self.journal, now), now)
+            for line in list(waiting):
+                score(line)
         for parcel in parcels:
             self.link.send(parcel)
         self._store_and_publish()
 
     def _tick(self, now: Now) -> None:
         self._ticked_at = now.steady
-        for line in self.lines.values():
-            line.panel.tick(now, self.link.queue.heard_until, self.link.connected)
-        for line in islice(self._in_turn, min(MODELS_A_TICK, len(self.lines))):
-            line.refresh_models()
+        with self._changing:
+            for line in self.lines.values():
+                self._keep(line, line.tick(now, self.link.queue.heard_until, self.link.connected), now)
+            for line in islice(self._in_turn, min(MODELS_A_TICK, len(self.lines))):
+                for role, slot in self._slots[line.name].items():
+                    if slot.refresh():
+                        self._keep(line, line.use_model(role, slot.model, slot.problem, now), now)
         self._store_and_publish()
         if now.steady - self._saved_at >= SAVE_SECONDS:
             self._saved_at = now.steady
             self.journal.prune(now.wall)
             self.journal.commit()
-        self.link.tick(now.steady, any(line.panel.silence.due(now.steady) for line in self.lines.values()))
+        self.link.tick(now.steady, any(line.alarms.silence.due(now.steady) for line in self.lines.values()))
 
     def _store_and_publish(self) -> None:
         """Nothing leaves before the link's next write, so all of it is stored first."""
@@ -133,12 +167,34 @@ class Daemon:
             self.link.send(parcel)
         self._news.clear()
 
+    def _keep(self, line: Line, outcome: Outcome, now: Now) -> None:
+        """Give an outcome to the journal and the log, and queue its events for the broker."""
+        name = line.name
+        if outcome.judged or outcome.events:
+            self.journal.keep_state(name, line.state)
+        for fault in outcome.faults:
+            self._log.throttled("error", fault.message, name, line=name, exc_info=fault.error)
+        for judged in outcome.judged:
+            verdict = judged.verdict
+            if verdict.lot:
+                lot = self.journal.lot(name, verdict.lot, verdict.model or "", now.wall)
+                setattr(lot, verdict.verdict, getattr(lot, verdict.verdict) + 1)
+                lot.worst_ratio = max(lot.worst_ratio, verdict.ratio or 0)
+            if verdict.reason and verdict.reason != NO_SAMPLE:
+                about = {"line": name, "id": verdict.id, "reason": verdict.reason, "detail": verdict.detail}
+                self._log.throttled("warning", "invalid reading", f"{name} {verdict.reason}", **about)
+        for event, spectra in outcome.events:
+            if event.lot and event.change == "raised" and event.state == UNACKNOWLEDGED:
+                self.journal.lot(name, event.lot, event.model or "", now.wall).alarms += 1
+            self.journal.add(event, spectra, now.wall)
+            self._announce(line, event)
+
     def _announce(self, line: Line, event: Event) -> None:
         level = "warning" if event.change in ("raised", "refused") else "info"
         about = {"line": line.name, "kind": event.kind, "by": event.by, "message": event.message}
         what, about = f"{event.type} {event.change}", {name: value for name, value in about.items() if value}
         if event.type == "command" and event.change != "obeyed":
-            self._log.now_and_then(level, what, line.name, **about)
+            self._log.throttled(level, what, line.name, **about)
         else:
             self._log.write(level, what, **about)
         self.unpublished[event.id] = event
@@ -155,7 +211,7 @@ class Daemon:
 
     def _alarm_parcel(self, line: Line, kind: Kind) -> Parcel:
         state = {"daemon": self.config.name, "line": line.name, "kind": kind}
-        payload = msgspec.json.encode(state | line.panel.alarms[kind].describe())
+        payload = msgspec.json.encode(state | line.alarms.alarms[kind].describe())
         return Parcel(self._alarm_topic(line.name, kind), payload, retain=True)
 
     def _alarm_topic(self, line: str, kind: Kind) -> str:

@@ -11,19 +11,21 @@ from spectrawatch.model.bundle import EXPLAIN, LIMITS, MODEL
 from spectrawatch.model.scorer import bundle_folders
 
 Signature = tuple[tuple[int, ...], ...]
-Shelf = WeakValueDictionary[Signature, Model]
+ModelCache = WeakValueDictionary[Signature, Model]
 """The models in use, so that lines with the same files share one."""
 
 
 class ModelSlot:
     """`model` is the last good one, and `problem` says why the files now at `path` are not it."""
 
-    def __init__(self, path: Path, shelf: Shelf, pin: str | None = None, product: str | None = None) -> None:
+    def __init__(
+        self, path: Path, cache: ModelCache, pin: str | None = None, product: str | None = None
+    ) -> None:
         self.path, self.pin, self.product = path, pin, product
         self.model: Model | None = None
         self.problem: str | None = None
         self.loads = {"loaded": 0, "refused": 0}
-        self._shelf = shelf
+        self._cache = cache
         self._tried = self._seen = _signature(path)
         self._load()
 
@@ -39,7 +41,7 @@ class ModelSlot:
 
     def _load(self) -> None:
         try:
-            model = self._shelf.get(self._tried) or Model.open(self.path)
+            model = self._cache.get(self._tried) or Model.open(self.path)
             if self.pin and model.id != self.pin:
                 raise UserError(f"{self.path} holds model {model.id}, but the line is pinned to {self.pin}")
             model.require_class(self.product)
@@ -48,16 +50,16 @@ class ModelSlot:
             self.loads["refused"] += 1
             return
         if self._tried:
-            self._shelf[self._tried] = model
+            self._cache[self._tried] = model
         self.model, self.problem = model, None
         self.loads["loaded"] += 1
 
 
-def open_slots(settings: LineSettings, shelf: Shelf) -> dict[str, ModelSlot]:
+def open_slots(settings: LineSettings, cache: ModelCache) -> dict[str, ModelSlot]:
     """A line's models by their role: `live`, and `shadow` if it has one."""
-    slots = {"live": ModelSlot(settings.model, shelf, settings.pin, settings.product)}
+    slots = {"live": ModelSlot(settings.model, cache, settings.pin, settings.product)}
     if settings.shadow:
-        slots["shadow"] = ModelSlot(settings.shadow, shelf)
+        slots["shadow"] = ModelSlot(settings.shadow, cache)
     return slots
 
 

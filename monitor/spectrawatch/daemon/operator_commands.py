@@ -9,6 +9,7 @@ from spectrawatch.errors import UserError
 from spectrawatch.events import Command, Event, Label
 from spectrawatch.journal.writer import Journal
 from spectrawatch.line.judge import Line
+from spectrawatch.line.outcome import Outcome
 
 MOST_BYTES = 10_000
 
@@ -20,29 +21,19 @@ class _Sender(msgspec.Struct):
     by: Label | None = None
 
 
-def answer(line: Line, payload: bytes, journal: Journal, now: Now) -> None:
-    event = Event(type="command", change="refused", message="")
+def answer(line: Line, payload: bytes, journal: Journal, now: Now) -> Outcome:
+    """Decode a command and pass it to the line, unless it is faulty or was answered before."""
+    sender = _Sender()
     try:
         if len(payload) > MOST_BYTES:
             raise UserError(f"a command holds at most {MOST_BYTES:,} bytes")
         with suppress(msgspec.MsgspecError):
             sender = msgspec.json.decode(payload, type=_Sender)
-            event.command_id, event.by = sender.id, sender.by
         command = msgspec.json.decode(payload, type=Command)
-        event.kind, event.why, event.product = command.kind, command.why or None, command.product
-        if journal.has_answered(line.name, command.id):
-            event.change, event.message = "repeated", "A command with this id was answered before."
-        else:
-            event.message, event.change = _obey(line, command, now), "obeyed"
     except (UserError, msgspec.MsgspecError, UnicodeError, RecursionError) as error:
-        event.message = f"The command was refused: {error}."
-    line.tally.commands[event.change] += 1
-    line.emit(event)
-
-
-def _obey(line: Line, command: Command, now: Now) -> str:
-    if command.expires and command.expires.timestamp() < now.wall:
-        raise UserError("it expired before it arrived")
-    if command.command == "set_product":
-        return line.set_product(command.product)
-    return line.panel.obey(command, now)
+        message = f"The command was refused: {error}."
+        refusal = Event(type="command", change="refused", message=message, command_id=sender.id, by=sender.by)
+        return line.report(refusal, now)
+    if journal.has_answered(line.name, command.id):
+        return line.report(command.answer("repeated", "A command with this id was answered before."), now)
+    return line.obey(command, now)

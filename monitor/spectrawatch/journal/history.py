@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, TextIO
 import msgspec
 import numpy as np
 
-from spectrawatch.alarms.line_alarms import PanelState
+from spectrawatch.alarms.line_alarms import AlarmsState
 from spectrawatch.base.clock import iso
 from spectrawatch.errors import UserError
-from spectrawatch.events import Event, Evidence
+from spectrawatch.events import AlarmSpectra, Event
 from spectrawatch.journal.database import open_to_read
 from spectrawatch.tables.cells import as_text
 from spectrawatch.tables.spectra_table import SpectraTable
@@ -30,9 +30,9 @@ class Selection(NamedTuple):
         return f"WHERE line = coalesce(?, line) AND {last} >= ? AND {first} <= ?"
 
 
-def panels(folder: Path) -> dict[str, PanelState]:
+def panels(folder: Path) -> dict[str, AlarmsState]:
     rows = _rows(folder, "SELECT line, json_extract(state, '$.panel') FROM lines")
-    return {line: msgspec.json.decode(state, type=PanelState) for line, state in rows}
+    return {line: msgspec.json.decode(state, type=AlarmsState) for line, state in rows}
 
 
 def write_events(folder: Path, selection: Selection, file: TextIO) -> None:
@@ -63,8 +63,8 @@ def write_spectra(folder: Path, selection: Selection, file: TextIO) -> None:
             table.add([name, None, event, iso(time)], np.frombuffer(spectrum))
 
 
-def _evidence(content: bytes) -> Evidence:
-    return msgspec.msgpack.decode(content, type=Evidence)
+def _evidence(content: bytes) -> AlarmSpectra:
+    return msgspec.msgpack.decode(content, type=AlarmSpectra)
 
 
 def _rows(folder: Path, query: str, *values: object) -> Iterator[Any]:

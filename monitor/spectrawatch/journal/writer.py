@@ -12,7 +12,7 @@ import msgspec
 
 from spectrawatch.base.log import Log
 from spectrawatch.errors import UserError
-from spectrawatch.events import Event, Evidence
+from spectrawatch.events import AlarmSpectra, Event
 from spectrawatch.journal import database
 from spectrawatch.journal.settings import JournalSettings
 
@@ -51,7 +51,7 @@ class Journal:
         self._database: sqlite3.Connection | None = None
         self._states: dict[str, object] = {}
         self._events: deque[tuple[Event, float]] = deque(maxlen=MOST_WAITING)
-        self._evidence: deque[tuple[str, Evidence]] = deque(maxlen=MOST_EVIDENCE)
+        self._evidence: deque[tuple[str, AlarmSpectra]] = deque(maxlen=MOST_EVIDENCE)
         self._published: deque[str] = deque(maxlen=MOST_WAITING)
         self._lots: dict[tuple[str, str, str], LotCounts] = {}
         with self._guard():
@@ -82,7 +82,7 @@ class Journal:
     def keep_state(self, line: str, state: object) -> None:
         self._states[line] = state
 
-    def add(self, event: Event, evidence: Evidence | None, now: float) -> None:
+    def add(self, event: Event, evidence: AlarmSpectra | None, now: float) -> None:
         self._events.append((event, now))
         if evidence:
             self._evidence.append((event.id, evidence))
@@ -195,4 +195,4 @@ class Journal:
         except (sqlite3.Error, OSError) as error:
             self.failures += 1
             self.problem = f"the journal in {self._folder} cannot be written: {error}"
-            self._log.now_and_then("error", "the journal fails; scoring goes on", "", problem=self.problem)
+            self._log.throttled("error", "the journal fails; scoring goes on", "", problem=self.problem)

@@ -1,10 +1,10 @@
-"""A line's running figures, as plain numbers that cost little to keep and that any thread may read."""
+"""A line's running figures, as plain numbers that cost little to keep."""
 
 from bisect import bisect_left
 from collections import deque
 
 from spectrawatch.alarms.states import STATES
-from spectrawatch.events import KINDS
+from spectrawatch.events import KINDS, Event
 from spectrawatch.line.scoring import REASONS
 from spectrawatch.model.verdict import ACCEPT, INVALID, REJECT, Verdict
 from spectrawatch.readings.decoder import Reading
@@ -25,7 +25,7 @@ class Histogram:
         self.sum += value * times
 
 
-class Tally:
+class Counters:
     def __init__(self) -> None:
         self.verdicts: dict[str, int] = dict.fromkeys((ACCEPT, REJECT, INVALID), 0)
         self.shadow_verdicts = self.verdicts.copy()
@@ -40,7 +40,18 @@ class Tally:
         """The time of arrival, the ratio and the verdict of the latest readings."""
         self._sequence: int | None = None
 
-    def count(self, reading: Reading, verdict: Verdict, now: float) -> None:
+    def count_event(self, event: Event) -> None:
+        """Count a change of an alarm, or the answer to a command."""
+        if event.type == "alarm" and event.kind and event.state:
+            self.transitions[event.kind, event.state] += 1
+        elif event.type == "command":
+            self.commands[event.change] += 1
+
+    def count(self, reading: Reading, verdict: Verdict, shadow: Verdict | None, now: float) -> None:
+        """Count a reading with its live and its shadow verdict."""
+        if shadow:
+            self.shadow_verdicts[shadow.verdict] += 1
+            self.shadow_disagreements += shadow.verdict != verdict.verdict
         self.verdicts[verdict.verdict] += 1
         self.recent.append((now, verdict.ratio, verdict.verdict))
         if verdict.ratio is not None:

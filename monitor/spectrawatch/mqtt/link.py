@@ -109,7 +109,7 @@ class Link:
                 self.queue.idle(began)
             self._write(connection)
         except Exception as error:  # paho raises on packets that it does not expect
-            self._log.now_and_then("error", "fault on the connection", "", exc_info=error)
+            self._log.throttled("error", "fault on the connection", "", exc_info=error)
             self._cause = repr(error)
         if self._cause or self._client.socket() is None:
             self._drop()
@@ -191,11 +191,11 @@ class Link:
             self._short_lives = self._short_lives + 1 if now - self._connected_at < SHORT_SECONDS else 0
             if self._short_lives >= SUSPICIOUS_DROPS:
                 doubt = f"does another client use the name {self._name}? Two of one name lose readings"
-                self._log.now_and_then("error", "dropped again and again", "", doubt=doubt)
+                self._log.throttled("error", "dropped again and again", "", doubt=doubt)
             if now - self._connected_at > 1 or self.outbox.confirmations:
                 self._retry_seconds = FIRST_RETRY_SECONDS
         else:
-            self._log.now_and_then("error", "cannot connect", cause, broker=self._settings.url, cause=cause)
+            self._log.throttled("error", "cannot connect", cause, broker=self._settings.url, cause=cause)
         self.connected = self.subscribed = False
         self._inbox, self._inbox_bytes = [], 0
         self._subscribing.clear()
@@ -244,7 +244,7 @@ class Link:
                 self.queue.returned(bytes(message.payload), time.monotonic())
             else:
                 # The session remembers topics that the configuration has since dropped.
-                self._log.now_and_then("info", "leaving a topic that no line reads", "", topic=topic)
+                self._log.throttled("info", "leaving a topic that no line reads", "", topic=topic)
                 self._client.unsubscribe(topic)
         packet = message.mid if message.qos else 0
         self._inbox.append(Arrival(topic, bytes(message.payload), packet, message.retain, message.timestamp))

@@ -22,7 +22,7 @@ class Refusals:
         problem = f"the broker refused {ACTIONS[action]} {subject}: {why}"
         if subject not in self._optional:
             self.current[action][subject] = problem
-        self._log.now_and_then("error", "refused by the broker", action + subject, problem=problem)
+        self._log.throttled("error", "refused by the broker", action + subject, problem=problem)
 
     def publish(self, topic: str, why: str | None) -> None:
         self.note("publish", topic, why)

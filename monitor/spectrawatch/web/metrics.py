@@ -1,17 +1,16 @@
 """The daemon's figures for Prometheus, gathered only when they are asked for."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from importlib.metadata import version
 from itertools import accumulate, chain
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
+from prometheus_client.core import HistogramMetricFamily
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from spectrawatch.alarms.states import STATES
-from spectrawatch.daemon.loop import Daemon
-from spectrawatch.line.counters import Histogram
-from spectrawatch.line.judge import Line
+from spectrawatch.daemon.view import DaemonView, HistogramView, LineView
 from spectrawatch.web.status import is_current
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -48,10 +47,10 @@ HELP = {
     "journal_failures_total": "Failed attempts to use the journal.",
 }
 
-Sample = tuple[str, dict[str, str], float | Histogram]
+Sample = tuple[str, dict[str, str], float | HistogramView]
 
 
-def render(daemon: Daemon) -> bytes:
+def render(daemon: DaemonView) -> bytes:
     registry = CollectorRegistry()
     registry.register(_Collector(daemon))
     ProcessCollector(registry=registry)
@@ -59,7 +58,7 @@ def render(daemon: Daemon) -> bytes:
 
 
 class _Collector(Collector):
-    def __init__(self, daemon: Daemon) -> None:
+    def __init__(self, daemon: DaemonView) -> None:
         self._daemon = daemon
 
     def collect(self) -> Iterable[Metric]:
@@ -68,73 +67,69 @@ class _Collector(Collector):
         for line in self._daemon.lines.values():
             own = chain(_of_readings(self._daemon, line), _of_alarms(line), _of_models(line))
             samples += [(name, {"line": line.name, **more}, value) for name, more, value in own]
+        histograms: dict[str, HistogramMetricFamily] = {}
         for name, labels, value in samples:
             full = f"spectrawatch_{name}"
-            if name not in families:
-                kind = "counter" if name.endswith("_total") else "gauge"
-                kind = "histogram" if isinstance(value, Histogram) else kind
-                families[name] = Metric(full.removesuffix("_total"), HELP[name], kind)
-            if isinstance(value, Histogram):
-                _add_histogram(families[name], labels, value)
+            if isinstance(value, HistogramView):
+                if name not in families:
+                    families[name] = histograms[name] = HistogramMetricFamily(
+                        full, HELP[name], labels=[*labels]
+                    )
+                edges = map(floatToGoString, (*value.bounds, float("inf")))
+                buckets = list(zip(edges, accumulate(value.counts), strict=True))
+                histograms[name].add_metric([*labels.values()], buckets, value.sum)
             else:
+                if name not in families:
+                    kind = "counter" if name.endswith("_total") else "gauge"
+                    families[name] = Metric(full.removesuffix("_total"), HELP[name], kind)
                 families[name].add_sample(full, labels, value)
         return families.values()
 
 
-def _add_histogram(family: Metric, labels: dict[str, str], histogram: Histogram) -> None:
-    counts = list(accumulate(histogram.counts))
-    for bound, count in zip((*histogram.bounds, float("inf")), counts, strict=True):
-        edge = floatToGoString(bound)  # type: ignore[no-untyped-call]
-        family.add_sample(f"{family.name}_bucket", {**labels, "le": edge}, count)
-    family.add_sample(f"{family.name}_count", labels, counts[-1])
-    family.add_sample(f"{family.name}_sum", labels, histogram.sum)
-
-
-def _each(name: str, label: str, counts: dict[str, int], **labels: str) -> list[Sample]:
+def _each(name: str, label: str, counts: Mapping[str, int], **labels: str) -> list[Sample]:
     return [(name, {**labels, label: key}, count) for key, count in counts.items()]
 
 
-def _of_daemon(daemon: Daemon) -> Iterator[Sample]:
-    link = daemon.link
-    yield "build_info", {"daemon": daemon.config.name, "version": VERSION}, 1
-    yield "ready", {}, not daemon.problems()
-    yield "broker_connected", {}, link.connected
-    yield "broker_connections_total", {}, link.connections
-    yield from _each("broker_refusals_total", "action", link.refusals.counts)
-    yield "broker_queue_delay_seconds", {}, link.queue.delay
-    yield "unconfirmed_messages", {}, len(link.outbox) if link.connected else 0
-    yield "unpublished_events", {}, len(daemon.unpublished)
+def _of_daemon(daemon: DaemonView) -> Iterator[Sample]:
+    broker = daemon.broker
+    yield "build_info", {"daemon": daemon.name, "version": VERSION}, 1
+    yield "ready", {}, not daemon.problems
+    yield "broker_connected", {}, broker.connected
+    yield "broker_connections_total", {}, broker.connections
+    yield from _each("broker_refusals_total", "action", broker.refusals)
+    yield "broker_queue_delay_seconds", {}, broker.delay
+    yield "unconfirmed_messages", {}, broker.unconfirmed
+    yield "unpublished_events", {}, daemon.unpublished
     yield "journal_ok", {}, not daemon.journal.problem
     yield "journal_failures_total", {}, daemon.journal.failures
 
 
-def _of_readings(daemon: Daemon, line: Line) -> Iterator[Sample]:
-    tally = line.tally
-    yield from _each("readings_total", "verdict", tally.verdicts)
-    yield from _each("invalid_readings_total", "reason", tally.reasons)
-    yield "missing_readings_total", {}, tally.missing
-    yield "ratio", {}, tally.ratios
-    yield "latency_seconds", {}, tally.latency
-    arrival, ratio, _ = tally.recent[-1] if tally.recent else (0.0, None, "")
+def _of_readings(daemon: DaemonView, line: LineView) -> Iterator[Sample]:
+    yield from _each("readings_total", "verdict", line.verdicts)
+    yield from _each("invalid_readings_total", "reason", line.reasons)
+    yield "missing_readings_total", {}, line.missing
+    yield "ratio", {}, line.ratios
+    yield "latency_seconds", {}, line.latency
+    arrival, ratio, _ = line.recent[-1] if line.recent else (0.0, None, "")
     yield "last_reading_timestamp_seconds", {}, arrival
     if ratio is not None and is_current(daemon, line):
         yield "last_ratio", {}, ratio
-    if tally.lag is not None and line.fresh:
-        yield "lag_seconds", {}, tally.lag
+    if line.lag is not None and line.fresh:
+        yield "lag_seconds", {}, line.lag
 
 
-def _of_alarms(line: Line) -> Iterator[Sample]:
-    yield "quality_evidence_ratio", {}, line.state.panel.chart.level
-    for kind, alarm in line.panel.alarms.items():
+def _of_alarms(line: LineView) -> Iterator[Sample]:
+    yield "quality_evidence_ratio", {}, line.evidence
+    for kind, alarm in line.alarms.items():
         current = alarm.state
         yield "alarm_active", {"kind": kind}, alarm.active
         yield from _each("alarm_state", "state", {state: state == current for state in STATES}, kind=kind)
-    for (kind, state), count in line.tally.transitions.items():
+    for (kind, state), count in line.transitions.items():
         yield "alarm_transitions_total", {"kind": kind, "state": state}, count
-    yield from _each("commands_total", "result", line.tally.commands)
+    yield from _each("commands_total", "result", line.commands)
 
 
-def _of_models(line: Line) -> Iterator[Sample]:
+def _of_models(line: LineView) -> Iterator[Sample]:
     for role, slot in line.slots.items():
         yield "model_ok", {"role": role}, not slot.problem
         yield from _each("model_loads_total", "result", slot.loads, role=role)
@@ -144,5 +139,5 @@ def _of_models(line: Line) -> Iterator[Sample]:
     if model := line.model:
         yield "promised_reject_ratio", {}, max(bundle.file.limits.alpha for bundle in model.bundles.values())
     if "shadow" in line.slots:
-        yield from _each("shadow_readings_total", "verdict", line.tally.shadow_verdicts)
-        yield "shadow_disagreements_total", {}, line.tally.shadow_disagreements
+        yield from _each("shadow_readings_total", "verdict", line.shadow_verdicts)
+        yield "shadow_disagreements_total", {}, line.shadow_disagreements

@@ -3,7 +3,7 @@
 from importlib.resources import files
 from urllib.parse import parse_qs
 
-from spectrawatch.daemon.loop import Daemon
+from spectrawatch.daemon.view import DaemonView
 from spectrawatch.web import live_json
 
 SCRIPT = "text/javascript; charset=utf-8"
@@ -15,7 +15,7 @@ FILES = {
 }
 
 
-def find(daemon: Daemon, path: str, query: str) -> tuple[bytes, str] | None:
+def find(daemon: DaemonView, path: str, query: str) -> tuple[bytes, str] | None:
     """The content at this address and its type, if it is one of the page's."""
     if path == "/live.json":
         return live_json.render(daemon, parse_qs(query).get("line", [""])[0]), "application/json"

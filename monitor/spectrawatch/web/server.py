@@ -3,14 +3,15 @@
 import re
 import socket
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from ipaddress import ip_address
 from socketserver import ThreadingTCPServer
 from typing import Any, NamedTuple
 
-from spectrawatch.daemon.loop import Daemon
+from spectrawatch.config.schema import HttpSettings
+from spectrawatch.daemon.view import DaemonView
 from spectrawatch.errors import UserError
 
 MOST_CLIENTS = 64
@@ -30,18 +31,18 @@ class Page(NamedTuple):
     content_type: str = "text/plain; charset=utf-8"
 
 
-def _report(problems: list[str]) -> Page:
+def _report(problems: Sequence[str]) -> Page:
     text = "".join(f"{problem}\n" for problem in problems or ["ok"])
     return Page(text.encode(), HTTPStatus.SERVICE_UNAVAILABLE if problems else HTTPStatus.OK)
 
 
-def _metrics(daemon: Daemon) -> Page:
+def _metrics(daemon: DaemonView) -> Page:
     from spectrawatch.web import metrics  # the library is slow to import, and start-up need not wait
 
     return Page(metrics.render(daemon), content_type=metrics.CONTENT_TYPE)
 
 
-def _live_page(daemon: Daemon, path: str, query: str) -> Page:
+def _live_page(daemon: DaemonView, path: str, query: str) -> Page:
     from spectrawatch.web import routes  # not even imported until someone looks
 
     if found := routes.find(daemon, path, query):
@@ -49,10 +50,10 @@ def _live_page(daemon: Daemon, path: str, query: str) -> Page:
     return Page(f"not found; try /, {', '.join(PAGES)}\n".encode(), HTTPStatus.NOT_FOUND)
 
 
-PAGES: dict[str, Callable[[Daemon], Page]] = {
+PAGES: dict[str, Callable[[DaemonView], Page]] = {
     "/metrics": _metrics,
     "/healthz": lambda daemon: _report([] if daemon.alive else ["the scoring loop has stalled"]),
-    "/readyz": lambda daemon: _report(daemon.problems()),
+    "/readyz": lambda daemon: _report(daemon.problems),
 }
 
 
@@ -63,7 +64,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         path, _, query = self.path.partition("?")
-        daemon = self.server.daemon
+        daemon = self.server.view()
         if self.server.on_loopback and not LOCAL_HOST.fullmatch(self.headers.get("Host", "localhost")):
             page = Page(
                 b"on loopback, the Host header must be localhost or its address\n", HTTPStatus.FORBIDDEN
@@ -99,9 +100,8 @@ class Server(ThreadingTCPServer):
     allow_reuse_address = daemon_threads = True
     request_queue_size = MOST_CLIENTS
 
-    def __init__(self, daemon: Daemon) -> None:
-        self.daemon, self.places = daemon, threading.Semaphore(MOST_CLIENTS)
-        settings = daemon.config.http
+    def __init__(self, settings: HttpSettings, view: Callable[[], DaemonView]) -> None:
+        self.view, self.places = view, threading.Semaphore(MOST_CLIENTS)
         self.address_family = socket.AF_INET6 if ":" in settings.address[0] else socket.AF_INET
         try:
             super().__init__(settings.address, _Handler)

@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from spectrawatch.base.arrays import Array
-from spectrawatch.line.judge import Line
+from spectrawatch.daemon.view import LineView
 from spectrawatch.model import Model
 from spectrawatch.model.bundle import Bundle
 from spectrawatch.model.regions import Region
@@ -19,16 +19,14 @@ def bundle_of(model: Model, verdict: Verdict | None) -> Bundle:
     return model.bundles.get((verdict and verdict.product) or "") or model.judges(None)[0]
 
 
-def latest_spectrum(line: Line) -> dict[str, object] | None:
-    model, latest, kept = line.model, line.latest, list(line.panel.spectra)
+def latest_spectrum(line: LineView) -> dict[str, object] | None:
+    model, latest, kept = line.model, line.latest, line.spectrum
     if not (model and latest and kept):
         return None
-    verdict, values = kept[-1][0], np.frombuffer(kept[-1][1])
+    verdict, values = kept[0], np.frombuffer(kept[1])
     axis, bundle = model.axis, bundle_of(model, verdict)
-    if len(values) != len(axis):  # the model is being replaced this instant
-        return None
     regions: list[Region] = []
-    if verdict.verdict == REJECT or (verdict.verdict != INVALID and line.panel.alarms["quality"].active):
+    if verdict.verdict == REJECT or (verdict.verdict != INVALID and line.alarms["quality"].active):
         with suppress(Exception):  # the spectrum is worth showing even if it cannot be explained
             regions = model.explain(values[None], bundle.file.class_name)
     x = np.array(axis.values or range(len(axis)), float)

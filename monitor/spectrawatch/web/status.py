@@ -3,8 +3,7 @@
 from typing import Literal, NamedTuple
 
 from spectrawatch.alarms.states import ACKNOWLEDGED, RETURNED, UNACKNOWLEDGED
-from spectrawatch.daemon.loop import Daemon
-from spectrawatch.line.judge import Line
+from spectrawatch.daemon.view import DaemonView, LineView
 from spectrawatch.model.verdict import INVALID, NO_SAMPLE, REJECT
 
 # Verdicts that waited this long at the broker no longer describe what is in front of the probe.
@@ -24,27 +23,27 @@ class Status(NamedTuple):
     why: str
 
 
-def status(daemon: Daemon, line: Line) -> Status:
+def status(daemon: DaemonView, line: LineView) -> Status:
     return _blind(daemon, line) or _alarmed(line) or _doubtful(daemon, line) or _reminder(line)
 
 
-def is_current(daemon: Daemon, line: Line) -> bool:
+def is_current(daemon: DaemonView, line: LineView) -> bool:
     """Whether the latest reading may be shown as the line's present."""
-    return line.fresh and not _blind(daemon, line) and daemon.link.queue.delay < BEHIND_SECONDS
+    return line.fresh and not _blind(daemon, line) and daemon.broker.delay < BEHIND_SECONDS
 
 
-def _blind(daemon: Daemon, line: Line) -> Status | None:
+def _blind(daemon: DaemonView, line: LineView) -> Status | None:
     if not daemon.alive:
         return Status("unknown", "Monitor stalled", "The monitor has stopped scoring readings.")
-    if not daemon.link.connected:
+    if not daemon.broker.connected:
         return Status("unknown", "No broker", "No readings can arrive until the broker is back.")
     if not line.model:
         return Status("unknown", "No model", "Readings cannot be judged until a model loads.")
     return None
 
 
-def _alarmed(line: Line) -> Status | None:
-    alarms = line.panel.alarms
+def _alarmed(line: LineView) -> Status | None:
+    alarms = line.alarms
     kinds = [kind for kind, alarm in alarms.items() if alarm.state in (UNACKNOWLEDGED, ACKNOWLEDGED)]
     if not kinds:
         return None
@@ -53,10 +52,10 @@ def _alarmed(line: Line) -> Status | None:
     return Status("alarm", title, ALARMS[kinds[-1]])
 
 
-def _doubtful(daemon: Daemon, line: Line) -> Status | None:
-    latest, delay = line.latest, daemon.link.queue.delay
+def _doubtful(daemon: DaemonView, line: LineView) -> Status | None:
+    latest, delay = line.latest, daemon.broker.delay
     if latest is None:
-        return Status("unknown", "No readings yet", f"Waiting for the first on {line.settings.topic}.")
+        return Status("unknown", "No readings yet", f"Waiting for the first on {line.topic}.")
     if not line.fresh:
         return Status("unknown", "No readings", "The latest reading is too old to describe the line.")
     if delay >= BEHIND_SECONDS:
@@ -68,12 +67,12 @@ def _doubtful(daemon: Daemon, line: Line) -> Status | None:
     return None
 
 
-def _reminder(line: Line) -> Status:
-    alarms = line.panel.alarms.items()
+def _reminder(line: LineView) -> Status:
+    alarms = line.alarms.items()
     for kind, alarm in alarms:
         if alarm.active:
             return Status("caution", f"Alarm {alarm.state}", ALARMS[kind])
-    latest = [verdict for _, _, verdict in list(line.tally.recent)[-OF_LAST:]]
+    latest = [verdict for _, _, verdict in line.recent[-OF_LAST:]]
     if (rejects := latest.count(REJECT)) >= MANY_REJECTS:
         return Status("caution", "Many rejects", f"{rejects} of the last {len(latest)}, but no alarm so far.")
     for kind, alarm in alarms:

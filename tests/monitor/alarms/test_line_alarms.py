@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 
 from made_up import axis, foreign, good
-from spectrawatch.alarms.line_alarms import Panel, PanelState
+from spectrawatch.alarms.data_rule import DataSettings
+from spectrawatch.alarms.line_alarms import AlarmsState, LineAlarms
+from spectrawatch.alarms.quality_rule import QualitySettings
 from spectrawatch.base.clock import Now
 from spectrawatch.errors import UserError
 from spectrawatch.events import Command
-from spectrawatch.line.settings import LineSettings
 from spectrawatch.model import Model
 from spectrawatch.model.verdict import invalid
 
@@ -20,16 +21,16 @@ def at(seconds):
 class Bench:
     def __init__(self, path):
         self.model, self.told = Model.open(path), []
-        settings = LineSettings(topic="plant/a", model=path)
-        self.panel = Panel(settings, PanelState(), at(0), lambda *told: self.told.append(told))
-        self.panel.use(self.model)
+        settings = {"quality": QualitySettings(), "data": DataSettings(), "silence_seconds": 60, "topic": "t"}
+        self.alarms = LineAlarms(AlarmsState(), at(0), lambda *told: self.told.append(told), **settings)
+        self.alarms.use(self.model)
 
     def feed(self, spectra, product=None, second=1):
         for verdict, row in zip(self.model.score(spectra, product), spectra, strict=True):
-            self.panel.observe(verdict, row.tobytes(), product, at(second))
+            self.alarms.observe(verdict, row.tobytes(), product, at(second))
 
     def order(self, command, **fields):
-        self.panel.obey(Command("c1", command, "shift 1", "why", **fields), at(1))
+        self.alarms.obey(Command("c1", command, "shift 1", "why", **fields), at(1))
 
     def changes(self, kind):
         return [(event.change, event.state) for event, _ in self.told if event.kind == kind]
@@ -64,13 +65,13 @@ def test_invalid_readings_never_clear_a_quality_alarm(bench):
     bench.feed(foreign(10))
     bench.feed(np.zeros((500, 96)))
     assert bench.changes("quality") == bench.changes("data") == [("raised", "unacknowledged")]
-    assert "lamp" in bench.panel.alarms["data"].message
+    assert "lamp" in bench.alarms.alarms["data"].message
 
 
 def test_an_empty_belt_neither_raises_nor_clears_anything(bench):
     bench.feed(foreign(10))
     for _ in range(500):
-        bench.panel.observe(invalid("no_sample", ""), None, None, at(1))
+        bench.alarms.observe(invalid("no_sample", ""), None, None, at(1))
     assert [event.kind for event, _ in bench.told] == ["quality"]
 
 
@@ -78,20 +79,20 @@ def test_a_shelf_runs_out_and_the_alarm_returns_unacknowledged(bench):
     bench.feed(foreign(10))
     bench.order("shelve", kind="quality", seconds=20)
     for seconds, state in [(20.9, "shelved"), (21, "unacknowledged")]:
-        bench.panel.tick(at(seconds), seconds, connected=True)
-        assert bench.panel.alarms["quality"].state == state
+        bench.alarms.tick(at(seconds), seconds, connected=True)
+        assert bench.alarms.alarms["quality"].state == state
 
 
 def test_what_was_measured_during_a_cleaning_raises_nothing_after_it(bench):
     bench.order("suppress")
     bench.feed(np.vstack([foreign(20), np.zeros((20, 96))]))
-    bench.panel.tick(at(100), 100, connected=True)
-    assert all(alarm.active for alarm in bench.panel.alarms.values())
-    bench.panel.obey(Command("c2", "resume", "shift 1"), at(101))
+    bench.alarms.tick(at(100), 100, connected=True)
+    assert all(alarm.active for alarm in bench.alarms.alarms.values())
+    bench.alarms.obey(Command("c2", "resume", "shift 1"), at(101))
     bench.feed(good(20))
-    bench.panel.tick(at(102), 102, connected=True)
+    bench.alarms.tick(at(102), 102, connected=True)
     assert {event.state for event, _ in bench.told} == {"suppressed", "normal"}
-    assert {alarm.state for alarm in bench.panel.alarms.values()} == {"normal"}
+    assert {alarm.state for alarm in bench.alarms.alarms.values()} == {"normal"}
 
 
 def test_a_command_that_changes_nothing_is_refused(bench):
@@ -110,6 +111,6 @@ def test_a_change_of_product_restarts_the_chart(two_classes):
 def test_a_new_model_does_not_clear_an_alarm_by_itself(bench, other_model):
     bench.feed(foreign(10))
     bench.model = Model.open(other_model)
-    bench.panel.use(bench.model)
+    bench.alarms.use(bench.model)
     bench.feed(good(1))
     assert bench.changes("quality") == [("raised", "unacknowledged")]

@@ -12,7 +12,7 @@ def test_a_repeated_message_is_held_back_and_counted(monkeypatch):
     logger = log.Log(stream)
     monkeypatch.setattr(log.time, "monotonic", lambda: now[0])
     for now[0], subject in [(0, "a"), (1, "a"), (2, "b"), (59, "a"), (60, "a")]:
-        logger.now_and_then("warning", "trouble", subject, line=subject)
+        logger.throttled("warning", "trouble", subject, line=subject)
     seen = [(entry["line"], entry.get("held_back")) for entry in log_entries(stream.getvalue())]
     assert seen == [("a", None), ("b", None), ("a", 2)]
 

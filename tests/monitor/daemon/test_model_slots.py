@@ -7,7 +7,7 @@ import pytest
 
 from made_up import foreign, good, spectrawatch
 from plant import reading, wait_for
-from spectrawatch.daemon.model_slots import ModelSlot, Shelf
+from spectrawatch.daemon.model_slots import ModelCache, ModelSlot
 from spectrawatch.model import Model
 
 
@@ -45,7 +45,7 @@ def newer_ir_version(path):
 def test_a_bad_successor_leaves_the_old_model_and_is_reported_once(
     tmp_path, model, other_model, spoil, cause
 ):
-    slot = ModelSlot(install(model, tmp_path / "m"), Shelf())
+    slot = ModelSlot(install(model, tmp_path / "m"), ModelCache())
     spoil(install(other_model, slot.path))
     assert [slot.refresh() for _ in range(4)] == [False, True, False, False]
     assert (slot.model.id, cause in slot.problem) == (Model.open(model).id, True)
@@ -55,24 +55,24 @@ def test_a_bad_successor_leaves_the_old_model_and_is_reported_once(
 
 
 def test_a_half_copied_folder_of_classes_passes_no_other_class_for_the_product(tmp_path, two_classes):
-    slot = ModelSlot(install(two_classes, tmp_path / "m"), Shelf(), product="plain")
+    slot = ModelSlot(install(two_classes, tmp_path / "m"), ModelCache(), product="plain")
     shutil.rmtree(slot.path / "plain")
     assert [slot.refresh(), slot.refresh(), slot.model.id] == [False, True, Model.open(two_classes).id]
     assert "no class 'plain'" in slot.problem
     assert Model.open(slot.path).score(foreign(1), "plain")[0].reason == "unknown_product"
-    assert "no class 'plain'" in ModelSlot(slot.path / "spiked", Shelf(), product="plain").problem
+    assert "no class 'plain'" in ModelSlot(slot.path / "spiked", ModelCache(), product="plain").problem
 
 
 def test_only_the_pinned_model_goes_live(tmp_path, model, other_model):
-    slot = ModelSlot(install(model, tmp_path / "m"), Shelf(), pin=Model.open(model).id)
+    slot = ModelSlot(install(model, tmp_path / "m"), ModelCache(), pin=Model.open(model).id)
     install(other_model, slot.path)
     assert [slot.refresh(), slot.refresh(), slot.model.id] == [False, True, slot.pin]
     assert "pinned" in slot.problem
 
 
 def test_lines_with_the_same_files_share_one_model(model):
-    shelf = Shelf()
-    first, second = ModelSlot(model, shelf), ModelSlot(model, shelf)
+    cache = ModelCache()
+    first, second = ModelSlot(model, cache), ModelSlot(model, cache)
     assert first.model is second.model
 
 

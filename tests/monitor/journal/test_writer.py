@@ -9,7 +9,7 @@ from made_up import rows
 from spectrawatch.axis import Axis
 from spectrawatch.base.log import Log
 from spectrawatch.errors import UserError
-from spectrawatch.events import Event, Evidence
+from spectrawatch.events import AlarmSpectra, Event
 from spectrawatch.journal import history
 from spectrawatch.journal.settings import JournalSettings
 from spectrawatch.journal.writer import Journal
@@ -55,7 +55,7 @@ def test_what_is_older_than_a_year_goes(tmp_path):
 def test_the_oldest_goes_when_the_file_outgrows_its_size(tmp_path):
     with open_journal(tmp_path, max_megabytes=1) as journal:
         for number in range(60):
-            journal.add(event(number), Evidence(Axis(), ["s"], [os.urandom(80_000)]), number)
+            journal.add(event(number), AlarmSpectra(Axis(), ["s"], [os.urandom(80_000)]), number)
             journal.commit()
             journal.prune(number)
             assert len(journal.latest("a", 100)) >= min(number + 1, 8)

@@ -1,0 +1,151 @@
+"""Frozen copies of the daemon's state, which are all that the web threads read."""
+
+import time
+from collections.abc import Mapping
+from copy import copy
+
+import msgspec
+
+from spectrawatch.alarms.states import Alarm
+from spectrawatch.daemon.model_slots import ModelSlot
+from spectrawatch.events import Event, Kind
+from spectrawatch.journal.writer import Journal
+from spectrawatch.line.counters import Histogram
+from spectrawatch.line.judge import Line
+from spectrawatch.model import Model
+from spectrawatch.model.verdict import Verdict
+from spectrawatch.mqtt.link import Link
+
+
+class HistogramView(msgspec.Struct, frozen=True):
+    """`counts` has one entry for each upper bound, and a last one for what lies above them all."""
+
+    bounds: tuple[float, ...]
+    counts: tuple[int, ...]
+    sum: float
+
+    @classmethod
+    def of(cls, histogram: Histogram) -> "HistogramView":
+        """Copy a histogram."""
+        return cls(histogram.bounds, tuple(histogram.counts), histogram.sum)
+
+
+class SlotView(msgspec.Struct, frozen=True):
+    """A line's model in one role, and why newer files were refused, if they were."""
+
+    model: Model | None
+    problem: str | None
+    loads: Mapping[str, int]
+
+
+class LineView(msgspec.Struct, frozen=True, kw_only=True):
+    """One line. The counts are those of `Counters`."""
+
+    name: str
+    topic: str
+    slots: Mapping[str, SlotView]
+    alarms: Mapping[Kind, Alarm]
+    evidence: float
+    """The quality chart's level, as a share of what raises the alarm."""
+    events: tuple[Event, ...]
+    latest: Verdict | None
+    spectrum: tuple[Verdict, bytes] | None
+    """The latest spectrum on the model's axis, as float64 values, with its verdict."""
+    fresh: bool
+    """Whether the latest reading is recent enough to describe the line."""
+    recent: tuple[tuple[float, float | None, str], ...]
+    lag: float | None
+    missing: int
+    verdicts: Mapping[str, int]
+    reasons: Mapping[str, int]
+    shadow_verdicts: Mapping[str, int]
+    shadow_disagreements: int
+    transitions: Mapping[tuple[Kind, str], int]
+    commands: Mapping[str, int]
+    ratios: HistogramView
+    latency: HistogramView
+
+    @property
+    def model(self) -> Model | None:
+        """The live model."""
+        return self.slots["live"].model
+
+    @classmethod
+    def of(cls, line: Line, slots: Mapping[str, ModelSlot]) -> "LineView":
+        """Copy a line. Models, verdicts and events never change once made, so they are shared."""
+        counters, silence = line.counters, line.alarms.silence
+        recent = tuple(counters.recent)
+        return cls(
+            name=line.name,
+            topic=line.settings.topic,
+            slots={
+                role: SlotView(slot.model, slot.problem, dict(slot.loads)) for role, slot in slots.items()
+            },
+            alarms={kind: copy(alarm) for kind, alarm in line.alarms.alarms.items()},
+            evidence=line.state.alarms.chart.level,
+            events=tuple(line.events),
+            latest=line.latest,
+            spectrum=line.alarms.spectra[-1] if line.alarms.spectra else None,
+            fresh=bool(recent) and not silence.active and time.time() - recent[-1][0] < silence.seconds,
+            recent=recent,
+            lag=counters.lag,
+            missing=counters.missing,
+            verdicts=dict(counters.verdicts),
+            reasons=dict(counters.reasons),
+            shadow_verdicts=dict(counters.shadow_verdicts),
+            shadow_disagreements=counters.shadow_disagreements,
+            transitions=dict(counters.transitions),
+            commands=dict(counters.commands),
+            ratios=HistogramView.of(counters.ratios),
+            latency=HistogramView.of(counters.latency),
+        )
+
+
+class BrokerView(msgspec.Struct, frozen=True, kw_only=True):
+    """The session with the broker."""
+
+    connected: bool
+    connections: int
+    refusals: Mapping[str, int]
+    delay: float
+    """Seconds that a message waits at the broker."""
+    unconfirmed: int
+
+    @classmethod
+    def of(cls, link: Link) -> "BrokerView":
+        """Copy a link's figures."""
+        return cls(
+            connected=link.connected,
+            connections=link.connections,
+            refusals=dict(link.refusals.counts),
+            delay=link.queue.delay,
+            unconfirmed=len(link.outbox) if link.connected else 0,
+        )
+
+
+class JournalView(msgspec.Struct, frozen=True, kw_only=True):
+    """The journal's health."""
+
+    problem: str | None
+    failures: int
+
+    @classmethod
+    def of(cls, journal: Journal) -> "JournalView":
+        """Copy a journal's figures."""
+        return cls(problem=journal.problem, failures=journal.failures)
+
+
+class DaemonView(msgspec.Struct, frozen=True, kw_only=True):
+    """The whole daemon at one moment."""
+
+    name: str
+    made_at: float
+    """Seconds since the epoch."""
+    alive: bool
+    """False if the scoring loop has stalled."""
+    problems: tuple[str, ...]
+    """Why the daemon is not ready."""
+    unpublished: int
+    broker: BrokerView
+    journal: JournalView
+    lines: Mapping[str, LineView]

@@ -1,0 +1,41 @@
+"""What a line hands back for the daemon to store, log and publish."""
+
+import msgspec
+
+from spectrawatch.events import AlarmSpectra, Event
+from spectrawatch.model.verdict import Verdict
+from spectrawatch.readings.decoder import Reading
+
+
+class Judged(msgspec.Struct, gc=False):
+    """One reading and all that was decided about it."""
+
+    reading: Reading
+    verdict: Verdict
+    spectrum: bytes | None
+    """As float64 values on the live model's axis; None if it could not be put there."""
+    product: str | None
+    """The class that had to accept, if one had to."""
+    time: float
+    """Seconds since the epoch: the reading's own time, or its arrival if it has none."""
+    shadow: Verdict | None
+    """The shadow model's verdict, if the line has one."""
+    alarm: bool
+    """Whether the quality alarm's condition held after this reading, shelved or not."""
+
+
+class Fault(msgspec.Struct):
+    """An unexpected exception that the line survived, for the log."""
+
+    message: str
+    error: Exception
+
+
+class Outcome(msgspec.Struct):
+    """The result of one call of a `Line`. Each list is in the order of occurrence."""
+
+    replies: list[bytes] = []
+    """The verdict message for each payload."""
+    judged: list[Judged] = []
+    events: list[tuple[Event, AlarmSpectra | None]] = []
+    faults: list[Fault] = []
