@@ -2,6 +2,7 @@
 
 import getpass
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -15,6 +16,9 @@ from contextlib import ExitStack, suppress
 import paho.mqtt.client as mqtt
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
+
+# Another installation can take the place of this one, such as one with the lowest versions.
+DAEMON_PYTHON = os.environ.get("SPECTRAWATCH_DAEMON_PYTHON", sys.executable)
 
 
 def free_port():
@@ -92,7 +96,7 @@ class Daemon(Process):
 
     def __init__(self, folder, broker_url, lines, name="edge", broker=None, **settings):
         self.config, self.port = folder / f"{name}.yaml", free_port()
-        super().__init__([sys.executable, "-m", "spectrawatch", "run", self.config], folder / f"{name}.log")
+        super().__init__([DAEMON_PYTHON, "-m", "spectrawatch", "run", self.config], folder / f"{name}.log")
         self.settings = {
             "name": name,
             "broker": {"url": broker_url, **(broker or {})},
