@@ -1,7 +1,8 @@
-"""Strict YAML to typed settings, with errors that name the place and the correction."""
+"""Strict YAML to typed settings, with errors that name the place and the cause."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -46,15 +47,31 @@ _Loader.yaml_implicit_resolvers = {
 }
 
 
-def hidden_space(content: bytes) -> str:
-    """Text pasted from a web page looks right, so the library's message alone would be a riddle."""
+@contextmanager
+def yaml_settings(path: Path) -> Iterator[dict[str, Any]]:
+    """The keys of a YAML file, with their values as text. A UserError in the block gets the file's name."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from error
+    try:
+        if len(content) > MOST_BYTES:
+            raise UserError(f"a file of settings holds at most {MOST_BYTES:,} bytes; is this the right file?")
+        yield _parse(content)
+    except UserError as error:
+        raise UserError(f"{path}: {error}{_hidden_space(content)}") from None
+
+
+def _hidden_space(content: bytes) -> str:
+    """A no-break space, as pasted from a web page, cannot be seen, and the parser does not name it."""
     for number, line in enumerate(content.splitlines(), 1):
         if "\u00a0".encode() in line.partition(b"#")[0]:
             return f". Line {number} holds a no-break space; type a plain one in its place"
     return ""
 
 
-def parse_yaml(content: bytes) -> dict[str, Any]:
+def _parse(content: bytes) -> dict[str, Any]:
     try:
         settings = yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
@@ -66,12 +83,14 @@ def parse_yaml(content: bytes) -> dict[str, Any]:
         raise UserError(f"not plain text at position {error.position}; save it as UTF-8") from None
     except (RecursionError, ValueError):
         raise UserError("it is nested too deeply, or a tagged value is wrong") from None
-    if not isinstance(settings, dict):
-        raise UserError("it must hold the settings `name`, `broker`, `state_dir` and `lines`")
-    return settings
+    if not isinstance(settings, dict | None):
+        raise UserError("it must hold settings, one a line, written as `key: value`")
+    return settings or {}
 
 
 def convert(settings: object, kind: type[T], folder: Path, place: str) -> T:
+    """`settings` as a `kind`. Paths start at `folder`; `place` says where in the file they stand."""
+
     def resolve(_kind: type, value: object) -> Path:
         if not isinstance(value, str) or not value or "\0" in value:
             raise ValueError("Expected a path")

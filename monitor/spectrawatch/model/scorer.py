@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from spectrawatch.axis import Axis
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch.model.bundle import LIMITS, Bundle, BundleError, short_digest
+from spectrawatch.model.frames import on_axis
 from spectrawatch.model.regions import Region, regions
 from spectrawatch.model.verdict import ACCEPT, INVALID, REJECT, Verdict, invalid
 
@@ -77,15 +79,14 @@ class Model:
         if name and name not in self.bundles:
             raise UserError(f"the model has no class {name[:80]!r}; it has {', '.join(self.bundles)}")
 
-    def score(self, spectra: Array, product: str | None = None) -> list[Verdict]:
-        """Judge `spectra` [n, points], which lie on the model's axis.
+    def score(self, spectra: Any, product: str | None = None) -> list[Verdict]:
+        """One verdict for each row of `spectra` [n, points].
 
+        An array must lie on the model's axis; a DataFrame's columns are matched to it by their labels.
         With several classes, `product` names the one that must accept; None lets any accept.
-        A model of one class ignores it.
+        A model of one class judges every product alike. Raises UserError unless given a table of numbers.
         """
-        spectra = np.asarray(spectra)
-        if spectra.ndim != 2:
-            raise UserError(f"spectra must be a table [n, points], not of shape {spectra.shape}")
+        spectra = on_axis(spectra, self.axis)
         if spectra.shape[1] != len(self.axis):
             detail = f"{spectra.shape[1]} points, where the model has {len(self.axis)}"
             return self._refuse(len(spectra), "wrong_length", detail)
@@ -99,8 +100,16 @@ class Model:
                 verdicts += self._score_chunk(spectra[start : start + CHUNK], product)
         return verdicts
 
-    def explain(self, spectra: Array, product: str | None = None) -> list[Region]:
-        """The axis regions that put these valid spectra [n, points] outside the class, the largest first."""
+    def explain(self, spectra: Any, product: str | None = None) -> list[Region]:
+        """The axis regions that put these spectra outside the class, the largest first.
+
+        The arguments are those of `score`. Raises UserError for a spectrum whose verdict is `invalid`.
+        """
+        spectra = on_axis(spectra, self.axis)
+        if not len(spectra) or spectra.shape[1] != len(self.axis):
+            raise UserError(f"to explain, give spectra of {len(self.axis)} points, not shape {spectra.shape}")
+        for row, verdict in unusable(spectra, self.axis).items():
+            raise UserError(f"row {row} is invalid, so it has no explanation: {verdict.detail}")
         if self.several and not product:
             product = self.score(spectra[-1:])[0].product
         with np.errstate(all="ignore"):

@@ -3,11 +3,9 @@
 import argparse
 from pathlib import Path
 
-import msgspec
-
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.commands.data_options import read_options
-from spectrawatch_trainer.training.recipe import Recipe
+from spectrawatch_trainer.training.recipe import Recipe, parameter_value
 
 STEPS = (
     "none, cut:START:END, absorbance, snv, msc, emsc, smooth, derivative, derivative2, detrend, normalise, "
@@ -47,7 +45,4 @@ def _parameter(text: str) -> tuple[str, object]:
     name, equals, value = text.partition("=")
     if not equals:
         raise UserError(f"write --set {text} as NAME=VALUE")
-    try:
-        return name.replace("-", "_"), msgspec.json.decode(value)
-    except msgspec.DecodeError:
-        return name.replace("-", "_"), value
+    return name.replace("-", "_"), parameter_value(value)

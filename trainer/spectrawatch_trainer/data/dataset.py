@@ -9,6 +9,7 @@ import numpy as np
 from spectrawatch.axis import Axis
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
+from spectrawatch.model.frames import as_table, axis_of
 
 # The columns, besides the id, that mean the same in a table as in a reading.
 READING_COLUMNS = ("timestamp", "lot", "product", "sequence", "elapsed")
@@ -46,27 +47,19 @@ class Dataset:
     ) -> "Dataset":
         """From an array [n, points] or a DataFrame, whose columns are the axis unless `axis` gives it.
 
+        The ids are a DataFrame's index unless that is whole numbers; by default, rows count from 1.
         `timestamp`, `lot`, `product`, `sequence` and `elapsed` may each give a value for every row.
         With no `groups`, the lot is the group.
         """
         if unknown := sorted(set(columns) - set(READING_COLUMNS)):
             known = ", ".join(("ids", "classes", "groups", *READING_COLUMNS))
             raise UserError(f"Dataset.of takes no `{unknown[0]}`; its labels are {known}")
-        try:
-            values = np.asarray(spectra, float)
-        except (TypeError, ValueError) as error:
-            raise UserError(
-                f"spectra must be a table of numbers only ({error}); `read` opens files"
-            ) from error
-        if values.ndim != 2:
-            raise UserError(f"spectra must be a table [n, points], not of shape {values.shape}")
+        values = as_table(spectra).astype(float, copy=False)
         n, points = values.shape
         axis = getattr(spectra, "columns", range(1, points + 1)) if axis is None else axis
-        if not isinstance(axis, Axis):
-            try:
-                axis = Axis(values=tuple(map(float, axis)))
-            except ValueError:
-                axis = Axis(names=tuple(map(str, axis)))
+        axis = axis if isinstance(axis, Axis) else axis_of(axis)
+        if ids is None and hasattr(spectra, "columns") and hasattr(spectra, "index"):
+            ids = None if spectra.index.dtype.kind == "i" else spectra.index
         if len(axis) != points:
             raise UserError(f"the axis needs {points} values, not {len(axis)}")
         given = {name: _labels(name, each, n) for name, each in columns.items() if each is not None}

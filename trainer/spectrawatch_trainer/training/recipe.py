@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 
+from spectrawatch.base.yaml_file import convert, yaml_settings
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.methods import DEFAULT_METHOD
 from spectrawatch_trainer.readers.options import ReadOptions
@@ -36,19 +37,23 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
     @classmethod
     def load(cls, path: Path | str) -> "Recipe":
-        """Read a YAML file. Paths in it start at its folder."""
-        path = Path(path)
-        try:
-            recipe = msgspec.convert(msgspec.yaml.decode(path.read_bytes()) or {}, cls, strict=False)
-        except (msgspec.MsgspecError, RecursionError) as error:
-            raise UserError(f"recipe {path}: {error}") from error
-        parameters = dict(recipe.parameters)
-        if parameters.get("network"):
-            parameters["network"] = str(path.parent / str(parameters["network"]))
-        calibrate = [str(path.parent / name) for name in recipe.calibrate]
-        return recipe.updated({"calibrate": calibrate, "parameters": parameters})
+        """Read a YAML file. Paths in it start at its folder. Raises UserError, which names the key."""
+        folder = Path(path).parent
+        with yaml_settings(Path(path)) as settings:
+            recipe = convert(settings, cls, folder, "")
+        parameters = {name: parameter_value(value) for name, value in recipe.parameters.items()}
+        if network := recipe.parameters.get("network"):
+            parameters["network"] = str(folder / str(network))
+        labels = recipe.read.labels and str(folder / recipe.read.labels)
+        return msgspec.structs.replace(
+            recipe,
+            parameters=parameters,
+            calibrate=[str(folder / name) for name in recipe.calibrate],
+            read=msgspec.structs.replace(recipe.read, labels=labels),
+        )
 
     def updated(self, settings: Mapping[str, object]) -> "Recipe":
+        """A copy with these settings in place of its own."""
         plain = {
             name: v.tolist() if isinstance(v, np.generic | np.ndarray) else v for name, v in settings.items()
         }
@@ -61,5 +66,18 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             raise UserError(f"wrong setting: {error}") from error
 
     def method_parameters(self) -> dict[str, Any]:
+        """All that the recipe sets of the method's parameters."""
         common = {name: getattr(self, name) for name in ("alpha", "components", "preprocess", "limits")}
         return self.parameters | {name: value for name, value in common.items() if value is not None}
+
+
+def parameter_value(given: object) -> object:
+    """A method's parameter as `--set` or a recipe spells it: a JSON value, or else text."""
+    if isinstance(given, list):
+        return [parameter_value(item) for item in given]
+    if not isinstance(given, str):
+        return given
+    try:
+        return msgspec.json.decode(given.lower() if given.lower() in ("true", "false") else given)
+    except msgspec.DecodeError:
+        return given
