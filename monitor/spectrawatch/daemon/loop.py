@@ -22,8 +22,9 @@ from spectrawatch.journal.writer import MOST_WAITING, Journal
 from spectrawatch.line.judge import RECENT_EVENTS, Line, LineState
 from spectrawatch.line.outcome import Outcome
 from spectrawatch.model.verdict import NO_SAMPLE
-from spectrawatch.mqtt.link import Arrival, Link
-from spectrawatch.mqtt.outbox import Parcel
+from spectrawatch.mqtt.inbox import Arrival
+from spectrawatch.mqtt.link import Link
+from spectrawatch.mqtt.outbox import Outgoing
 
 TICK_SECONDS = 0.5
 # Chart levels are stored and the journal is pruned this often; events and lots are stored at once.
@@ -51,7 +52,7 @@ class Daemon:
             )
         self.journal = Journal(config.state_dir, config.journal, log)
         self.unpublished = {event.id: event for event in self.journal.unpublished()}
-        self._news: list[Parcel] = []
+        self._news: list[Outgoing] = []
         stored = self.journal.states()
         self.lines: dict[str, Line] = {}
         now = Now.read()
@@ -67,7 +68,17 @@ class Daemon:
         retired = [name for name in stored if name not in config.lines]
         self._left_behind = {self._alarm_topic(name, kind) for name in retired for kind in KINDS}
         topics = [*self._readers, *self._commanded]
-        self.link = Link(config, topics, self._left_behind, log, self._receive, self._greet)
+        self.link = Link(
+            config.broker,
+            config.name,
+            config.prefix,
+            topics,
+            self._left_behind,
+            len(self.lines),
+            log,
+            self._receive,
+            self._greet,
+        )
 
     def run(self) -> None:
         """Serve until `stopping` is set."""
@@ -117,7 +128,7 @@ class Daemon:
 
     def _receive(self, messages: list[Arrival]) -> None:
         now = Now.read()
-        parcels = [Parcel("", answers=message.packet) for message in messages]
+        replies = [Outgoing("", acknowledges=message.packet) for message in messages]
         waiting: dict[Line, list[int]] = defaultdict(list)
 
         def score(line: Line) -> None:
@@ -125,7 +136,7 @@ class Daemon:
                 outcome = line.judge([messages[place].payload for place in places], now)
                 topic = self.config.topic(line.name, "verdict")
                 for place, reply in zip(places, outcome.replies, strict=True):
-                    parcels[place].topic, parcels[place].payload = topic, reply
+                    replies[place].topic, replies[place].payload = topic, reply
                 self._keep(line, outcome, now)
                 line.counters.latency.observe(time.monotonic() - messages[places[0]].time, len(places))
 
@@ -140,8 +151,8 @@ class Daemon:
                     self._keep(line, operator_commands.answer(line, message.payload, self.journal, now), now)
             for line in list(waiting):
                 score(line)
-        for parcel in parcels:
-            self.link.send(parcel)
+        for outgoing in replies:
+            self.link.send(outgoing)
         self._store_and_publish()
 
     def _tick(self, now: Now) -> None:
@@ -163,8 +174,8 @@ class Daemon:
     def _store_and_publish(self) -> None:
         """Nothing leaves before the link's next write, so all of it is stored first."""
         self.journal.commit_urgent()
-        for parcel in self._news:
-            self.link.send(parcel)
+        for outgoing in self._news:
+            self.link.send(outgoing)
         self._news.clear()
 
     def _keep(self, line: Line, outcome: Outcome, now: Now) -> None:
@@ -201,18 +212,18 @@ class Daemon:
         if len(self.unpublished) > MOST_WAITING:
             del self.unpublished[next(iter(self.unpublished))]
         if event.type == "alarm" and event.kind:
-            self._news.append(self._alarm_parcel(line, event.kind))
-        self._news.append(self._event_parcel(event))
+            self._news.append(self._alarm_message(line, event.kind))
+        self._news.append(self._event_message(event))
 
     def _greet(self) -> None:
-        self._news += [self._event_parcel(event) for event in self.unpublished.values()]
-        self._news += [self._alarm_parcel(line, kind) for line in self.lines.values() for kind in KINDS]
+        self._news += [self._event_message(event) for event in self.unpublished.values()]
+        self._news += [self._alarm_message(line, kind) for line in self.lines.values() for kind in KINDS]
         self._store_and_publish()
 
-    def _alarm_parcel(self, line: Line, kind: Kind) -> Parcel:
+    def _alarm_message(self, line: Line, kind: Kind) -> Outgoing:
         state = {"daemon": self.config.name, "line": line.name, "kind": kind}
         payload = msgspec.json.encode(state | line.alarms.alarms[kind].describe())
-        return Parcel(self._alarm_topic(line.name, kind), payload, retain=True)
+        return Outgoing(self._alarm_topic(line.name, kind), payload, retain=True)
 
     def _alarm_topic(self, line: str, kind: Kind) -> str:
         return self.config.topic(line, f"alarm/{kind}")
@@ -221,11 +232,11 @@ class Daemon:
         """The alarm of a line that is no longer ours would look current, unless another daemon has it now."""
         ours = msgspec.json.encode({"daemon": self.config.name})[:-1]
         if message.topic in self._left_behind and message.payload.startswith(ours):
-            self._news.append(Parcel(message.topic, retain=True))
+            self._news.append(Outgoing(message.topic, retain=True))
 
-    def _event_parcel(self, event: Event) -> Parcel:
+    def _event_message(self, event: Event) -> Outgoing:
         topic = self.config.topic(event.line, "event")
-        return Parcel(topic, msgspec.json.encode(event), on_delivery=partial(self._delivered, event.id))
+        return Outgoing(topic, msgspec.json.encode(event), on_delivery=partial(self._delivered, event.id))
 
     def _delivered(self, event_id: str) -> None:
         self.unpublished.pop(event_id, None)

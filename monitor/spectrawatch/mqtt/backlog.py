@@ -6,7 +6,7 @@ PROBE_SECONDS = 10.0
 LOST_SECONDS = 60.0
 
 
-class QueueWatch:
+class Backlog:
     """Times are on a steady clock. All that the broker had for us at `heard_until` has arrived."""
 
     def __init__(self, now: float) -> None:
@@ -31,5 +31,6 @@ class QueueWatch:
         return None
 
     def returned(self, probe: bytes, now: float) -> None:
+        """Note that a probe has come back."""
         if self._probe is not None and probe == repr(self._probe).encode():
             self.heard_until, self.delay, self._probe = self._probe, now - self._probe, None

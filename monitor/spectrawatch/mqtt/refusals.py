@@ -1,4 +1,4 @@
-"""What the broker has refused, kept in sight until it allows it."""
+"""What the broker has refused, reported until it is allowed."""
 
 from spectrawatch.base.log import Log
 
@@ -25,7 +25,9 @@ class Refusals:
         self._log.throttled("error", "refused by the broker", action + subject, problem=problem)
 
     def publish(self, topic: str, why: str | None) -> None:
+        """Note the broker's answer to a message on this topic."""
         self.note("publish", topic, why)
 
     def problems(self) -> list[str]:
+        """A sentence for each refusal that still stands."""
         return [problem for problems in self.current.values() for problem in list(problems.values())]

@@ -12,6 +12,8 @@ PORTS = {"mqtt": 1883, "mqtts": 8883}
 
 
 class TlsSettings(Section, frozen=True):
+    """PEM files: the CA that signed the broker's certificate, and the client's own certificate."""
+
     ca: Path | None = None
     certificate: Path | None = None
     key: Path | None = None
@@ -22,6 +24,8 @@ class TlsSettings(Section, frozen=True):
 
 
 class BrokerSettings(Section, frozen=True):
+    """Where the broker is, how to log in, and how long it should keep a session."""
+
     url: str
     protocol: Literal["5", "5.0", "3.1.1"] = "5"
     username: Text | None = None
@@ -46,13 +50,16 @@ class BrokerSettings(Section, frozen=True):
 
     @property
     def scheme(self) -> str:
+        """`mqtt`, or `mqtts` for TLS."""
         return self.url.partition("://")[0].lower()
 
     @property
     def address(self) -> tuple[str, int]:
+        """The host and the port."""
         host, port = host_and_port(self.url)
         return host, port or PORTS[self.scheme]
 
     @property
     def mqtt5(self) -> bool:
+        """Whether the protocol is MQTT 5."""
         return self.protocol != "3.1.1"

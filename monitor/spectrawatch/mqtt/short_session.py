@@ -49,10 +49,12 @@ class Visit:
             self._client.disconnect()
 
     def subscribe(self, topic: str) -> None:
+        """Subscribe, and wait for the broker's answer."""
         self._awaited[self._client.subscribe(topic, 1)[1] or 0] = f"the subscription to {topic}"
         self._wait_until(lambda: not self._awaited)
 
     def publish(self, topic: str, payload: bytes) -> None:
+        """Publish at QoS 1, waiting only while too many messages are unconfirmed."""
         self._awaited[self._client.publish(topic, payload, 1).mid] = f"a message on {topic}"
         self._wait_until(lambda: len(self._awaited) < self._window)
 
