@@ -23,8 +23,15 @@ def as_table(spectra: Any) -> Array:
     return values
 
 
-def axis_of(labels: Iterable[Any]) -> Axis:
-    """The axis that column labels stand for: values if all are numbers, otherwise names."""
+def axis_of(labels: Axis | Iterable[Any], points: int) -> Axis:
+    """The axis that the labels of `points` columns stand for: values if all are numbers, otherwise names."""
+    axis = labels if isinstance(labels, Axis) else _from_labels(labels)
+    if len(axis) != points:
+        raise UserError(f"the axis needs {points} values, not {len(axis)}")
+    return axis
+
+
+def _from_labels(labels: Iterable[Any]) -> Axis:
     if isinstance(labels, str) or not isinstance(labels, Iterable):
         raise UserError("an axis is a list with a number or a name for each point")
     names = tuple(map(str, labels))
@@ -43,7 +50,7 @@ def on_axis(spectra: Any, axis: Axis) -> Array:
     # pandas numbers unlabelled columns from 0.
     if not labels or labels == list(range(len(labels))):
         return values
-    source = axis_of(labels)
+    source = _from_labels(labels)
     if source.values:
         order = np.argsort(source.values)
         values, source = values[:, order], Axis(tuple(sorted(source.values)))

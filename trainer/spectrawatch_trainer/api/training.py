@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from spectrawatch.base.arrays import Array
-from spectrawatch.errors import UserError
+from spectrawatch.errors import UserError, as_user_error
 from spectrawatch.model.bundle import REPORT, short_digest
-from spectrawatch_trainer.data.dataset import Dataset
+from spectrawatch_trainer.api.arguments import Data, as_dataset, as_recipe, calibration_run
 from spectrawatch_trainer.export.saving import write_folder
-from spectrawatch_trainer.readers import read
 from spectrawatch_trainer.training.recipe import Recipe
 from spectrawatch_trainer.training.run import TrainedModel, train_classes
 
@@ -42,33 +40,30 @@ class Training(TrainedModel):
             ) from error
         finally:
             # Whatever becomes of the report, the model is kept.
-            write_folder(Path(out), files)
+            with as_user_error(OSError, f"cannot write the model to {out}: "):
+                write_folder(Path(out), files)
 
 
 def train(
-    data: Dataset | Array,
+    data: Data,
     method: Any = None,
-    recipe: Recipe | None = None,
+    recipe: Recipe | Path | str | None = None,
     *,
-    calibrate: Dataset | Path | str | Sequence[Path | str] | None = None,
+    calibrate: Data | None = None,
     **settings: Any,
 ) -> Training:
     """Learn good product from `data`, and export and check the model.
 
+    `data` is a `Dataset`, an array or DataFrame, or files and folders.
     `method` is a method's name, an estimator, or a scikit-learn pipeline that ends in a detector.
-    `calibrate` is a separate run of good product to set the limit on: a `Dataset`, or its files.
-    `settings` are those of a recipe, and take the place of the ones in `recipe`.
+    `calibrate` is a separate run of good product to set the limit on, in any form of `data`.
+    `settings` are those of a recipe, and take the place of the ones in `recipe`, which may be a path.
+    Raises UserError for data or settings that give no model.
     """
     if isinstance(method, str):
         settings["method"], method = method, None
-    if calibrate is not None:
-        files = [calibrate] if isinstance(calibrate, str | Path) else calibrate
-        settings["calibrate"] = [str(f) for f in (files.files if isinstance(files, Dataset) else files)]
-    recipe = (recipe or Recipe()).updated(settings)
-    run = calibrate if isinstance(calibrate, Dataset) else None
-    if run is None and recipe.calibrate:
-        run = read(recipe.calibrate, recipe.read)
-    trained = train_classes(data if isinstance(data, Dataset) else Dataset.of(data), recipe, method, run)
+    recipe, run = calibration_run(calibrate, as_recipe(recipe, settings))
+    trained = train_classes(as_dataset(data, recipe.read), recipe, method, run)
     return Training(trained.data, trained.recipe, trained.classes)
 
 

@@ -57,11 +57,9 @@ class Dataset:
         values = as_table(spectra).astype(float, copy=False)
         n, points = values.shape
         axis = getattr(spectra, "columns", range(1, points + 1)) if axis is None else axis
-        axis = axis if isinstance(axis, Axis) else axis_of(axis)
+        axis = axis_of(axis, points)
         if ids is None and hasattr(spectra, "columns") and hasattr(spectra, "index"):
             ids = None if spectra.index.dtype.kind == "i" else spectra.index
-        if len(axis) != points:
-            raise UserError(f"the axis needs {points} values, not {len(axis)}")
         given = {name: _labels(name, each, n) for name, each in columns.items() if each is not None}
         return cls(
             values,

@@ -15,7 +15,8 @@ from sklearn.utils.validation import assert_all_finite, check_is_fitted, validat
 
 from spectrawatch.axis import Axis
 from spectrawatch.base.arrays import Array
-from spectrawatch.errors import UserError
+from spectrawatch.errors import UserError, as_user_error
+from spectrawatch.model.frames import axis_of, on_axis
 from spectrawatch_trainer.data.folds import first_copies, make_folds
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS, evenly
 from spectrawatch_trainer.learners.points import Points
@@ -129,11 +130,11 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
 
     # What users call
 
-    def fit(self, X: Any, y: object = None, *, groups: Any = None, axis: Axis | None = None) -> Self:
+    def fit(self, X: Any, y: object = None, *, groups: Any = None, axis: Any = None) -> Self:
         """Learn good product from reference spectra `X` [n, points].
 
         Rows with the same label in `groups` (replicates, a batch) are held out together.
-        `axis` is needed only by a `cut` step, which otherwise counts points from 1.
+        `axis` is by default a DataFrame's column labels, or else counts the points from 1.
         `y` is ignored, as scikit-learn requires of an outlier detector.
         """
         if y is not None and groups is None:
@@ -141,11 +142,16 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
                 "fit ignores y; to hold out groups together, write fit(X, groups=...)", stacklevel=2
             )
         self.check_parameters()
-        X = validate_data(self, X, dtype=np.float64, order="C", ensure_min_samples=2, ensure_min_features=2)
+        labels = getattr(X, "columns", None) if axis is None else axis
+        with as_user_error(ValueError):
+            X = validate_data(
+                self, X, dtype=np.float64, order="C", ensure_min_samples=2, ensure_min_features=2
+            )
+        self.labelled_ = labels is not None
+        self.axis_ = axis_of(range(1, X.shape[1] + 1) if labels is None else labels, X.shape[1])
         groups = _group_labels(groups, len(X))
         require_rows(X)
         require_reach(self.limits, self.alpha, len(X))
-        self.axis_ = axis or Axis(tuple(range(1, X.shape[1] + 1)))
         self.folds_ = make_folds(X, groups)
         self.chosen_: dict[str, Any] = {}
         self.notes_: list[str] = []
@@ -185,11 +191,16 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
     def distance(self, X: Any) -> Array:
         """How far each spectrum of `X` [n, points] lies from the class; accepted up to `limit_.accept`."""
         check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, reset=False, ensure_all_finite=False)
+        # scikit-learn checks a DataFrame's labels only if they are text, and wavelengths are often numbers.
+        if self.labelled_ and hasattr(X, "columns") and not hasattr(self, "feature_names_in_"):
+            X = on_axis(X, self.axis_)
+        with as_user_error(ValueError):
+            X = validate_data(self, X, dtype=np.float64, reset=False, ensure_all_finite=False)
         with np.errstate(invalid="ignore"):
             distances = np.concatenate([self._distance(self.statistics(chunk)) for chunk in chunks(X)])
         # A bad value shows in its row's distance, which spares a pass over all the spectra.
-        assert_all_finite(X[~np.isfinite(distances)], input_name="X")
+        with as_user_error(ValueError):
+            assert_all_finite(X[~np.isfinite(distances)], input_name="X")
         return distances
 
     def score_samples(self, X: Any) -> Array:

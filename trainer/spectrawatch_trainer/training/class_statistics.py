@@ -10,6 +10,7 @@ import numpy as np
 
 from spectrawatch.axis import Axis
 from spectrawatch.base.arrays import Array
+from spectrawatch.errors import UserError
 from spectrawatch_trainer.data.sampling import evenly
 from spectrawatch_trainer.learners.pca import MOST_AUTOMATIC, Pca, fit_pca
 from spectrawatch_trainer.preprocessing.chain import Chain
@@ -54,6 +55,7 @@ class ClassStatistics:
 
     def modelling_power(self, name: str) -> Array:
         """Near 1 where the class's model describes a point well; 0 or less where it is only noise."""
+        self._require(name)
         power: Array = 1 - np.sqrt(self._residual[name, name] / (self._variance[name] + self._floor))
         return power
 
@@ -77,7 +79,13 @@ class ClassStatistics:
         point = int(power.argmax())
         return f"{power[point]:.2f} at {self.axis.span(point, point)}"
 
+    def _require(self, *names: str) -> None:
+        for name in names:
+            if name not in self.components:
+                raise UserError(f"there is no class {name!r}; there are {', '.join(self.components)}")
+
     def _across_and_within(self, first: str, second: str) -> tuple[Array, Array]:
+        self._require(first, second)
         v = self._residual
         return v[first, second] + v[second, first], v[first, first] + v[second, second]
 
