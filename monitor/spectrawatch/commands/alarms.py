@@ -93,11 +93,10 @@ def run(args: argparse.Namespace) -> None:
 def _list(config: "Config", _args: argparse.Namespace) -> None:
     from spectrawatch.alarms.states import NORMAL
     from spectrawatch.base.clock import spoken
-    from spectrawatch.journal import database, history
+    from spectrawatch.journal import history, lock
 
     panels = history.panels(config.state_dir)
-    if (descriptor := database.lock(config.state_dir)) is not None:
-        os.close(descriptor)
+    if not lock.is_held(config.state_dir):
         print(f"{config.name} is NOT RUNNING: these are its last states, not current ones.")
     width = max(map(len, ["line", *config.lines]))
     print(f"{'line':{width}}  alarm    {'state':23}  active  message")

@@ -1,6 +1,5 @@
 """The running daemon's journal. When the disk fails it complains, keeps what it can, and tries again."""
 
-import os
 import sqlite3
 from collections import deque
 from collections.abc import Iterator
@@ -11,9 +10,8 @@ from typing import Any
 import msgspec
 
 from spectrawatch.base.log import Log
-from spectrawatch.errors import UserError
 from spectrawatch.events import AlarmSpectra, Event
-from spectrawatch.journal import database
+from spectrawatch.journal import database, lock
 from spectrawatch.journal.settings import JournalSettings
 
 # While the disk fails, this many events and lots wait in memory, and the spectra of the latest few alarms.
@@ -21,7 +19,7 @@ MOST_WAITING, MOST_EVIDENCE = 10_000, 100
 # Rows dropped in each step of one pruning: few at first, so that no more goes than must.
 PRUNED_AT_ONCE = (3, 3, 6, 12, 25, 50, 100, 200, 400, *[1000] * 25)
 ADD_TO_LOT = """
-INSERT INTO lots VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+INSERT INTO lots VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (line, lot, model) DO UPDATE SET
     last = excluded.last, accepted = accepted + excluded.accepted, rejected = rejected + excluded.rejected,
     invalid = invalid + excluded.invalid, worst_ratio = max(worst_ratio, excluded.worst_ratio),
     alarms = alarms + excluded.alarms
@@ -47,7 +45,7 @@ class Journal:
         self.problem: str | None = None
         self.failures = 0
         self._folder, self._settings, self._log = folder, settings, log
-        self._lock: int | None = None
+        self._lock: sqlite3.Connection | None = None
         self._database: sqlite3.Connection | None = None
         self._states: dict[str, object] = {}
         self._events: deque[tuple[Event, float]] = deque(maxlen=MOST_WAITING)
@@ -62,7 +60,7 @@ class Journal:
         if self._database:
             self._database.close()
         if self._lock is not None:
-            os.close(self._lock)
+            self._lock.close()
 
     def states(self) -> dict[str, str]:
         """Each line's stored state, as JSON."""
@@ -168,9 +166,7 @@ class Journal:
     def _open(self) -> sqlite3.Connection:
         if self._lock is None:
             self._folder.mkdir(parents=True, exist_ok=True)
-            self._lock = database.lock(self._folder)
-            if self._lock is None:
-                raise UserError(f"another daemon uses {self._folder}; give each daemon its own `state_dir`")
+            self._lock = lock.take(self._folder)
         self._database = database.open_to_write(self._folder)
         return self._database
 
