@@ -15,6 +15,8 @@ LATEST = 10
 
 
 class Cause(NamedTuple):
+    """What the latest readings show."""
+
     verdicts: list[Verdict]
     """Those of the latest readings that are valid."""
     ratio: float
@@ -24,8 +26,10 @@ class Cause(NamedTuple):
 def cause(model: Model, latest: Iterable[tuple[Verdict, Array]]) -> Cause:
     """From the `LATEST` readings, the last of which raised the alarm."""
     valid = [(verdict, spectrum) for verdict, spectrum in latest if verdict.verdict != INVALID]
+    # Where products run in turn, the regions of one say nothing of another.
+    alike = [(verdict, spectrum) for verdict, spectrum in valid if verdict.product == valid[-1][0].product]
     # A faint, lasting shift can raise the alarm with no single reading rejected.
-    worst = [(verdict, spectrum) for verdict, spectrum in valid if verdict.verdict == REJECT] or valid
+    worst = [(verdict, spectrum) for verdict, spectrum in alike if verdict.verdict == REJECT] or alike
     regions: list[Region] = []
     # The alarm matters more than its explanation, and onnxruntime's errors share no narrower base.
     with suppress(Exception):

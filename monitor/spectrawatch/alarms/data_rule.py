@@ -31,6 +31,8 @@ class DataState(msgspec.Struct):
 
 
 class DataRule:
+    """Follows one line's readings in order."""
+
     def __init__(self, settings: DataSettings, state: DataState) -> None:
         self.state, self.settings = state, settings
         self._window = (1 << settings.of_last) - 1
@@ -38,10 +40,12 @@ class DataRule:
 
     @property
     def invalid(self) -> int:
+        """How many of the last readings were invalid."""
         return self.state.history.bit_count()
 
     @property
     def frozen(self) -> bool:
+        """Whether one spectrum has come too many times in a row."""
         return 0 < self.settings.frozen <= self.state.repeats
 
     def update(self, spectrum: bytes | None) -> bool:

@@ -35,8 +35,9 @@ class AlarmsState(msgspec.Struct):
     chart: ChartState = msgspec.field(default_factory=ChartState)
     data: DataState = msgspec.field(default_factory=DataState)
     charted_product: str | None = None
+    """The class that had to accept the latest valid reading."""
     departed: float = 0
-    """When the quality chart last left zero: the best estimate of when the product changed."""
+    """When the quality chart last left zero: the best estimate of when the fault began."""
 
 
 class LineAlarms:
@@ -70,6 +71,7 @@ class LineAlarms:
         self.spectra.clear()
 
     def hear(self, readings: int, now: Now) -> None:
+        """Note that readings have arrived."""
         if self.silence.hear(now.steady, readings) != self.alarms["silence"].active:
             self._clear("silence", now)
 
@@ -80,9 +82,8 @@ class LineAlarms:
             if verdict.reason == NO_SAMPLE:
                 return
             self._last_fault = verdict
-        elif product != self.state.charted_product:
+        else:
             self.state.charted_product = product
-            self._restart("quality", now, "the product has changed")
         if spectrum is not None:
             self.spectra.append((verdict, spectrum))
         if self._data.update(spectrum if valid else None) != self.alarms["data"].active:
@@ -95,11 +96,11 @@ class LineAlarms:
         # A fixed rule's count may never return to zero, so its alarm is dated by the latest reading.
         if not self._chart.state.level or self._quality.rejects:
             self.state.departed = now.wall
-        if self._chart.update(verdict) != self.alarms["quality"].active:
+        if self._chart.update(verdict, product) != self.alarms["quality"].active:
             if self.alarms["quality"].active:
                 self._clear("quality", now)
             elif self._model:
-                self._raise_quality(self._model, now)
+                self._raise_quality(self._model, self._chart, now)
 
     def tick(self, now: Now, heard_until: float, connected: bool) -> None:
         """Let time pass: silence grows, and shelves and suppressions run out."""
@@ -152,9 +153,10 @@ class LineAlarms:
                 self.use(self._model)
         self._clear(kind, now, because)
 
-    def _raise_quality(self, model: Model, now: Now) -> None:
+    def _raise_quality(self, model: Model, chart: QualityChart, now: Now) -> None:
         why = cause(model, ((verdict, np.frombuffer(spectrum)) for verdict, spectrum in self.spectra))
-        self._raise("quality", now, messages.quality(why, self.state.departed), why.ratio, why.regions)
+        message = messages.quality(why, self.state.departed, chart.interval)
+        self._raise("quality", now, message, why.ratio, why.regions)
 
     def _raise(
         self,

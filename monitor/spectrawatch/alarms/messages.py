@@ -16,25 +16,33 @@ _CHECKS = {
     "no_model": "the line's model with `spectrawatch check`",
 }
 _RETURNS = {
-    "quality": "the product is back in its reference class",
+    "quality": "the product now running is in its reference class",
     "data": "readings are usable again",
     "silence": "readings arrive again",
 }
 
 
-def quality(cause: Cause, since: float) -> str:
+def quality(cause: Cause, since: float, interval: float | None) -> str:
+    """`interval` is the number of readings from one wrong unit to the next, if the fault is intermittent."""
     recent, ratio, regions = cause
     rejected = sum(verdict.verdict == REJECT for verdict in recent)
     product = recent[-1].product
     where = f" It differs most at {'; '.join(map(str, regions))}." if regions else ""
+    reference = f"class {product}" if product else "its reference class"
+    if interval:
+        return (
+            f"About one unit in {interval:.0f} has been far outside {reference} since {spoken(since)}, at "
+            f"{ratio:.3g} times the limit.{where} Check for one bad cavity, lane or filling head."
+        )
     return (
-        f"The product has been outside {f'class {product}' if product else 'its reference class'} since "
+        f"The product has been outside {reference} since "
         f"{spoken(since)}: {rejected} of the last {len(recent)} readings were rejected, typically at "
         f"{ratio:.3g} times the limit.{where} Check the material and the process, then the probe window."
     )
 
 
 def data(rule: DataRule, fault: Verdict, now: Now) -> str:
+    """`fault` is the latest invalid verdict."""
     if rule.frozen:
         return (
             f"The instrument has been frozen since {spoken(now.wall)}: it sent one spectrum "
@@ -48,6 +56,7 @@ def data(rule: DataRule, fault: Verdict, now: Now) -> str:
 
 
 def silence(topic: str, seconds: float, connected: bool, now: Now) -> str:
+    """After `seconds` with no reading on `topic`."""
     check = (
         "the instrument, its network link, and the broker's access rules for this topic"
         if connected
@@ -58,9 +67,11 @@ def silence(topic: str, seconds: float, connected: bool, now: Now) -> str:
 
 
 def cleared(kind: Kind, began: float, because: str | None) -> str:
+    """`because` replaces the usual reason."""
     return f"The {kind} alarm of {spoken(began)} has cleared: {because or _RETURNS[kind]}."
 
 
 def handled(kind: Kind, change: str, alarm: Alarm, command: Command | None) -> str:
+    """For an operator's command, or the expiry of one."""
     until = f" until {spoken(alarm.until)}" if alarm.until and change in ("shelved", "suppressed") else ""
     return f"The {kind} alarm was {change}{until} {f'by {command.by}' if command else 'on expiry'}."

@@ -155,7 +155,7 @@ class QualityChart:
         else:
             level = own.level + (score - design.allowance) / threshold
         gross = self.state.gross = (self.state.gross << 1 | (ratio > design.gross)) % 2**GROSS_WINDOW
-        own.level = 1.0 if gross.bit_count() >= GROSS_READINGS else min(max(level, 0.0), 1.0)
+        own.level = 1.0 if gross & 1 and gross.bit_count() >= GROSS_READINGS else min(max(level, 0.0), 1.0)
         own.active = own.level >= 1 or (own.active and own.level > 0)
 
     def _join_products(self, own: Cusum) -> None:

@@ -2,7 +2,7 @@
 
 
 class SilenceRule:
-    """Times are on a steady clock, and are those of arrival: an old reading is still a sign of life."""
+    """Times are on a steady clock, and are those of arrival: an old reading also ends a silence."""
 
     def __init__(self, seconds: float, now: float, active: bool = False) -> None:
         self.seconds, self.last, self.active = seconds, now, active
@@ -20,6 +20,7 @@ class SilenceRule:
         return self.active
 
     def due(self, now: float) -> bool:
+        """Whether the alarm would rise at this time."""
         return not self.active and now - self.last >= self.seconds
 
     def check(self, heard_until: float) -> bool:

@@ -35,6 +35,7 @@ class Alarm(msgspec.Struct):
 
     @property
     def state(self) -> str:
+        """One of `STATES`."""
         if self.suppressed:
             return SUPPRESSED
         if self.shelved_until is not None:
@@ -45,6 +46,7 @@ class Alarm(msgspec.Struct):
 
     @property
     def until(self) -> float | None:
+        """When the suppression or the shelving expires."""
         return self.suppressed_until if self.suppressed else self.shelved_until
 
     def describe(self) -> dict[str, object]:
@@ -60,6 +62,7 @@ class Alarm(msgspec.Struct):
         }
 
     def follow(self, active: bool, now: float) -> bool:
+        """Take the condition as it is now."""
         if active == self.active:
             return False
         self.active, self.since = active, now
@@ -67,26 +70,31 @@ class Alarm(msgspec.Struct):
         return True
 
     def acknowledge(self) -> bool:
+        """Record that a person has seen the alarm."""
         if self.state not in (UNACKNOWLEDGED, RETURNED):
             return False
         self.seen = True
         return True
 
     def shelve(self, until: float) -> bool:
+        """Hide the alarm until this time."""
         self.shelved_until = until
         return True
 
     def unshelve(self) -> bool:
+        """Show the alarm again, unacknowledged if it is active."""
         if self.shelved_until is None:
             return False
         self.shelved_until, self.seen = None, not self.active
         return True
 
     def suppress(self, until: float | None) -> bool:
+        """Hide the alarm for a stop or a cleaning, with or without an expiry."""
         self.suppressed, self.suppressed_until = True, until
         return True
 
     def resume(self) -> bool:
+        """End the suppression."""
         if not self.suppressed:
             return False
         self.suppressed, self.suppressed_until, self.seen = False, None, not self.active

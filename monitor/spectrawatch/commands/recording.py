@@ -14,6 +14,8 @@ from spectrawatch.readings.decoder import Reading
 from spectrawatch.readings.settings import Presence
 from spectrawatch.tables.spectra_table import SpectraTable
 
+COLUMNS = ("id", "timestamp", "lot", "product", "sequence", "elapsed")
+
 
 class Recording(ExitStack):
     """The first sound reading fixes the axis and creates the file. Each row is written at once.
@@ -49,8 +51,10 @@ class Recording(ExitStack):
             return invalid(NO_SAMPLE, "the mean is outside the presence band")
         if self._table is None:
             file = self.enter_context(self._path.open("x", 1, "utf-8", newline=""))
-            self._table = SpectraTable(file, axis)
-        self._table.add([reading.id, reading.product, reading.lot, reading.timestamp or iso(now)], spectra[0])
+            self._table = SpectraTable(file, axis, COLUMNS)
+        labels = [reading.id, reading.timestamp or iso(now), reading.lot, reading.product]
+        numbers = ["" if number is None else str(number) for number in (reading.sequence, reading.elapsed)]
+        self._table.add([*labels, *numbers], spectra[0])
         self.saved += 1
         return None
 

@@ -3,7 +3,6 @@
 import base64
 import json
 from collections.abc import Callable
-from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -12,13 +11,12 @@ import simdjson
 
 from spectrawatch.axis import Axis
 from spectrawatch.base.arrays import Array
-from spectrawatch.base.clock import iso
 from spectrawatch.model.bundle import short_digest
 from spectrawatch.model.verdict import NO_SAMPLE, Verdict, invalid
+from spectrawatch.readings import labels
 from spectrawatch.readings.settings import MOST_IN_BATCH, Source
 
 REASONS = ("oversize", "malformed", "no_spectrum", "not_numeric", "bad_field", "wrong_axis", NO_SAMPLE)
-LONGEST_LABEL = 256
 # A parser keeps its largest buffer, so a message beyond this size gets a parser of its own.
 USUAL_BYTES = 256_000
 OBJECT, ARRAY = (simdjson.Object, dict), (simdjson.Array, list)
@@ -39,6 +37,8 @@ class Reading(msgspec.Struct, gc=False):
     lot: str | None = None
     sequence: int | None = None
     fault: Verdict | None = None
+    elapsed: float | None = None
+    """The age of the batch; NaN if the reading gave one that is not a number."""
 
 
 class _FaultError(Exception):
@@ -53,12 +53,13 @@ class Decoder:
         self._most_bytes = source.max_megabytes * 1e6
         self._last_axis: tuple[bytes, Axis] = (b"", Axis())
         readers: dict[str, Callable[[Any], object]] = {
-            "id": _label,
-            "lot": _label,
-            "product": _label,
-            "sequence": _whole_number,
-            "timestamp": _timestamp,
-            "present": _flag,
+            "id": labels.text,
+            "lot": labels.text,
+            "product": labels.text,
+            "sequence": labels.whole_number,
+            "timestamp": labels.timestamp,
+            "elapsed": labels.elapsed,
+            "present": labels.flag,
             "spectrum": _numbers,
             "axis": self._axis,
         }
@@ -120,7 +121,7 @@ class Decoder:
             try:
                 if value is not None:
                     found[name] = read(value)
-            except (TypeError, ValueError, OverflowError, OSError):
+            except labels.ERRORS:
                 reason, expected = _EXPECTED.get(name, _EXPECTED["id"])
                 found.setdefault("fault", invalid(reason, f"`{path}` must be {expected}"))
         if "timestamp" in found:
@@ -137,7 +138,7 @@ class Decoder:
 
     def _axis(self, value: Any) -> Axis:
         if isinstance(value, ARRAY) and len(value) and isinstance(value[0], str):
-            return Axis(names=tuple(map(_label, value)))
+            return Axis(names=tuple(map(labels.text, value)))
         values = _numbers(value).astype(float)
         # An instrument sends one axis over and over; the same object also lets its readings be batched.
         if values.tobytes() != self._last_axis[0]:
@@ -146,7 +147,7 @@ class Decoder:
 
 
 _EXPECTED = {
-    "id": ("bad_field", f"a number, or text of at most {LONGEST_LABEL} characters"),
+    "id": ("bad_field", f"a number, or text of at most {labels.LONGEST} characters"),
     "sequence": ("bad_field", "a whole number, from 0"),
     "timestamp": ("bad_field", "ISO 8601 text, or the time since 1970 in s, ms, us or ns"),
     "present": ("bad_field", "true or false"),
@@ -183,33 +184,3 @@ def _numbers(value: Any) -> Array:
     if isinstance(value, str):
         return np.frombuffer(base64.b64decode(value, validate=True), FLOAT32)
     return np.array(msgspec.convert(value, list[float]))
-
-
-def _label(value: Any) -> str:
-    if type(value) not in (str, int, float) or len(text := str(value)) > LONGEST_LABEL:
-        raise ValueError
-    text.encode()  # half a surrogate pair could not be published
-    return text
-
-
-def _whole_number(value: Any) -> int:
-    number = msgspec.convert(value, int, strict=False)
-    if not 0 <= number < 2**64:
-        raise ValueError
-    return number
-
-
-def _flag(value: Any) -> bool:
-    return msgspec.convert(value, bool, strict=False)
-
-
-def _timestamp(value: Any) -> tuple[str, float]:
-    """The text to echo, and seconds since the epoch. Text with no zone is in the daemon's."""
-    if isinstance(value, str) and not value.replace(".", "", 1).isdigit():
-        return _label(value), datetime.fromisoformat(value).timestamp()
-    seconds = msgspec.convert(value, float, strict=False)
-    # Each unit is a thousand times finer than the last, and 1e11 s lies three millennia ahead.
-    for _ in ("ms", "us", "ns"):
-        if seconds > 1e11:
-            seconds /= 1000
-    return iso(seconds), seconds

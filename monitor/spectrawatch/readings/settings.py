@@ -20,6 +20,7 @@ class Fields(Section, frozen=True):
     product: Text = "product"
     lot: Text = "lot"
     sequence: Text = "sequence"
+    elapsed: Text = "elapsed"
 
 
 class Presence(Section, frozen=True):

@@ -100,12 +100,20 @@ def test_a_command_that_changes_nothing_is_refused(bench):
         bench.order("acknowledge")
 
 
-def test_a_change_of_product_restarts_the_chart(two_classes):
+def test_after_a_changeover_good_product_clears_the_alarm(two_classes):
     bench = Bench(two_classes)
     bench.feed(foreign(10), "plain")
-    bench.feed(foreign(1, seed=5), "spiked")
+    bench.feed(foreign(8, seed=5), "spiked")
     assert bench.changes("quality") == [("raised", "unacknowledged"), ("cleared", "returned_unacknowledged")]
     assert "class plain" in bench.told[0][0].message
+
+
+def test_an_intermittent_fault_is_called_one(bench):
+    spectra = good(100)
+    spectra[9::10] = foreign(10, height=0.5)
+    bench.feed(spectra)
+    ((event, _),) = bench.told
+    assert "one unit in 10" in event.message
 
 
 def test_a_new_model_does_not_clear_an_alarm_by_itself(bench, other_model):

@@ -20,7 +20,9 @@ def start_recording(plant, *options):
 
 def test_what_replay_sends_is_what_record_saves(plant):
     where = ["--broker", plant.start_broker().url, "--topic", "plant/a"]
-    source = write_csv(plant.folder / "source.csv", good(30), group=["-b1", "批2"] * 15)
+    columns = {"lot": ["-b1", "批2"] * 15, "product": ["A", "B"] * 15, "sequence": range(100, 130)}
+    columns |= {"timestamp": [f"2027-01-02T10:00:{s:02}Z" for s in range(30)], "elapsed": np.arange(0.5, 30)}
+    source = write_csv(plant.folder / "source.csv", good(30), **columns)
     recorder, table = start_recording(plant, *where, "--count", 30)
     assert "Published 30" in spectrawatch("replay", source, *where, "--rate", 0).stdout
     assert recorder.process.wait(30) == 0
@@ -28,6 +30,8 @@ def test_what_replay_sends_is_what_record_saves(plant):
     assert saved.axis == sent.axis
     for part in ("spectra", "ids", "groups"):
         np.testing.assert_array_equal(getattr(saved, part), getattr(sent, part))
+    for name, cells in columns.items():
+        assert saved.column(name).tolist() == [str(cell) for cell in cells]
     assert "exists" in spectrawatch("record", *where, "--out", table, status=1).stderr
 
 
@@ -50,12 +54,14 @@ def test_it_uses_a_line_s_settings_skips_what_is_unsound_and_keeps_its_rows_when
 
 def test_replay_loops_with_a_rising_sequence_and_says_when_the_broker_is_gone(plant, model):
     daemon, client = plant.start(model=model)
-    words = ["replay", write_csv(plant.folder / "s.csv", good(3)), "--broker", plant.broker.url]
+    table = write_csv(plant.folder / "s.csv", good(3), sequence=[0, 1, 2], timestamp=[60, 70, 80])
+    words = ["replay", table, "--broker", plant.broker.url]
     words += ["--topic", "plant/a", "--loop", "--rate", 100]
     instrument = Process([sys.executable, "-m", "spectrawatch", *words], plant.folder / "replay.log")
     plant.callback(instrument.kill)
     instrument.spawn()
     assert [(v["id"], v["sequence"]) for v in client.verdicts(7)[:7]] == [(f"s{i % 3}", i) for i in range(7)]
+    assert client.verdicts(7)[6]["timestamp"] == "1970-01-01T00:02:00Z"
     assert daemon.metric("missing_readings_total") == 0
     plant.broker.stop()
     assert (instrument.process.wait(30), "closed the connection" in instrument.log) == (1, True)

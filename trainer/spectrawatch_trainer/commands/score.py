@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--product",
         metavar="CLASS",
-        help="of a model's several classes, the one that must accept (default any)",
+        help="of several classes, the one that must accept where no product column names one (default any)",
     )
     alarm = parser.add_argument_group("quality alarm, as in a line's `quality` settings").add_argument
     alarm("--budget", metavar="N", type=int, help="good readings per false alarm (default 100000)")
@@ -48,6 +48,8 @@ def run(args: argparse.Namespace) -> None:
 
     def noting(chunk: Dataset) -> Dataset:
         notes.update(dict.fromkeys(chunk.notes))
+        if args.product and test.model.several and set(chunk.column("product")) - {"", args.product}:
+            notes["Rows that name their own product were judged as that, and not by --product."] = None
         return chunk
 
     rows = test.rows(map(noting, read_chunks(args.data, read_options(args))))

@@ -1,6 +1,6 @@
 """Files as if they were a live line: the monitor's own verdicts and quality alarm, row by row."""
 
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -16,8 +16,12 @@ from spectrawatch_trainer.data.dataset import Dataset
 
 @dataclass(slots=True)
 class Row:
+    """What is said of one spectrum of the files."""
+
     verdict: Verdict
     label: str
+    columns: dict[str, str]
+    """The cells that travel with the spectrum, such as its lot, as the table has them."""
     alarm: bool
     regions: list[Region]
 
@@ -34,6 +38,8 @@ class Episode:
 
 @dataclass
 class Backtest:
+    """`product` is the class that must accept where a row names none. `counts` and `episodes` fill up."""
+
     model: Model
     settings: QualitySettings
     product: str | None = None
@@ -42,36 +48,38 @@ class Backtest:
     episodes: list[Episode] = field(default_factory=list)
 
     def rows(self, chunks: Iterable[Dataset]) -> Iterator[Row]:
-        chart, number = QualityChart(self.settings, self.model), 0
+        """Judge the rows in order."""
+        chart, number, several = QualityChart(self.settings, self.model), 0, self.model.several
         latest: deque[tuple[Verdict, Array]] = deque(maxlen=LATEST)
         for chunk in chunks:
-            spectra, verdicts = self._score(chunk)
-            for spectrum, verdict, name, label in zip(
-                spectra, verdicts, chunk.ids, chunk.classes, strict=True
-            ):
-                verdict.id, number, before = name, number + 1, chart.active
+            products = [(name or self.product or "") if several else "" for name in chunk.column("product")]
+            spectra, verdicts = self._score(chunk, products)
+            for i, (spectrum, verdict) in enumerate(zip(spectra, verdicts, strict=True)):
+                verdict.id, number, before = chunk.ids[i], number + 1, chart.active
                 self.counts[verdict.verdict] += 1
                 latest.append((verdict, spectrum))
-                active = chart.update(verdict)
+                active = chart.update(verdict, products[i])
                 if active and not before:
-                    self.episodes.append(Episode(number, name, cause(self.model, latest).regions))
+                    self.episodes.append(Episode(number, chunk.ids[i], cause(self.model, latest).regions))
                 elif before and not active:
                     self.episodes[-1].cleared = number
                 wanted = self.explain and verdict.verdict == REJECT
-                yield Row(
-                    verdict,
-                    label,
-                    active,
-                    self.model.explain(spectrum[None], verdict.product) if wanted else [],
-                )
+                regions = self.model.explain(spectrum[None], verdict.product) if wanted else []
+                columns = {name: column[i] for name, column in chunk.columns.items() if column[i]}
+                yield Row(verdict, chunk.classes[i], columns, active, regions)
 
-    def _score(self, chunk: Dataset) -> tuple[Array, list[Verdict]]:
+    def _score(self, chunk: Dataset, products: list[str]) -> tuple[Array, list[Verdict]]:
         try:
             spectra = align(chunk.spectra, chunk.axis, self.model.axis)
         except AxisMismatchError as error:
             return chunk.spectra, [invalid("wrong_axis", str(error)) for _ in range(len(chunk))]
-        verdicts = self.model.score(spectra, self.product)
+        rows_of = defaultdict(list)
+        for row, product in enumerate(products):
+            rows_of[product].append(row)
+        verdicts: dict[int, Verdict] = {}
+        for product, rows in rows_of.items():
+            verdicts.update(zip(rows, self.model.score(spectra[rows], product or None), strict=True))
         for row, fault in chunk.faults.items():
             if verdicts[row].reason == "non_finite":
                 verdicts[row].detail = fault
-        return spectra, verdicts
+        return spectra, [verdicts[row] for row in range(len(chunk))]

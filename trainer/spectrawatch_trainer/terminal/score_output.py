@@ -8,6 +8,8 @@ import msgspec
 
 from spectrawatch.model.verdict import ACCEPT, INVALID, REJECT
 from spectrawatch.tables.cells import as_text
+from spectrawatch_trainer.data.dataset import READING_COLUMNS
+from spectrawatch_trainer.data.reading_labels import reading_labels
 from spectrawatch_trainer.data.text import printable
 from spectrawatch_trainer.streams.backtest import Backtest, Row
 
@@ -15,9 +17,11 @@ MOST_ALARMS_LISTED = 50
 
 
 def write_csv(rows: Iterable[Row], test: Backtest, out: TextIO) -> None:
+    """A line for each row, with the table's own timestamp, lot, product, sequence and elapsed."""
     outputs = list(dict.fromkeys(name for b in test.model.bundles.values() for name in b.graph.outputs[1:]))
     texts = ["class", "model", "reason", "detail"]
     texts += ["product", "classes"] * test.model.several + ["regions"] * test.explain
+    texts += [name for name in READING_COLUMNS if name not in texts]
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(["id", "verdict", "ratio", "p_value", "alarm", "outlier", *outputs, *texts])
     flags = {True: "true", False: "false", None: ""}
@@ -25,22 +29,30 @@ def write_csv(rows: Iterable[Row], test: Backtest, out: TextIO) -> None:
         v = row.verdict
         cells = [as_text(v.id or ""), v.verdict, v.ratio, v.p_value, flags[row.alarm], flags[v.outlier]]
         cells += map((v.outputs or {}).get, outputs)
-        cells += [as_text(row.label), v.model, v.reason, v.detail and as_text(v.detail)]
-        if test.model.several:
-            cells += [as_text(v.product or ""), as_text(";".join(v.classes or ()))]
-        if test.explain:
-            cells.append(as_text(_words(row.regions)))
-        writer.writerow(cells)
+        words = row.columns | {
+            "class": row.label,
+            "model": v.model,
+            "reason": v.reason,
+            "detail": v.detail,
+            "product": v.product or row.columns.get("product"),
+            "classes": ";".join(v.classes or ()),
+            "regions": _words(row.regions),
+        }
+        writer.writerow(cells + [as_text(word) if (word := words.get(name)) else "" for name in texts])
 
 
 def write_jsonl(rows: Iterable[Row], test: Backtest, out: TextIO) -> None:
+    """A JSON object for each row, like a live verdict."""
     for row in rows:
         more = {"alarm": row.alarm, "class": row.label or None, "regions": row.regions or None}
         fields = msgspec.to_builtins(row.verdict) | {name: v for name, v in more.items() if v is not None}
-        out.write(msgspec.json.encode({"id": row.verdict.id} | fields).decode() + "\n")
+        labels = {"id": row.verdict.id} | reading_labels(row.columns)
+        out.write(msgspec.json.encode(labels | fields).decode() + "\n")
 
 
 def write_table(rows: Iterable[Row], test: Backtest, out: TextIO) -> None:
+    """Aligned columns, for a person."""
+
     def line(name: str, verdict: str, ratio: str, p: str, alarm: str, remark: str) -> None:
         print(printable(f"{name:<24} {verdict:<8}{ratio:>9}{p:>10}  {alarm:<7}{remark}").rstrip(), file=out)
 
@@ -57,6 +69,7 @@ WRITERS = {"table": write_table, "csv": write_csv, "jsonl": write_jsonl}
 
 
 def closing_summary(test: Backtest) -> Iterator[str]:
+    """The counts of the verdicts, and the alarms that would have risen."""
     counts = test.counts
     yield (
         f"{counts.total()} spectra: {counts[ACCEPT]} accepted, {counts[REJECT]} rejected, "

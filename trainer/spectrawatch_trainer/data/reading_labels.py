@@ -1,0 +1,28 @@
+"""A table's cells as the labels of a reading."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from spectrawatch.readings import labels
+
+
+def reading_labels(cells: Mapping[str, str]) -> dict[str, Any]:
+    """One row's `Dataset.columns` with the types that a reading has, less those that it could not carry."""
+    found: dict[str, Any] = {name: cells[name] for name in ("lot", "product") if cells.get(name)}
+    if seconds(cells.get("timestamp", "")) is not None:
+        found["timestamp"] = cells["timestamp"]
+    with suppress(KeyError, *labels.ERRORS):
+        found["sequence"] = labels.whole_number(cells["sequence"])
+    if not math.isnan(age := labels.elapsed(cells.get("elapsed"))):
+        found["elapsed"] = age
+    return found
+
+
+def seconds(timestamp: str) -> float | None:
+    """The time since 1970, or None if the monitor could not read this timestamp."""
+    try:
+        return labels.timestamp(timestamp)[1]
+    except labels.ERRORS:
+        return None
