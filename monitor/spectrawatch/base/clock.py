@@ -1,10 +1,13 @@
-"""Time, as the daemon passes it around and as people read it."""
+"""The two clocks, and times as text."""
 
 import time
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 import msgspec
+
+# The years 2001 to 2099. A clock that was never set starts before them, in 1970 or 2000.
+EARLIEST, LATEST = 1e9, 4_102_444_800.0
 
 
 class Now(NamedTuple):
@@ -15,6 +18,7 @@ class Now(NamedTuple):
 
     @classmethod
     def read(cls) -> "Now":
+        """Read both clocks."""
         return cls(time.time(), time.monotonic())
 
 
@@ -25,4 +29,5 @@ def iso(seconds: float) -> str:
 
 
 def spoken(seconds: float) -> str:
+    """Seconds since the epoch as they stand in a message for people."""
     return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S} UTC"

@@ -1,14 +1,15 @@
-"""The daemon's log: readable on a terminal, JSON elsewhere, and never a flood."""
+"""The daemon's log: readable on a terminal, JSON elsewhere, with repeated messages throttled."""
 
 import sys
 import time
-from contextlib import suppress
 from typing import Any, TextIO
 
 REPEAT_SECONDS = 60
 
 
 class Log:
+    """Writes entries to a stream. A failing stream loses entries, and raises nothing."""
+
     def __init__(self, stream: TextIO) -> None:
         structlog = _import_structlog()
         plain = structlog.dev.plain_traceback
@@ -21,12 +22,20 @@ class Log:
         stamp = [structlog.processors.add_log_level, structlog.processors.TimeStamper("iso")]
         self._logger = structlog.wrap_logger(structlog.WriteLogger(stream), [*stamp, *render]).bind()
         self._held_back: dict[tuple[str, str], tuple[float, int]] = {}
+        self._dropped = 0
 
     def write(self, level: str, message: str, /, **fields: object) -> None:
-        with suppress(OSError):  # a log on a full disk must not stop the scoring
+        """Write one entry. It says how many entries before it were lost, if any were."""
+        if self._dropped:
+            fields["entries_dropped"] = self._dropped
+        try:
             getattr(self._logger, level)(message, **fields)
+            self._dropped = 0
+        except OSError:  # a full disk or an unread pipe must not stop the scoring
+            self._dropped += 1
 
     def info(self, message: str, /, **fields: object) -> None:
+        """Write one entry at the level `info`."""
         self.write("info", message, **fields)
 
     def throttled(self, level: str, message: str, subject: str, /, **fields: object) -> None:

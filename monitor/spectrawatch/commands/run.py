@@ -5,7 +5,11 @@ import gc
 import os
 import signal
 import sys
+from contextlib import closing, redirect_stderr
 from pathlib import Path
+from typing import TextIO, cast
+
+from spectrawatch.base.log_stream import BackgroundStream
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,19 +20,25 @@ def run(args: argparse.Namespace) -> None:
     # The daemon does no linear algebra in NumPy, whose thread pool would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()
+    with closing(BackgroundStream(sys.stderr.fileno())) as stream:
+        _serve(args.config, cast(TextIO, stream))
+
+
+def _serve(path: Path, stream: TextIO) -> None:
     from spectrawatch.base.log import Log
     from spectrawatch.config.loading import load_config
     from spectrawatch.daemon.loop import Daemon
     from spectrawatch.web.server import Server
 
-    config, log = load_config(args.config), Log(sys.stderr)
+    config, log = load_config(path), Log(stream)
     daemon = Daemon(config, log)
     server = Server(config.http, daemon.view)
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: setattr(daemon, "stopping", True))
-    gc.freeze()  # what exists now lives for good
+    gc.freeze()  # objects made during start-up are never collected, so collections need not scan them
     gc.enable()
     server.start()
     log.info("started", name=config.name, lines=len(config.lines), http_port=server.server_address[1])
-    daemon.run()
+    with redirect_stderr(stream):  # a library's warning must not block either
+        daemon.run()
     log.info("stopped")

@@ -4,6 +4,7 @@ import re
 import socket
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from ipaddress import ip_address
@@ -15,7 +16,7 @@ from spectrawatch.daemon.view import DaemonView
 from spectrawatch.errors import UserError
 
 MOST_CLIENTS = 64
-PATIENCE_SECONDS = 5
+IDLE_SECONDS = 5
 # The live page may use its own files and nothing else, and the browser refuses to parse text as markup.
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -26,6 +27,8 @@ LOCAL_HOST = re.compile(r"(localhost|127[\d.]+|\[::1\])(:\d+)?", re.IGNORECASE)
 
 
 class Page(NamedTuple):
+    """The answer to a request."""
+
     body: bytes
     status: HTTPStatus = HTTPStatus.OK
     content_type: str = "text/plain; charset=utf-8"
@@ -43,7 +46,7 @@ def _metrics(daemon: DaemonView) -> Page:
 
 
 def _live_page(daemon: DaemonView, path: str, query: str) -> Page:
-    from spectrawatch.web import routes  # not even imported until someone looks
+    from spectrawatch.web import routes  # imported on first use, to keep start-up short
 
     if found := routes.find(daemon, path, query):
         return Page(found[0], content_type=found[1])
@@ -59,7 +62,7 @@ PAGES: dict[str, Callable[[DaemonView], Page]] = {
 
 class _Handler(BaseHTTPRequestHandler):
     server: "Server"
-    timeout = PATIENCE_SECONDS
+    timeout = IDLE_SECONDS
     server_version, sys_version = "SpectraWatch", ""
 
     def do_GET(self) -> None:
@@ -85,23 +88,27 @@ class _Handler(BaseHTTPRequestHandler):
         self.do_GET()
 
     def log_message(self, format: str, *args: Any) -> None:
-        """A scrape is not news."""
+        """Requests are not logged."""
 
     def handle(self) -> None:
-        try:
+        with suppress(OSError):  # the client has left, or was dropped to make room
             super().handle()
-        except ConnectionError:
-            self.close_connection = True
-        finally:
-            self.server.places.release()
 
 
 class Server(ThreadingTCPServer):
+    """Serves each request from a new `view()`, on a thread of its own.
+
+    With `MOST_CLIENTS` connected, a new client takes the place of the oldest. A request needs milliseconds,
+    so only slow clients are dropped, and no number of them can shut others out.
+    """
+
     allow_reuse_address = daemon_threads = True
     request_queue_size = MOST_CLIENTS
 
     def __init__(self, settings: HttpSettings, view: Callable[[], DaemonView]) -> None:
-        self.view, self.places = view, threading.Semaphore(MOST_CLIENTS)
+        self.view = view
+        self._clients: list[socket.socket] = []
+        self._clients_lock = threading.Lock()
         self.address_family = socket.AF_INET6 if ":" in settings.address[0] else socket.AF_INET
         try:
             super().__init__(settings.address, _Handler)
@@ -115,5 +122,17 @@ class Server(ThreadingTCPServer):
         """Serve until the process ends."""
         threading.Thread(target=self.serve_forever, args=(3600,), name="http", daemon=True).start()
 
-    def verify_request(self, request: Any, client_address: Any) -> bool:
-        return self.places.acquire(blocking=False)
+    def process_request(self, request: Any, client_address: Any) -> None:
+        """Make room for a new client, and start its thread."""
+        with self._clients_lock:
+            if len(self._clients) >= MOST_CLIENTS:
+                with suppress(OSError):
+                    self._clients.pop(0).shutdown(socket.SHUT_RDWR)
+            self._clients.append(request)
+        super().process_request(request, client_address)
+
+    def close_request(self, request: Any) -> None:
+        """Free a client's place."""
+        with self._clients_lock, suppress(ValueError):
+            self._clients.remove(request)
+        super().close_request(request)
