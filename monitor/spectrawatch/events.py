@@ -1,4 +1,4 @@
-"""What the daemon tells of its alarms and models, and what it can be told."""
+"""The events that the daemon publishes, and the commands that it accepts."""
 
 from datetime import datetime
 from typing import Annotated, Literal, get_args
@@ -39,6 +39,8 @@ class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
     command_id: str | None = None
     by: str | None = None
     why: str | None = None
+    recorded: str | None = None
+    """The daemon's clock. `time` differs from it when a reading with a time of its own caused the event."""
 
 
 class AlarmSpectra(msgspec.Struct):
@@ -47,10 +49,13 @@ class AlarmSpectra(msgspec.Struct):
     axis: Axis
     ids: list[str]
     spectra: list[bytes]
+    timestamps: list[str] = []
+    """Empty, like `lots`, in what the first release stored."""
+    lots: list[str] = []
 
 
 class Command(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """An operator's order to one line. With no `kind`, it is for each alarm that it can apply to."""
+    """An operator's command to one line. With no `kind`, it is for each alarm that it can apply to."""
 
     id: Label
     command: Literal["acknowledge", "shelve", "unshelve", "suppress", "resume", "set_product"]

@@ -45,15 +45,18 @@ class DataRule:
 
     @property
     def frozen(self) -> bool:
-        """Whether one spectrum has come too many times in a row."""
+        """Whether one spectrum has come too many times with no new one between."""
         return 0 < self.settings.frozen <= self.state.repeats
 
-    def update(self, spectrum: bytes | None) -> bool:
-        """Take a valid reading's spectrum, or None for an invalid one; say whether the condition holds."""
+    def update(self, spectrum: bytes | None, copies: int = 1) -> bool:
+        """Take a valid reading's spectrum, or None for an invalid one; say whether the condition holds.
+
+        `copies` is how often this same reading has come with no new one between, as in a repeated batch.
+        """
         state = self.state
         state.history = (state.history << 1 | (spectrum is None)) & self._window
         if spectrum is not None:
-            state.repeats = state.repeats + 1 if spectrum == self._last else 1
+            state.repeats = max(state.repeats + 1, copies) if spectrum == self._last else copies
             self._last = spectrum
         if state.history or state.active or state.repeats > 1:
             met = self.invalid >= self.settings.invalid or self.frozen

@@ -9,10 +9,11 @@ import numpy as np
 from spectrawatch.alarms import messages
 from spectrawatch.alarms.cause import LATEST, cause
 from spectrawatch.alarms.data_rule import DataRule, DataSettings, DataState
+from spectrawatch.alarms.expiry import Expiries
 from spectrawatch.alarms.quality_rule import ChartState, QualityChart, QualitySettings
 from spectrawatch.alarms.silence_rule import SilenceRule
 from spectrawatch.alarms.states import Alarm
-from spectrawatch.base.clock import Now
+from spectrawatch.base.clock import Now, iso
 from spectrawatch.errors import UserError
 from spectrawatch.events import KINDS, AlarmSpectra, Command, Event, Kind
 from spectrawatch.model import Model
@@ -38,6 +39,8 @@ class AlarmsState(msgspec.Struct):
     """The class that had to accept the latest valid reading."""
     departed: float = 0
     """When the quality chart last left zero: the best estimate of when the fault began."""
+    clock: float = 0
+    """The wall clock when it was last compared with the steady one."""
 
 
 class LineAlarms:
@@ -60,9 +63,15 @@ class LineAlarms:
         self.silence = SilenceRule(silence_seconds, now.steady, state.alarms["silence"].active)
         self._quality, self._topic, self._emit = quality, topic, emit
         self._data = DataRule(data, state.data)
+        self._expiries = Expiries(state.alarms, state.clock, now)
         self._model: Model | None = None
         self._chart: QualityChart | None = None
         self._last_fault = Verdict(INVALID)
+
+    @property
+    def frozen(self) -> bool:
+        """Whether the instrument keeps sending what it has sent before."""
+        return self._data.frozen
 
     def use(self, model: Model) -> None:
         """Go on with another model. An active alarm stays until readings clear it."""
@@ -73,10 +82,22 @@ class LineAlarms:
     def hear(self, readings: int, now: Now) -> None:
         """Note that readings have arrived."""
         if self.silence.hear(now.steady, readings) != self.alarms["silence"].active:
-            self._clear("silence", now)
+            self._clear("silence", now.wall)
 
-    def observe(self, verdict: Verdict, spectrum: bytes | None, product: str | None, now: Now) -> None:
-        """Take the next verdict. `product` is the class that had to accept, if one had to."""
+    def observe(
+        self,
+        verdict: Verdict,
+        spectrum: bytes | None,
+        product: str | None,
+        time: float,
+        copies: int = 1,
+        repeated: bool = False,
+    ) -> None:
+        """Take the next verdict, of a reading that was measured at `time`.
+
+        `product` is the class that had to accept, if one had to. `copies` is as for `DataRule.update`.
+        A `repeated` reading was observed before, so it is no further evidence about the product.
+        """
         valid = verdict.verdict != INVALID
         if not valid:
             if verdict.reason == NO_SAMPLE:
@@ -84,26 +105,27 @@ class LineAlarms:
             self._last_fault = verdict
         else:
             self.state.charted_product = product
-        if spectrum is not None:
+        if spectrum is not None and not repeated:
             self.spectra.append((verdict, spectrum))
-        if self._data.update(spectrum if valid else None) != self.alarms["data"].active:
+        if self._data.update(spectrum if valid else None, copies) != self.alarms["data"].active:
             if self.alarms["data"].active:
-                self._clear("data", now)
+                self._clear("data", time)
             else:
-                self._raise("data", now, messages.data(self._data, self._last_fault, now))
-        if not (valid and self._chart):
+                self._raise("data", time, messages.data(self._data, self._last_fault, time))
+        if repeated or not (valid and self._chart):
             return
         # A fixed rule's count may never return to zero, so its alarm is dated by the latest reading.
         if not self._chart.state.level or self._quality.rejects:
-            self.state.departed = now.wall
+            self.state.departed = time
         if self._chart.update(verdict, product) != self.alarms["quality"].active:
             if self.alarms["quality"].active:
-                self._clear("quality", now)
+                self._clear("quality", time)
             elif self._model:
-                self._raise_quality(self._model, self._chart, now)
+                self._raise_quality(self._model, self._chart, time)
 
     def tick(self, now: Now, heard_until: float, connected: bool) -> None:
         """Let time pass: silence grows, and shelves and suppressions run out."""
+        self._follow_clock(now)
         for kind, alarm in self.alarms.items():
             if alarm.suppressed_until is not None and now.wall >= alarm.suppressed_until:
                 self._apply("resume", kind, now)
@@ -111,10 +133,11 @@ class LineAlarms:
                 self._apply("unshelve", kind, now)
         if self.silence.check(heard_until) and not self.alarms["silence"].active:
             message = messages.silence(self._topic, now.steady - self.silence.last, connected, now)
-            self._raise("silence", now, message)
+            self._raise("silence", now.wall, message)
 
     def obey(self, command: Command, now: Now) -> str:
         """Carry out an alarm command and say what was done, or raise UserError."""
+        self._follow_clock(now)
         kinds = [command.kind] if command.kind else list(KINDS)
         done = [kind for kind in kinds if self._apply(command.command, kind, now, command)]
         if not done:
@@ -122,19 +145,27 @@ class LineAlarms:
             raise UserError(f"there is nothing to {command.command}: {states}")
         return f"{CHANGES[command.command].capitalize()}: {', '.join(done)}."
 
+    def _follow_clock(self, now: Now) -> None:
+        self.state.clock = now.wall
+        for kind, step in self._expiries.follow(now).items():
+            event = self._event(kind, "retimed", now.wall)
+            event.message = messages.retimed(kind, step, self.alarms[kind])
+            self._emit(event, None)
+
     def _apply(self, action: str, kind: Kind, now: Now, command: Command | None = None) -> bool:
         alarm = self.alarms[kind]
         if action == "resume" and alarm.suppressed:
             # What was measured during a stop or a cleaning says nothing of the product that follows.
             self._restart(kind, now, "the suppression has ended")
         if action in ("shelve", "suppress"):
+            self._expiries.renew(kind, action)
             changed = getattr(alarm, action)(
                 now.wall + command.seconds if command and command.seconds else None
             )
         else:
             changed = getattr(alarm, action)()
         if changed:
-            event = self._event(kind, CHANGES[action])
+            event = self._event(kind, CHANGES[action], now.wall)
             event.message = messages.handled(kind, CHANGES[action], alarm, command)
             if command:
                 event.command_id, event.by, event.why = command.id, command.by, command.why or None
@@ -151,36 +182,41 @@ class LineAlarms:
             self.state.chart = ChartState()
             if self._model:
                 self.use(self._model)
-        self._clear(kind, now, because)
+        self._clear(kind, now.wall, because)
 
-    def _raise_quality(self, model: Model, chart: QualityChart, now: Now) -> None:
+    def _raise_quality(self, model: Model, chart: QualityChart, time: float) -> None:
         why = cause(model, ((verdict, np.frombuffer(spectrum)) for verdict, spectrum in self.spectra))
         message = messages.quality(why, self.state.departed, chart.interval)
-        self._raise("quality", now, message, why.ratio, why.regions)
+        self._raise("quality", time, message, why.ratio, why.regions)
 
     def _raise(
         self,
         kind: Kind,
-        now: Now,
+        time: float,
         message: str,
         ratio: float | None = None,
         regions: list[Region] | None = None,
     ) -> None:
         alarm, evidence = self.alarms[kind], None
-        alarm.follow(True, now.wall)
+        alarm.follow(True, time)
         alarm.message, alarm.ratio, alarm.regions = message, ratio, regions or []
         if kind != "silence" and self._model and self.spectra:
-            ids = [verdict.id or "" for verdict, _ in self.spectra]
-            evidence = AlarmSpectra(self._model.axis, ids, [spectrum for _, spectrum in self.spectra])
-        self._emit(self._event(kind, "raised"), evidence)
+            evidence = AlarmSpectra(
+                self._model.axis,
+                [verdict.id or "" for verdict, _ in self.spectra],
+                [spectrum for _, spectrum in self.spectra],
+                [verdict.timestamp or "" for verdict, _ in self.spectra],
+                [verdict.lot or "" for verdict, _ in self.spectra],
+            )
+        self._emit(self._event(kind, "raised", time), evidence)
 
-    def _clear(self, kind: Kind, now: Now, because: str | None = None) -> None:
+    def _clear(self, kind: Kind, time: float, because: str | None = None) -> None:
         alarm = self.alarms[kind]
-        began = alarm.since or now.wall
-        if alarm.follow(False, now.wall):
+        began = alarm.since or time
+        if alarm.follow(False, time):
             alarm.message, alarm.ratio, alarm.regions = messages.cleared(kind, began, because), None, []
-            self._emit(self._event(kind, "cleared"), None)
+            self._emit(self._event(kind, "cleared", time), None)
 
-    def _event(self, kind: Kind, change: str) -> Event:
-        event = Event(type="alarm", kind=kind, change=change, message="")
+    def _event(self, kind: Kind, change: str, time: float) -> Event:
+        event = Event(type="alarm", kind=kind, change=change, message="", time=iso(time))
         return msgspec.structs.replace(event, **self.alarms[kind].describe())

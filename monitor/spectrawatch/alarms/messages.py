@@ -41,16 +41,16 @@ def quality(cause: Cause, since: float, interval: float | None) -> str:
     )
 
 
-def data(rule: DataRule, fault: Verdict, now: Now) -> str:
+def data(rule: DataRule, fault: Verdict, since: float) -> str:
     """`fault` is the latest invalid verdict."""
     if rule.frozen:
         return (
-            f"The instrument has been frozen since {spoken(now.wall)}: it sent one spectrum "
-            f"{rule.state.repeats} times in a row. Check that it is still measuring."
+            f"The instrument has been frozen since {spoken(since)}: it sent one spectrum "
+            f"{rule.state.repeats} times, and nothing new. Check that it is still measuring."
         )
     check = _CHECKS.get(fault.reason or "", "what the instrument sends against the line's settings")
     return (
-        f"Readings have been unusable since {spoken(now.wall)}: {rule.invalid} of the last "
+        f"Readings have been unusable since {spoken(since)}: {rule.invalid} of the last "
         f"{rule.settings.of_last} were invalid, the latest as {fault.reason} ({fault.detail}). Check {check}."
     )
 
@@ -63,12 +63,19 @@ def silence(topic: str, seconds: float, connected: bool, now: Now) -> str:
         else "the broker, which the monitor cannot reach"
     )
     since = f"{seconds:.0f} s, since {spoken(now.wall - seconds)}"
-    return f"No reading has arrived on {topic} for {since}. Check {check}."
+    return f"No new reading has arrived on {topic} for {since}. Check {check}."
 
 
 def cleared(kind: Kind, began: float, because: str | None) -> str:
     """`because` replaces the usual reason."""
     return f"The {kind} alarm of {spoken(began)} has cleared: {because or _RETURNS[kind]}."
+
+
+def retimed(kind: Kind, step: float, alarm: Alarm) -> str:
+    """After the wall clock was set by `step` seconds."""
+    moved = f"The monitor's clock was set {'forward' if step > 0 else 'back'} by {abs(step):,.0f} s."
+    until = f" until {spoken(alarm.until)}" if alarm.until else ""
+    return f"{moved} The {kind} alarm is {alarm.state}{until}."
 
 
 def handled(kind: Kind, change: str, alarm: Alarm, command: Command | None) -> str:

@@ -51,10 +51,19 @@ class LineView(msgspec.Struct, frozen=True, kw_only=True):
     latest: Verdict | None
     spectrum: tuple[Verdict, bytes] | None
     """The latest spectrum on the model's axis, as float64 values, with its verdict."""
+    age: float | None
+    """Seconds since the latest new reading arrived."""
     fresh: bool
-    """Whether the latest reading is recent enough to describe the line."""
-    recent: tuple[tuple[float, float | None, str], ...]
+    """Whether it arrived within the line's `silence_seconds`, with no loss of the broker since."""
+    frozen: bool
+    """Whether the instrument keeps sending what it has sent before."""
+    late: bool
+    """Whether it was already old when it arrived."""
     lag: float | None
+    recent: tuple[tuple[float, float | None, str], ...]
+    late_readings: int
+    repeated: int
+    odd_timestamps: int
     missing: int
     verdicts: Mapping[str, int]
     reasons: Mapping[str, int]
@@ -73,8 +82,7 @@ class LineView(msgspec.Struct, frozen=True, kw_only=True):
     @classmethod
     def of(cls, line: Line, slots: Mapping[str, ModelSlot]) -> "LineView":
         """Copy a line. Models, verdicts and events never change once made, so they are shared."""
-        counters, silence = line.counters, line.alarms.silence
-        recent = tuple(counters.recent)
+        counters, stream, steady = line.counters, line.stream, time.monotonic()
         return cls(
             name=line.name,
             topic=line.settings.topic,
@@ -86,9 +94,15 @@ class LineView(msgspec.Struct, frozen=True, kw_only=True):
             events=tuple(line.events),
             latest=line.latest,
             spectrum=line.alarms.spectra[-1] if line.alarms.spectra else None,
-            fresh=bool(recent) and not silence.active and time.time() - recent[-1][0] < silence.seconds,
-            recent=recent,
-            lag=counters.lag,
+            age=stream.age(steady),
+            fresh=stream.is_fresh(steady) and not line.alarms.silence.active,
+            frozen=line.alarms.frozen,
+            late=stream.late,
+            lag=stream.lag,
+            recent=tuple(counters.recent),
+            late_readings=counters.late,
+            repeated=counters.repeated,
+            odd_timestamps=counters.odd_timestamps,
             missing=counters.missing,
             verdicts=dict(counters.verdicts),
             reasons=dict(counters.reasons),

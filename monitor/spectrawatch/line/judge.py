@@ -7,13 +7,14 @@ from collections.abc import Iterable, Sequence
 import msgspec
 
 from spectrawatch.alarms.line_alarms import AlarmsState, LineAlarms
-from spectrawatch.base.clock import Now, iso
+from spectrawatch.base.clock import Now, iso, spoken
 from spectrawatch.errors import UserError
 from spectrawatch.events import AlarmSpectra, Command, Event
 from spectrawatch.line.counters import Counters
 from spectrawatch.line.outcome import Fault, Judged, Outcome
 from spectrawatch.line.scoring import Scored, score
 from spectrawatch.line.settings import LineSettings
+from spectrawatch.line.stream import Stream, StreamState
 from spectrawatch.model import Model
 from spectrawatch.model.bundle import short_digest
 from spectrawatch.model.verdict import Verdict, invalid
@@ -31,6 +32,7 @@ class LineState(msgspec.Struct):
     models: dict[str, str] = {}
     product: str | None = None
     product_setting: str | None = None
+    stream: StreamState = msgspec.field(default_factory=StreamState)
 
 
 class Line:
@@ -53,6 +55,7 @@ class Line:
         self.counters = Counters()
         self.events = deque(events, RECENT_EVENTS)
         self.latest: Verdict | None = None
+        self.stream = Stream(state.stream, settings.silence_seconds)
         self.alarms = LineAlarms(
             state.alarms,
             now,
@@ -69,10 +72,13 @@ class Line:
         if state.product_setting != settings.product:
             state.product = state.product_setting = settings.product
 
-    def judge(self, payloads: list[bytes], now: Now) -> Outcome:
-        """Judge these messages. Each gets a reply, whatever it holds."""
+    def judge(self, payloads: list[bytes], now: Now, queued: bool = False) -> Outcome:
+        """Judge these messages. Each gets a reply, whatever it holds.
+
+        `queued` says that they waited at the broker for an unknown time.
+        """
         outcome = self._begin(now)
-        outcome.replies = self._replies(payloads, now)
+        outcome.replies = self._replies(payloads, queued)
         return outcome
 
     def obey(self, command: Command, now: Now) -> Outcome:
@@ -94,6 +100,8 @@ class Line:
     def tick(self, now: Now, heard_until: float, connected: bool) -> Outcome:
         """Let time pass. All that was sent before `heard_until`, on the steady clock, has arrived."""
         outcome = self._begin(now)
+        if not connected:
+            self.stream.interrupt()
         self.alarms.tick(now, heard_until, connected)
         return outcome
 
@@ -123,7 +131,7 @@ class Line:
 
     def _carry_out(self, command: Command, now: Now) -> str:
         if command.expires and command.expires.timestamp() < now.wall:
-            raise UserError("it expired before it arrived")
+            raise UserError(f"it expired before it arrived, at {spoken(now.wall)} by the monitor's clock")
         if command.command != "set_product":
             return self.alarms.obey(command, now)
         if not self.model or not self.model.several:
@@ -133,7 +141,8 @@ class Line:
         return f"The product is now {command.product}."
 
     def _emit(self, event: Event, spectra: AlarmSpectra | None = None) -> None:
-        event.id, event.time = os.urandom(16).hex(), iso(self._now.wall)
+        event.id, event.recorded = os.urandom(16).hex(), iso(self._now.wall)
+        event.time = event.time or event.recorded
         event.daemon, event.line, event.lot = self._daemon, self.name, self._lot
         event.model = event.model or (self.model.id if self.model else None)
         event.product = event.product or self.state.alarms.charted_product
@@ -141,25 +150,25 @@ class Line:
         self.events.append(event)
         self._outcome.events.append((event, spectra))
 
-    def _replies(self, payloads: list[bytes], now: Now) -> list[bytes]:
+    def _replies(self, payloads: list[bytes], queued: bool) -> list[bytes]:
         try:
-            return self._decode_and_judge(payloads, now)
+            return self._decode_and_judge(payloads, queued)
         except Exception as error:
             # Left unanswered, the message would be delivered again and stop every line each time.
             if len(payloads) > 1:
-                return [self._replies([payload], now)[0] for payload in payloads]
+                return [self._replies([payload], queued)[0] for payload in payloads]
             self._outcome.faults.append(Fault("fault in scoring", error))
             verdict = invalid("internal_error", "the monitor failed on this message; see its log")
-            self._follow([Reading(id=short_digest(payloads[0]))], [(verdict, None, None)], [None], now)
+            self._follow([Reading(id=short_digest(payloads[0]))], [(verdict, None, None)], [None], queued)
             return [_encode(verdict)]
 
-    def _decode_and_judge(self, payloads: list[bytes], now: Now) -> list[bytes]:
+    def _decode_and_judge(self, payloads: list[bytes], queued: bool) -> list[bytes]:
         model, decode = self.model, self._decoder.decode
         points = len(model.axis) if model else None
         messages = [decode(payload, points) for payload in payloads]
         readings = [reading for batch, _ in messages for reading in batch]
         scored = score(readings, model, self.settings, self.state.product)
-        self._follow(readings, scored, self._shadow_verdicts(readings), now)
+        self._follow(readings, scored, self._shadow_verdicts(readings), queued)
         verdicts = (verdict for verdict, _, _ in scored)
         return [
             _encode([next(verdicts) for _ in batch] if many else next(verdicts)) for batch, many in messages
@@ -174,24 +183,34 @@ class Line:
         return [None] * len(readings)
 
     def _follow(
-        self, readings: list[Reading], scored: list[Scored], shadows: Sequence[Verdict | None], now: Now
+        self, readings: list[Reading], scored: list[Scored], shadows: Sequence[Verdict | None], queued: bool
     ) -> None:
-        """Label the verdicts, and feed them to the counters and the alarms."""
+        """Label the verdicts, and feed them to the stream, the alarms and the counters."""
+        now, alarms = self._now, self.alarms
+        batch = [
+            Judged(reading, verdict, spectrum, product, now.wall, shadow)
+            for reading, (verdict, spectrum, product), shadow in zip(readings, scored, shadows, strict=True)
+        ]
+        # Repeats are no sign of life, unless the data alarm reports them: one fault needs one alarm.
+        if new := self.stream.place(batch, now, queued) or alarms.alarms["data"].active:
+            self._lot = readings[0].lot or self._lot
+            alarms.hear(new, now)
         name, model_id, arrival = self.name, self.model.id if self.model else None, iso(now.wall)
-        count, observe, quality = self.counters.count, self.alarms.observe, self.alarms.alarms["quality"]
-        judged = []
-        self._lot = readings[0].lot or self._lot
-        self.alarms.hear(len(readings), now)
-        for reading, (verdict, spectrum, product), shadow in zip(readings, scored, shadows, strict=True):
-            verdict.line, verdict.id, verdict.model = name, reading.id, model_id
+        observe, quality = alarms.observe, alarms.alarms["quality"]
+        for judged in batch:
+            reading, verdict = judged.reading, judged.verdict
+            verdict.line, verdict.id, verdict.model, verdict.lot = (
+                name,
+                reading.id,
+                model_id,
+                reading.lot or None,
+            )
             verdict.timestamp, verdict.sequence = reading.timestamp or arrival, reading.sequence
-            count(reading, verdict, shadow, now.wall)
-            if reading.lot:
-                verdict.lot = self._lot = reading.lot
-            elif reading.fault is None:
-                self._lot = None
-            observe(verdict, spectrum, product, now)
-            time = now.wall if reading.time is None else reading.time
-            judged.append(Judged(reading, verdict, spectrum, product, time, shadow, quality.active))
-        self.latest = scored[-1][0]
-        self._outcome.judged += judged
+            if not judged.repeated:
+                self.latest = verdict
+                if reading.lot or reading.fault is None:
+                    self._lot = verdict.lot
+            observe(verdict, judged.spectrum, judged.product, judged.time, judged.copies, judged.repeated)
+            judged.alarm = quality.active
+        self.counters.count(batch, now.wall)
+        self._outcome.judged += batch

@@ -20,8 +20,16 @@ class Judged(msgspec.Struct, gc=False):
     """Seconds since the epoch: the reading's own time, or its arrival if it has none."""
     shadow: Verdict | None
     """The shadow model's verdict, if the line has one."""
-    alarm: bool
+    alarm: bool = False
     """Whether the quality alarm's condition held after this reading, shelved or not."""
+    late: bool = False
+    """Whether it was old on arrival, by its own time; or, having none, waited at the broker."""
+    missing: int = 0
+    """How many readings are missing just before it, by the sequence numbers."""
+    repeated: bool = False
+    """Whether it came a moment ago with the same id, spectrum, and time or sequence number."""
+    copies: int = 1
+    """How often this same reading has come with no new one between."""
 
 
 class Fault(msgspec.Struct):

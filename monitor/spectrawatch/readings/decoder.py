@@ -39,6 +39,8 @@ class Reading(msgspec.Struct, gc=False):
     fault: Verdict | None = None
     elapsed: float | None = None
     """The age of the batch; NaN if the reading gave one that is not a number."""
+    odd_timestamp: bool = False
+    """Whether it had a timestamp that could not be used."""
 
 
 class _FaultError(Exception):
@@ -122,6 +124,9 @@ class Decoder:
                 if value is not None:
                     found[name] = read(value)
             except labels.ERRORS:
+                if name == "timestamp":  # the spectrum is still worth judging
+                    found["odd_timestamp"] = True
+                    continue
                 reason, expected = _EXPECTED.get(name, _EXPECTED["id"])
                 found.setdefault("fault", invalid(reason, f"`{path}` must be {expected}"))
         if "timestamp" in found:
@@ -149,7 +154,6 @@ class Decoder:
 _EXPECTED = {
     "id": ("bad_field", f"a number, or text of at most {labels.LONGEST} characters"),
     "sequence": ("bad_field", "a whole number, from 0"),
-    "timestamp": ("bad_field", "ISO 8601 text, or the time since 1970 in s, ms, us or ns"),
     "present": ("bad_field", "true or false"),
     "spectrum": ("not_numeric", "a flat array of numbers, or float32 values in base64"),
     "axis": ("wrong_axis", "a flat array of numbers or of names"),

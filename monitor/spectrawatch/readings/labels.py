@@ -9,9 +9,10 @@ from typing import Any
 
 import msgspec
 
-from spectrawatch.base.clock import iso
+from spectrawatch.base.clock import EARLIEST, LATEST, iso
 
 LONGEST = 256
+DATE_CHARACTERS = len("2027-01-02")
 ERRORS = (TypeError, ValueError, OverflowError, OSError)
 
 
@@ -37,15 +38,24 @@ def flag(value: Any) -> bool:
 
 
 def timestamp(value: Any) -> tuple[str, float]:
-    """The text to echo, and seconds since the epoch. Text with no zone is in the daemon's."""
+    """The text to echo, and seconds since the epoch, of a value that is one plausible moment beyond doubt.
+
+    Text is ISO 8601, in the local zone if it names none. A number is the time since 1970 in s, ms, us or ns.
+    """
     if isinstance(value, str) and not value.replace(".", "", 1).isdigit():
-        return text(value), datetime.fromisoformat(value).timestamp()
-    seconds = msgspec.convert(value, float, strict=False)
-    # Each unit is a thousand times finer than the last, and 1e11 s lies three millennia ahead.
-    for _ in ("ms", "us", "ns"):
-        if seconds > 1e11:
-            seconds /= 1000
-    return iso(seconds), seconds
+        moment = datetime.fromisoformat(value)
+        seconds = moment.timestamp()
+        # A local time in the hour that daylight saving repeats or skips has two meanings.
+        ambiguous = moment.tzinfo is None and moment.replace(fold=1).timestamp() != seconds
+        if len(value) > DATE_CHARACTERS and not ambiguous and EARLIEST <= seconds < LATEST:
+            return text(value), seconds
+        raise ValueError
+    number = msgspec.convert(value, float, strict=False)
+    # The plausible ranges of the four units lie far apart, and dates written as digits fall between them.
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if EARLIEST <= (seconds := number / per_second) < LATEST:
+            return iso(seconds), seconds
+    raise ValueError
 
 
 def elapsed(value: Any) -> float:

@@ -31,6 +31,8 @@ def _about(line: LineView) -> dict[str, object]:
         "latest": line.latest,
         "recent": line.recent,
         "lag": lag if (lag := line.lag) and lag >= BEHIND_SECONDS else None,
+        "age": line.age,
+        "late": line.late,
         "counts": line.verdicts,
         "missing": line.missing,
         "evidence": line.evidence,

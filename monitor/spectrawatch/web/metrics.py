@@ -19,6 +19,9 @@ HELP = {
     "readings_total": "Readings by verdict.",
     "invalid_readings_total": "Invalid readings by reason.",
     "missing_readings_total": "Readings that never arrived, by the gaps in their sequence numbers.",
+    "repeated_readings_total": "Readings that had come before, with the same labels and spectrum.",
+    "late_readings_total": "Readings that were old on arrival, or that waited at the broker.",
+    "odd_timestamps_total": "Readings dated by their arrival, since their timestamp was unusable.",
     "ratio": "Distance over its limit, of valid readings; up to 1 is accepted.",
     "last_ratio": "Ratio of the latest reading; absent when that is invalid or out of date.",
     "last_reading_timestamp_seconds": "When the latest reading arrived; 0 if none has.",
@@ -51,6 +54,7 @@ Sample = tuple[str, dict[str, str], float | HistogramView]
 
 
 def render(daemon: DaemonView) -> bytes:
+    """All metrics, in Prometheus's text format."""
     registry = CollectorRegistry()
     registry.register(_Collector(daemon))
     ProcessCollector(registry=registry)
@@ -108,6 +112,9 @@ def _of_readings(daemon: DaemonView, line: LineView) -> Iterator[Sample]:
     yield from _each("readings_total", "verdict", line.verdicts)
     yield from _each("invalid_readings_total", "reason", line.reasons)
     yield "missing_readings_total", {}, line.missing
+    yield "repeated_readings_total", {}, line.repeated
+    yield "late_readings_total", {}, line.late_readings
+    yield "odd_timestamps_total", {}, line.odd_timestamps
     yield "ratio", {}, line.ratios
     yield "latency_seconds", {}, line.latency
     arrival, ratio, _ = line.recent[-1] if line.recent else (0.0, None, "")

@@ -8,7 +8,7 @@ from spectrawatch.model.verdict import INVALID, NO_SAMPLE, REJECT
 
 # Verdicts that waited this long at the broker no longer describe what is in front of the probe.
 BEHIND_SECONDS = 15
-# The quality alarm takes its time, to be rarely false. Meanwhile, so many rejects should not look normal.
+# The quality alarm needs several readings to rise. Until it does, this many rejects show as a caution.
 MANY_REJECTS, OF_LAST = 5, 10
 ALARMS = {
     "quality": "The product has left its reference class.",
@@ -18,21 +18,25 @@ ALARMS = {
 
 
 class Status(NamedTuple):
+    """What the page shows in a line's heading."""
+
     level: Literal["alarm", "unknown", "caution", "ok"]
     title: str
     why: str
 
 
 def status(daemon: DaemonView, line: LineView) -> Status:
-    return _blind(daemon, line) or _alarmed(line) or _doubtful(daemon, line) or _reminder(line)
+    """The most urgent thing that is true of the line."""
+    return _unwatched(daemon, line) or _alarmed(line) or _doubtful(daemon, line) or _reminder(line)
 
 
 def is_current(daemon: DaemonView, line: LineView) -> bool:
     """Whether the latest reading may be shown as the line's present."""
-    return line.fresh and not _blind(daemon, line) and daemon.broker.delay < BEHIND_SECONDS
+    recent = line.fresh and not line.late and not line.frozen
+    return recent and not _unwatched(daemon, line) and daemon.broker.delay < BEHIND_SECONDS
 
 
-def _blind(daemon: DaemonView, line: LineView) -> Status | None:
+def _unwatched(daemon: DaemonView, line: LineView) -> Status | None:
     if not daemon.alive:
         return Status("unknown", "Monitor stalled", "The monitor has stopped scoring readings.")
     if not daemon.broker.connected:
@@ -60,6 +64,11 @@ def _doubtful(daemon: DaemonView, line: LineView) -> Status | None:
         return Status("unknown", "No readings", "The latest reading is too old to describe the line.")
     if delay >= BEHIND_SECONDS:
         return Status("unknown", "Catching up", f"Readings wait {delay:.0f} s at the broker.")
+    if line.late:
+        if line.lag is None:
+            return Status("unknown", "Late readings", "The latest reading waited at the broker.")
+        why = "The latest reading was old on arrival, or the instrument's clock or the monitor's is wrong."
+        return Status("unknown", "Late readings", why)
     if latest.reason == NO_SAMPLE:
         return Status("unknown", "No sample", "There is no product in front of the probe.")
     if latest.verdict == INVALID:

@@ -27,7 +27,7 @@ class Bench:
 
     def feed(self, spectra, product=None, second=1):
         for verdict, row in zip(self.model.score(spectra, product), spectra, strict=True):
-            self.alarms.observe(verdict, row.tobytes(), product, at(second))
+            self.alarms.observe(verdict, row.tobytes(), product, at(second).wall)
 
     def order(self, command, **fields):
         self.alarms.obey(Command("c1", command, "shift 1", "why", **fields), at(1))
@@ -71,7 +71,7 @@ def test_invalid_readings_never_clear_a_quality_alarm(bench):
 def test_an_empty_belt_neither_raises_nor_clears_anything(bench):
     bench.feed(foreign(10))
     for _ in range(500):
-        bench.alarms.observe(invalid("no_sample", ""), None, None, at(1))
+        bench.alarms.observe(invalid("no_sample", ""), None, None, at(1).wall)
     assert [event.kind for event, _ in bench.told] == ["quality"]
 
 

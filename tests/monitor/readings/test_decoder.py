@@ -1,6 +1,7 @@
 import base64
 import hashlib
 import json
+import time
 
 import msgspec
 import numpy as np
@@ -52,6 +53,27 @@ def test_iso_and_epoch_timestamps_mean_the_same_moment(stamp):
     assert reading.timestamp in (stamp if "-" in str(stamp) else None, "2027-01-02T10:00:00Z")
 
 
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        *(20270103154800, "20270103154800", 202701031548, 20270103154800123, 20270103, 46390.6, 0, -1, 1e300),
+        *("01/02/2027", "2027-01-03", "2027-01-03T15:15:30-05:00Z", "1970-01-01T00:02:00Z", "", True, [1]),
+    ],
+)
+def test_an_odd_timestamp_counts_as_absent_and_spoils_no_reading(stamp):
+    reading = one({"spectrum": [1], "timestamp": stamp})
+    assert (reading.time, reading.timestamp, reading.fault, reading.odd_timestamp) == (None, None, None, True)
+
+
+def test_a_local_time_that_daylight_saving_repeats_counts_as_absent(monkeypatch):
+    with monkeypatch.context() as zone:
+        zone.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+        time.tzset()
+        times = [one({"spectrum": [1], "timestamp": f"2026-10-25T0{hour}:30"}).time for hour in (1, 2, 3)]
+    time.tzset()
+    assert (times[1], times[2] - times[0]) == (None, 3 * 3600)
+
+
 def test_a_reading_with_no_id_gets_a_digest_of_its_message():
     payload = b'[{"spectrum": [1]}, {"id": "x", "spectrum": [1]}, {"spectrum": [1]}]'
     digest = hashlib.sha256(payload).hexdigest()[:16]
@@ -93,8 +115,6 @@ def test_a_float32_batch_is_split_only_if_the_line_expects_one():
         ({"spectrum": [1], "id": "\ud800"}, "bad_field"),
         ({"spectrum": [1], "lot": "x" * 257}, "bad_field"),
         ({"spectrum": [1], "sequence": -1}, "bad_field"),
-        ({"spectrum": [1], "timestamp": "01/02/2027"}, "bad_field"),
-        ({"spectrum": [1], "timestamp": 1e300}, "bad_field"),
     ],
 )
 def test_each_fault_has_its_reason(message, reason):

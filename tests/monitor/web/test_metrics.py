@@ -1,6 +1,7 @@
 import os
 import re
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ def test_metrics_match_the_golden_file_and_pass_promtool(plant, program, model):
     daemon, client = plant.start(model=model, shadow=model)
     at_start = {(sample.name, str(sample.labels)) for sample in daemon.samples()}
     typical = good(400).reshape(4, 100, 96).mean(axis=1)
-    client.send(np.vstack([typical, np.zeros((1, 96)), foreign(8)]), timestamp="2020-01-01T00:00:00Z")
+    client.send(np.vstack([typical, np.zeros((1, 96)), foreign(8)]), timestamp=time.time())
     client.verdicts(13)
     client.command("acknowledge")
     wait_for(lambda: daemon.metric("unconfirmed_messages") == 0)

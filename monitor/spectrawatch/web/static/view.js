@@ -31,7 +31,7 @@ export function show(snapshot, lostFor) {
     html("div", {}, html("h1", {}, line.title), html("p", {}, line.why)),
     html("p", { class: "name" }, html("small", {}, "Line"), line.name),
   );
-  const age = line.recent.length ? snapshot.time + lostFor - line.recent.at(-1)[0] : null;
+  const age = line.age === null ? null : line.age + lostFor;
   fill(byId("alarms"), ...line.alarms.map(alarm));
   fill(byId("figures"), ...figures(line, age));
   showPlots(line, age);
@@ -83,19 +83,19 @@ function alarm({ kind, state, active, until, message }) {
 // Near the limit, a rounded ratio would contradict its verdict.
 const ratio = (value) => (value > 1 && value < 1.01 ? "1.01" : value < 1000 ? value.toFixed(2) : number(value, 3));
 
-function figures({ latest, recent, current, evidence, model, lag }, age) {
+function figures({ latest, recent, current, evidence, model, lag, late }, age) {
   const figure = (name, value, note) =>
     html("div", { class: "card" }, html("dt", {}, name), html("dd", {}, value), html("dd", { class: "note" }, note));
   const valid = recent.filter(([, value]) => value !== null);
   const rejected = valid.filter(([, , verdict]) => verdict === "reject");
   const now = current && latest;
   const judged = now && latest.ratio !== undefined;
-  const stamped = lag === null ? "" : `, but stamped ${duration(age + lag)} ago`;
+  const stamped = lag === null ? (late ? ", after waiting at the broker" : "") : `, but stamped ${duration(age + lag)} ago`;
   const seen = age === null ? "since the monitor started" : `${duration(age)} ago${stamped} · ${latest?.id ?? ""}`;
   const promise = model ? `good product: about ${percent(model.alpha)}` : "";
   const share = Math.min(evidence, 1);
   return [
-    figure("Latest reading", now ? VERDICTS[latest.verdict] : age === null ? "None" : "Out of date", seen),
+    figure("Latest reading", now ? VERDICTS[latest.verdict] : age === null ? "None" : late ? "Late" : "Out of date", seen),
     figure("Ratio to the limit", judged ? ratio(latest.ratio) : "–", (now && latest.detail) || "accepted up to 1"),
     figure(
       valid.length ? `Rejected, last ${valid.length}` : "Rejected",
@@ -106,8 +106,8 @@ function figures({ latest, recent, current, evidence, model, lag }, age) {
   ];
 }
 
-function showPlots({ current, recent, spectrum }, age) {
-  const old = !current && age !== null ? `out of date: ${duration(age)} old` : "";
+function showPlots({ current, recent, spectrum, lag, late }, age) {
+  const old = current || age === null ? "" : `out of date: ${late && !lag ? "age unknown" : `${duration(age + lag)} old`}`;
   const superseded = spectrum?.superseded ? "out of date: later readings were invalid" : "";
   fill(byId("chart-note"), old);
   fill(byId("spectrum-note"), spectrum && (superseded || old || spectrum.id));
