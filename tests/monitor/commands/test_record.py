@@ -54,14 +54,19 @@ def test_it_uses_a_line_s_settings_skips_what_is_unsound_and_keeps_its_rows_when
 
 def test_replay_loops_with_a_rising_sequence_and_says_when_the_broker_is_gone(plant, model):
     daemon, client = plant.start(model=model)
-    table = write_csv(plant.folder / "s.csv", good(3), sequence=[0, 1, 2], timestamp=[60, 70, 80])
+    table = write_csv(
+        plant.folder / "s.csv",
+        good(3),
+        sequence=[0, 1, 2],
+        timestamp=[1_798_884_060, 1_798_884_070, 1_798_884_080],
+    )
     words = ["replay", table, "--broker", plant.broker.url]
     words += ["--topic", "plant/a", "--loop", "--rate", 100]
     instrument = Process([sys.executable, "-m", "spectrawatch", *words], plant.folder / "replay.log")
     plant.callback(instrument.kill)
     instrument.spawn()
     assert [(v["id"], v["sequence"]) for v in client.verdicts(7)[:7]] == [(f"s{i % 3}", i) for i in range(7)]
-    assert client.verdicts(7)[6]["timestamp"] == "1970-01-01T00:02:00Z"
+    assert client.verdicts(7)[6]["timestamp"] == "2027-01-02T10:02:00Z"
     assert daemon.metric("missing_readings_total") == 0
     plant.broker.stop()
     assert (instrument.process.wait(30), "closed the connection" in instrument.log) == (1, True)

@@ -118,10 +118,10 @@ def test_a_product_set_by_command_outlasts_a_restart_but_not_a_new_setting(plant
 def test_an_unplugged_instrument_raises_silence_and_its_last_score_is_withdrawn(plant, model):
     daemon, client = plant.start(model=model, silence_seconds=1.5)
     client.alarm("silence", state="unacknowledged")
-    ratio = client.ask(reading(good(1)[0], timestamp=time.time() - 100))["ratio"]
+    ratio = client.ask(reading(good(1)[0], timestamp=time.time() - 3))["ratio"]
     samples = {sample.name: sample.value for sample in daemon.samples()}
     assert samples["spectrawatch_last_ratio"] == ratio
-    assert 100 < samples["spectrawatch_lag_seconds"] < 130
+    assert 3 < samples["spectrawatch_lag_seconds"] < 15
     client.alarm("silence", state="returned_unacknowledged")
     client.alarm("silence", active=True)
     assert daemon.metric("last_ratio") is daemon.metric("lag_seconds") is None
