@@ -57,6 +57,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(str(error))
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except MemoryError:
+        return _fail(
+            "there is not enough memory for this; use fewer spectra or fewer points, or a machine with more"
+        )
     except KeyboardInterrupt:
         return 130
     return 0

@@ -50,7 +50,7 @@ def test_the_summary_says_what_was_read_chosen_and_measured(run, data, model):
     ]:
         assert words in out
     assert f"spectrawatch score {model}" in out
-    assert sorted(map(str, contents(model))) == ["explain.onnx", "limits.json", "model.onnx"]
+    assert sorted(map(str, contents(model))) == ["explain.onnx", "limits.json", "model.onnx", "reference.npz"]
 
 
 def test_a_recipe_and_the_same_options_give_the_same_bytes_in_separate_processes(data, tmp_path):
@@ -121,7 +121,7 @@ def test_invalid_and_nameless_rows_do_not_count_as_faults_that_were_caught():
 
 
 def test_mistakes_in_python_are_user_errors():
-    with pytest.raises(UserError, match="numbers only"):
+    with pytest.raises(UserError, match="no such file"):
         train("good.csv")
     with pytest.raises(UserError, match="would replace the pipeline's own steps"):
         train(good(30), make_pipeline(StandardScaler(), DDSimca()), preprocess="snv")
@@ -139,12 +139,42 @@ def test_a_failed_save_leaves_the_old_model_whole(model, monkeypatch, failing):
 
     monkeypatch.setattr("spectrawatch_trainer.export.saving._exchange", lambda *_: False)
     monkeypatch.setattr(os, failing, fail)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(UserError, match="No space"):
         new.save(model)
     assert contents(model.parent) == before
     monkeypatch.undo()
     new.save(model)
     assert Model.open(model).id == new.model.id
+
+
+def test_the_next_save_clears_up_after_one_that_was_killed(model):
+    training = train(good(30), "dd-simca", report=False)
+    training.save(model)
+    before = contents(model.parent)
+    (model.parent / ".model-saving-killed" / "new").mkdir(parents=True)
+    model.rename(model.parent / ".model-saving-killed" / "old")
+    (model.parent / ".model-notes").mkdir()
+    training.save(model)
+    assert contents(model.parent) == before
+    assert sorted(path.name for path in model.parent.iterdir()) == [".model-notes", "model"]
+
+
+def test_too_little_memory_gets_one_message(run, data, model, monkeypatch):
+    monkeypatch.setattr("spectrawatch_trainer.readers.read", lambda *_: np.empty(2**55))
+    (line,) = run("train", data, "--out", model, status=1).err.splitlines()
+    assert "not enough memory" in line
+
+
+def test_an_unfit_model_replaces_a_fit_one_only_by_force(run, data, model, tmp_path):
+    alike = write_csv(tmp_path / "alike.csv", good(60), **{"class": ["good"] * 40 + ["twin"] * 20})
+    options = ["--reference", "good", "--out", model, "--no-report"]
+    run("train", data, *options)
+    before = contents(model)
+    assert "accepts most spectra of twin" in run("train", alike, *options, status=1).err
+    assert contents(model) == before
+    run("train", alike, *options, "--force")
+    assert "Not fit for use" in run("inspect", model).out
+    run("train", alike, *options, "--alpha", "0.1")
 
 
 def test_a_graph_that_differs_from_the_estimator_is_not_exported():

@@ -8,6 +8,7 @@ from spectrawatch.errors import UserError
 from spectrawatch.line.settings import LineSettings
 from spectrawatch.model import Model
 from spectrawatch.model.bundle import EXPLAIN, LIMITS, MODEL
+from spectrawatch.model.replacement import unfit_replacement, was_forced
 from spectrawatch.model.scorer import bundle_folders
 
 Signature = tuple[tuple[int, ...], ...]
@@ -19,13 +20,19 @@ class ModelSlot:
     """`model` is the last good one, and `problem` says why the files now at `path` are not it."""
 
     def __init__(
-        self, path: Path, cache: ModelCache, pin: str | None = None, product: str | None = None
+        self,
+        path: Path,
+        cache: ModelCache,
+        pin: str | None = None,
+        product: str | None = None,
+        *,
+        live: bool = True,
     ) -> None:
         self.path, self.pin, self.product = path, pin, product
         self.model: Model | None = None
         self.problem: str | None = None
         self.loads = {"loaded": 0, "refused": 0}
-        self._cache = cache
+        self._cache, self._live = cache, live
         self._tried = self._seen = _signature(path)
         self._load()
 
@@ -45,6 +52,7 @@ class ModelSlot:
             if self.pin and model.id != self.pin:
                 raise UserError(f"{self.path} holds model {model.id}, but the line is pinned to {self.pin}")
             model.require_class(self.product)
+            self._require_fit(model)
         except (UserError, OSError) as error:
             self.problem = str(error)
             self.loads["refused"] += 1
@@ -54,12 +62,17 @@ class ModelSlot:
         self.model, self.problem = model, None
         self.loads["loaded"] += 1
 
+    def _require_fit(self, model: Model) -> None:
+        objection = self.model and unfit_replacement(model, self.model)
+        if objection and self._live and not self.pin and not was_forced(self.path, model):
+            raise UserError(f"{objection}; read its report, and to use it all the same, pin the line to it")
+
 
 def open_slots(settings: LineSettings, cache: ModelCache) -> dict[str, ModelSlot]:
     """A line's models by their role: `live`, and `shadow` if it has one."""
     slots = {"live": ModelSlot(settings.model, cache, settings.pin, settings.product)}
     if settings.shadow:
-        slots["shadow"] = ModelSlot(settings.shadow, cache)
+        slots["shadow"] = ModelSlot(settings.shadow, cache, live=False)
     return slots
 
 

@@ -14,6 +14,7 @@ from spectrawatch.model.limit_file import FORMAT_VERSION, LimitFile
 from spectrawatch.model.runtime import Graph
 
 MODEL, EXPLAIN, LIMITS, REPORT = "model.onnx", "explain.onnx", "limits.json", "report.html"
+REFERENCE = "reference.npz"
 SELF_TEST_TOLERANCE = 1e-3
 
 
@@ -49,6 +50,10 @@ class Bundle:
             raise BundleError(f"cannot read {error.filename}: {error.strerror}") from error
         except BundleError as error:
             raise BundleError(f"{folder}: {error}") from error
+
+    def distances(self, spectra: Array) -> Array:
+        """The distance [n] of each of `spectra` [n, points], which are not checked."""
+        return self.graph(spectra)[0]
 
     def normal_scores(self, distances: Array) -> Array:
         z: Array = np.interp(np.log(distances), self._log_distance, self._z)

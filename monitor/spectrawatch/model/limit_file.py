@@ -1,13 +1,18 @@
 """The contents of `limits.json`: all that the monitor knows of a model besides its graphs."""
 
 from itertools import pairwise
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 from spectrawatch.axis import Axis
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+GRADES = {
+    "fit": "Fit for use",
+    "reserved": "Fit for use, with reservations",
+    "unfit": "Not fit for use as it stands",
+}
 
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 
@@ -67,6 +72,37 @@ class SelfTest(msgspec.Struct, frozen=True):
     distance: Positive
 
 
+class Detection(msgspec.Struct, frozen=True):
+    """The height at which a made-up band at each of some `points` of the axis is rejected 95 times in 100.
+
+    A limit is None where a band as high as `largest` is not. `signal` is the size of the spectra's own
+    features, which makes instruments with different scales comparable.
+    """
+
+    signal: Positive
+    points: list[Annotated[int, msgspec.Meta(ge=0)]]
+    limits: list[Positive | None]
+    largest: list[Positive]
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.points) == len(self.limits) == len(self.largest):
+            raise ValueError("points, limits and largest must be lists of one length")
+
+    @property
+    def bounded_limits(self) -> list[float]:
+        """The limits, with the largest height tried in place of None."""
+        return [limit or largest for limit, largest in zip(self.limits, self.largest, strict=True)]
+
+
+class Lineage(msgspec.Struct, frozen=True):
+    """The ids of the bundle that this one was made from and of the first of their line, `steps` back."""
+
+    made_by: str
+    parent: str
+    first: str
+    steps: int
+
+
 class LimitFile(msgspec.Struct, frozen=True, kw_only=True):
     """One bundle's `limits.json`. `settings`, `training`, `held_out` and `libraries` are for people."""
 
@@ -83,3 +119,11 @@ class LimitFile(msgspec.Struct, frozen=True, kw_only=True):
     axis: Axis
     band: Band
     self_test: SelfTest
+    # From here on, fields that format 1 lacks.
+    grade: Literal["fit", "reserved", "unfit"] | None = None
+    detection: Detection | None = None
+    lineage: Lineage | None = None
+
+    def __post_init__(self) -> None:
+        if self.detection and max(self.detection.points) >= len(self.axis):
+            raise ValueError("the points of `detection` must lie on the axis")

@@ -9,6 +9,7 @@ from made_up import foreign, good, spectrawatch
 from plant import reading, wait_for
 from spectrawatch.daemon.model_slots import ModelCache, ModelSlot
 from spectrawatch.model import Model
+from spectrawatch_trainer import Dataset, train
 
 
 def install(model, path):
@@ -52,6 +53,23 @@ def test_a_bad_successor_leaves_the_old_model_and_is_reported_once(
     install(other_model, slot.path)
     assert [slot.refresh() for _ in range(2)] == [False, True]
     assert (slot.model.id, slot.problem) == (Model.open(other_model).id, None)
+
+
+def test_an_unfit_model_goes_live_only_if_pinned_or_forced_but_may_be_a_shadow(tmp_path, model):
+    path = install(model, tmp_path / "m")
+    live, pinned, shadow = (ModelSlot(path, ModelCache(), live=live) for live in (True, True, False))
+    data = Dataset.of(good(60), classes=["good"] * 40 + ["twin"] * 20)
+    unfit = train(data, reference="good", report=False)
+    unfit.save(tmp_path / "elsewhere")
+    install(tmp_path / "elsewhere", path)
+    pinned.pin = unfit.model.id
+    for slot in (live, pinned, shadow) * 2:
+        slot.refresh()
+    assert (live.model.id, "not fit" in live.problem) == (Model.open(model).id, True)
+    assert pinned.model.id == shadow.model.id == unfit.model.id
+    install(model, path)
+    unfit.save(path, force=True)
+    assert [live.refresh(), live.refresh(), live.model.id] == [False, True, unfit.model.id]
 
 
 def test_a_half_copied_folder_of_classes_passes_no_other_class_for_the_product(tmp_path, two_classes):

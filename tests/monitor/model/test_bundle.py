@@ -32,7 +32,7 @@ def test_a_half_copied_graph_is_refused_by_its_digest(files, name):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda f: f.update(format_version=2), "format version 2 is newer"),
+        (lambda f: f.update(format_version=3), "format version 3 is newer"),
         (lambda f: f["limits"].update(accept=-1), "limits.accept"),
         (lambda f: f["normal_scores"]["z"].reverse(), "rising"),
         (lambda f: f["self_test"].update(distance=1e3), "self-test"),

@@ -6,9 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from spectrawatch.errors import UserError, as_user_error
-from spectrawatch.model.bundle import REPORT, short_digest
+from spectrawatch.model import Model
+from spectrawatch.model.bundle import REPORT, BundleError, short_digest
+from spectrawatch.model.replacement import FORCED, unfit_replacement
 from spectrawatch_trainer.api.arguments import Data, as_dataset, as_recipe, calibration_run
 from spectrawatch_trainer.export.saving import write_folder
+from spectrawatch_trainer.training.conclusion import Grade, conclude
+from spectrawatch_trainer.training.grading import graded
 from spectrawatch_trainer.training.recipe import Recipe
 from spectrawatch_trainer.training.run import TrainedModel, train_classes
 
@@ -22,14 +26,28 @@ class Training(TrainedModel):
 
         return validation_page(self)
 
-    def save(self, out: Path | str) -> None:
-        """Write the bundle, or with `each_class` a folder of them, replacing any earlier model at `out`."""
+    def save(self, out: Path | str, *, force: bool = False) -> None:
+        """Write the bundle, or with `each_class` a folder of them, replacing any earlier model at `out`.
+
+        Raises UserError if this model is graded not fit and the earlier one is not, unless `force` is set.
+        """
+        objection = self._objection(Path(out))
+        if objection and not force:
+            findings = (
+                text for c in self.classes for grade, text in conclude(c).findings if grade is Grade.UNFIT
+            )
+            raise UserError(
+                f"nothing was written to {out}: {objection}. {next(findings)} "
+                "Choose another --out to read its report, or replace the model all the same with --force"
+            )
         folders = _folder_names([c.name for c in self.classes]) if self.recipe.each_class else ["."]
         files = {
             f"{folder}/{name}": content
             for folder, trained in zip(folders, self.classes, strict=True)
             for name, content in trained.files.items()
         }
+        if objection:
+            files[FORCED] = f"{self.model.id}\n".encode()
         try:
             if self.recipe.report:
                 files[REPORT] = self.report().encode()
@@ -43,6 +61,12 @@ class Training(TrainedModel):
             with as_user_error(OSError, f"cannot write the model to {out}: "):
                 write_folder(Path(out), files)
 
+    def _objection(self, out: Path) -> str | None:
+        try:
+            return unfit_replacement(self.model, Model.open(out))
+        except BundleError:
+            return None
+
 
 def train(
     data: Data,
@@ -50,6 +74,7 @@ def train(
     recipe: Recipe | Path | str | None = None,
     *,
     calibrate: Data | None = None,
+    force: bool = False,
     **settings: Any,
 ) -> Training:
     """Learn good product from `data`, and export and check the model.
@@ -57,14 +82,15 @@ def train(
     `data` is a `Dataset`, an array or DataFrame, or files and folders.
     `method` is a method's name, an estimator, or a scikit-learn pipeline that ends in a detector.
     `calibrate` is a separate run of good product to set the limit on, in any form of `data`.
+    `force` takes that run even if it makes the model much blunter.
     `settings` are those of a recipe, and take the place of the ones in `recipe`, which may be a path.
     Raises UserError for data or settings that give no model.
     """
     if isinstance(method, str):
         settings["method"], method = method, None
     recipe, run = calibration_run(calibrate, as_recipe(recipe, settings))
-    trained = train_classes(as_dataset(data, recipe.read), recipe, method, run)
-    return Training(trained.data, trained.recipe, trained.classes)
+    trained = train_classes(as_dataset(data, recipe.read), recipe, method, run, force)
+    return Training(trained.data, trained.recipe, [graded(each) for each in trained.classes])
 
 
 def _folder_names(classes: Sequence[str]) -> list[str]:

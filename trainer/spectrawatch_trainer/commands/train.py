@@ -23,6 +23,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--calibrate", metavar="FILE", action="append", help="set limit and alarm on this run of good product"
     )
+    add(
+        "--force",
+        action="store_true",
+        help="allow a blunting calibration, or replacing a fit model by an unfit one",
+    )
     add_data_arguments(parser)
 
 
@@ -40,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
         from spectrawatch_trainer.api.training import train
         from spectrawatch_trainer.terminal.train_output import summary
 
-        training = train(data, recipe=recipe)
+        training = train(data, recipe=recipe, force=args.force)
         lines = summary(training, args.out)
-        training.save(args.out)
+        training.save(args.out, force=args.force)
     print(*lines, sep="\n")

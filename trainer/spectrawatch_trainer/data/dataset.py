@@ -93,6 +93,15 @@ class Dataset:
         )
 
 
+def joined(parts: Sequence[Dataset]) -> Dataset:
+    """The rows of data sets on one axis, laid end to end."""
+    spectra, ids, classes, groups = (
+        np.concatenate([getattr(part, name) for part in parts])
+        for name in ("spectra", "ids", "classes", "groups")
+    )
+    return Dataset(spectra, parts[0].axis, ids, classes, groups, columns=joined_columns(parts))
+
+
 def joined_columns(parts: Sequence[Dataset]) -> dict[str, Array]:
     """The `columns` of these data sets laid end to end; "" where a part lacks one that another has."""
     names = [name for name in READING_COLUMNS if any(name in part.columns for part in parts)]

@@ -65,7 +65,12 @@ def bundle_files(
         band=Band(_rounded(low), _rounded(high)),
         self_test=SelfTest(typical.tolist(), float(estimator.distance(typical[None])[0])),
     )
-    return graphs | {LIMITS: (_readable(msgspec.to_builtins(file, enc_hook=_plain)) + "\n").encode()}
+    return graphs | {LIMITS: encode_limits(file)}
+
+
+def encode_limits(file: LimitFile) -> bytes:
+    """The contents of `limits.json`."""
+    return (_readable(msgspec.to_builtins(file, enc_hook=_plain)) + "\n").encode()
 
 
 def _parameters(estimator: OneClassModel[Any]) -> dict[str, Any]:

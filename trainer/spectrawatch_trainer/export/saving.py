@@ -6,10 +6,12 @@ import os
 import shutil
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from spectrawatch.errors import UserError
-from spectrawatch.model.bundle import EXPLAIN, LIMITS, MODEL, REPORT
+from spectrawatch.model.bundle import EXPLAIN, LIMITS, MODEL, REFERENCE, REPORT
+from spectrawatch.model.replacement import FORCED
 from spectrawatch.model.scorer import bundle_folders
 
 AT_FDCWD, RENAME_EXCHANGE = -100, 2
@@ -27,7 +29,7 @@ def require_replaceable(out: Path) -> None:
                 raise UserError(
                     f"{out} holds a separate model, {path.relative_to(out)}; choose another --out"
                 )
-        elif path.name not in (MODEL, EXPLAIN, LIMITS, REPORT) or not bundle_folders(out):
+        elif path.name not in (MODEL, EXPLAIN, LIMITS, REFERENCE, REPORT, FORCED) or not bundle_folders(out):
             raise UserError(
                 f"{out} holds {path.relative_to(out)}, which is no part of a model; choose another --out"
             )
@@ -46,11 +48,18 @@ def write_folder(out: Path, files: Mapping[str, bytes]) -> None:
     out = out.resolve()
     require_replaceable(out)
     out.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=f".{out.name}-", dir=out.parent))
+    prefix = f".{out.name}-saving-"
+    earlier = [path for path in out.parent.iterdir() if path.name.startswith(prefix)]
+    scratch = Path(tempfile.mkdtemp(prefix=prefix, dir=out.parent))
     new = scratch / "new"
     try:
+        for path in earlier:
+            # Left by a save that was killed. Moved in one step, so that one that still runs fails as a whole.
+            with suppress(OSError):
+                _restore(path.rename(scratch / path.name), out)
+        new.mkdir()
         for name, content in files.items():
-            (new / name).parent.mkdir(parents=True, exist_ok=True)
+            (new / name).parent.mkdir(exist_ok=True)
             with (new / name).open("wb") as file:
                 file.write(content)
                 file.flush()
@@ -61,9 +70,14 @@ def write_folder(out: Path, files: Mapping[str, bytes]) -> None:
             out.rename(scratch / "old")
             new.rename(out)
     finally:
-        if (scratch / "old").exists() and not out.exists():
-            (scratch / "old").rename(out)
-        shutil.rmtree(scratch)
+        _restore(scratch, out)
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _restore(scratch: Path, out: Path) -> None:
+    """Put the old model back if a save ended between its two renames."""
+    if (scratch / "old").exists() and not out.exists():
+        (scratch / "old").rename(out)
 
 
 def _exchange(first: Path, second: Path) -> bool:

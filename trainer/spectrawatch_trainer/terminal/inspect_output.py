@@ -39,6 +39,7 @@ def bad_rows(data: Dataset) -> list[str]:
 def of_model(folder: Path) -> list[tuple[str, str]]:
     """Empty if the folder holds no model."""
     from spectrawatch.model import Model
+    from spectrawatch.model.limit_file import GRADES
     from spectrawatch.model.scorer import bundle_folders
 
     if not bundle_folders(folder):
@@ -51,9 +52,14 @@ def of_model(folder: Path) -> list[tuple[str, str]]:
             ("", ""),
             ("Class", listing([file.class_name]) if file.class_name else "(not named)"),
             ("Bundle", f"{bundle.id}, format version {file.format_version}; digests and self-test hold"),
+            ("Grade", GRADES[file.grade] if file.grade else "not recorded"),
             ("Limits", f"{limits.kind}, alpha {limits.alpha:g}"),
             ("Limits", f"accept up to {limits.accept:.6g}; gross outlier beyond {limits.outlier:.6g}"),
         ]
+        if lineage := file.lineage:
+            facts.append(
+                ("Made by", f"{lineage.made_by} of {lineage.parent}; first ancestor {lineage.first}")
+            )
         sections = {"Settings": file.settings, "Training": file.training, "Held out": file.held_out}
         for title, entries in sections.items():
             facts += [

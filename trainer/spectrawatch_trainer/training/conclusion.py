@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
+from spectrawatch.model.limit_file import GRADES
 from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.training.run import TrainedClass
@@ -22,7 +23,7 @@ class Grade(IntEnum):
 
     @property
     def headline(self) -> str:
-        return ("Fit for use", "Fit for use, with reservations", "Not fit for use as it stands")[self]
+        return GRADES[self.name.lower()]
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def _misses(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
     if not misses:
         yield (
             Grade.RESERVED,
-            "No foreign spectra were given, so nothing here shows which faults the model detects. "
+            "No foreign spectra were given, so its detection limits rest on made-up faults alone. "
             "Test it on spectra of wrong or faulty product.",
         )
     for grade, least, most, words in (

@@ -21,16 +21,12 @@ from spectrawatch_trainer.limits.alarm_design import design_alarm, drift_warning
 from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.methods.base import OneClassModel, require_rows
 from spectrawatch_trainer.progress import progress
+from spectrawatch_trainer.training.calibration import calibrate, calibration_rows
 from spectrawatch_trainer.training.class_statistics import ClassStatistics
 from spectrawatch_trainer.training.estimators import make_estimator
 from spectrawatch_trainer.training.recipe import Recipe
 from spectrawatch_trainer.training.selection import Selection, select
-from spectrawatch_trainer.training.validation import (
-    Validation,
-    calibration_rows,
-    calibration_validation,
-    held_out_validation,
-)
+from spectrawatch_trainer.training.validation import Validation, held_out_validation
 
 UNNAMED = "reference"
 
@@ -50,10 +46,16 @@ class TrainedClass:
     notes: list[str]
     warnings: list[str]
     selection: Selection | None = None
+    calibration: Dataset | None = None
 
     @cached_property
     def bundle(self) -> Bundle:
         return Bundle(self.files)
+
+    @property
+    def good(self) -> Dataset:
+        """The reference spectra that are not suspect."""
+        return _except(self.reference, self.suspect_rows)
 
     @property
     def suspects(self) -> list[str]:
@@ -114,11 +116,16 @@ class TrainedModel:
 
 
 def train_classes(
-    data: Dataset, recipe: Recipe, prototype: Any = None, calibration: Dataset | None = None
+    data: Dataset,
+    recipe: Recipe,
+    prototype: Any = None,
+    calibration: Dataset | None = None,
+    force: bool = False,
 ) -> TrainedModel:
     """Fit, validate and export a model of each class that the recipe names.
 
     `prototype` is a user's estimator or pipeline, in place of the recipe's method.
+    `force` takes a `calibration` run that would be refused. `grading.graded` completes the bundles.
     """
     data = without(data, recipe.exclude)
     names = reference_classes(data, recipe.reference, recipe.each_class)
@@ -127,7 +134,9 @@ def train_classes(
     for name in progress(names, "training", "class"):
         try:
             classes.append(
-                _train_class(data, name, make_estimator(recipe, data.axis, prototype), recipe, calibration)
+                _train_class(
+                    data, name, make_estimator(recipe, data.axis, prototype), recipe, calibration, force
+                )
             )
         except UserError as error:
             raise (UserError(f"class {name}: {error}") if recipe.each_class else error) from None
@@ -135,7 +144,7 @@ def train_classes(
 
 
 def _train_class(
-    data: Dataset, name: str, estimator: OneClassModel[Any], recipe: Recipe, run: Dataset | None
+    data: Dataset, name: str, estimator: OneClassModel[Any], recipe: Recipe, run: Dataset | None, force: bool
 ) -> TrainedClass:
     reference, foreign = data.take(data.classes == name), data.take(data.classes != name)
     require_rows(reference.spectra)
@@ -144,7 +153,7 @@ def _train_class(
     if recipe.drop_outliers:
         outliers = _fit(estimator, reference).suspects(reference.spectra)
         dropped = reference.ids[outliers].tolist()
-        reference = reference.take(np.delete(np.arange(len(reference)), outliers))
+        reference = _except(reference, outliers)
         if len(reference) < FEWEST_ROWS:
             raise UserError(
                 f"dropping the outliers ({listing(dropped)}) leaves {len(reference)} reference spectra, and "
@@ -158,11 +167,13 @@ def _train_class(
     if dropped or selection or not recipe.drop_outliers:
         _fit(estimator, reference)
     suspects = np.zeros(0, int) if recipe.drop_outliers else estimator.suspects(reference.spectra)
+    notes, warnings = list(estimator.notes_), []
     if run is None:
         validation = held_out_validation(estimator, reference)
     else:
-        estimator = estimator.recalibrated(run.spectra, run.groups)
-        validation = calibration_validation(estimator, run)
+        done = calibrate(estimator, _except(reference, suspects), run, force)
+        estimator, run, validation, warnings = done.estimator, done.run, done.validation, done.warnings
+        notes += done.notes
     if selection and run is None:
         validation = replace(validation, unbiased=selection.reference_aside)
     settings = {
@@ -173,13 +184,27 @@ def _train_class(
         "calibrated_on": validation.source,
     }
     alarm = design_alarm(validation.spectra, validation.distances, validation.folds.unit, estimator.limit_)
-    notes = [*estimator.notes_, *(() if run is None else run.notes)]
-    warnings = estimator.warnings_ + drift_warnings(alarm, len(validation.distances))
+    warnings += estimator.warnings_ + drift_warnings(alarm, len(validation.distances))
     name = name or str(recipe.reference or UNNAMED)
     files = bundle_files(name, estimator, reference, alarm, validation.false_rejects, settings)
     return TrainedClass(
-        name, estimator, reference, foreign, validation, suspects, dropped, files, notes, warnings, selection
+        name,
+        estimator,
+        reference,
+        foreign,
+        validation,
+        suspects,
+        dropped,
+        files,
+        notes,
+        warnings,
+        selection,
+        run,
     )
+
+
+def _except(data: Dataset, rows: Array) -> Dataset:
+    return data.take(np.delete(np.arange(len(data)), rows))
 
 
 def _fit(estimator: OneClassModel[Any], reference: Dataset) -> OneClassModel[Any]:

@@ -16,7 +16,7 @@ from sklearn.base import clone
 from spectrawatch.axis import Axis
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.data.dataset import Dataset
+from spectrawatch_trainer.data.dataset import Dataset, joined
 from spectrawatch_trainer.data.splits import Splitter, thinned
 from spectrawatch_trainer.limits.tails import rows_needed
 from spectrawatch_trainer.methods.base import OneClassModel, is_spectral
@@ -85,7 +85,7 @@ def select(
     estimator: OneClassModel[Any], reference: Dataset, foreign: Dataset, fixed: Collection[str] = ()
 ) -> Selection:
     """Try settings of `estimator` on part of the rows. Those in `fixed`, or not at their default, stay."""
-    both = _joined(reference, foreign)
+    both = joined([reference, foreign])
     splitter = Splitter(both, reference.classes[0])
     own_aside, foreign_aside = np.split(splitter.held(seed=0), [len(reference)])
     choosing = ~foreign_aside
@@ -109,14 +109,6 @@ def select(
             f"fitted to the others: {results[0]}"
         )
     return Selection(candidates, len(grid), classes, own_aside, foreign_aside, splitter.cut)
-
-
-def _joined(first: Dataset, second: Dataset) -> Dataset:
-    spectra, ids, classes, groups = (
-        np.concatenate([getattr(first, name), getattr(second, name)])
-        for name in ("spectra", "ids", "classes", "groups")
-    )
-    return Dataset(spectra, first.axis, ids, classes, groups)
 
 
 def _grid(estimator: OneClassModel[Any], axis: Axis, fixed: Collection[str]) -> list[dict[str, Any]]:

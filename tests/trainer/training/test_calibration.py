@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from made_up import axis, foreign, good, write_csv
+from made_up import axis, foreign, good, peak, write_csv
 from spectrawatch.errors import UserError
 from spectrawatch_trainer import Dataset, train
 
@@ -32,7 +32,7 @@ def test_foreign_spectra_in_a_calibration_run_never_widen_the_limit(calibrated):
 def test_invalid_readings_and_reference_spectra_are_left_out_of_a_calibration_run(calibrated):
     trained = calibrated(np.vstack([REFERENCE, RUN, np.full((1, 96), np.nan), np.ones((1, 96))]))
     assert trained.estimator.limit_.accept == calibrated(RUN).estimator.limit_.accept
-    assert trained.notes[-1].endswith("among the reference spectra: 32.")
+    assert trained.notes[-2].endswith("among the reference spectra: 32.")
 
 
 @pytest.mark.parametrize(
@@ -47,3 +47,39 @@ def test_invalid_readings_and_reference_spectra_are_left_out_of_a_calibration_ru
 def test_a_run_that_cannot_set_the_limit_is_refused(calibrated, run, settings, message):
     with pytest.raises(UserError, match=message):
         calibrated(run, **settings)
+
+
+def week(bad=slice(0), height=0.1):
+    spectra = good(300, seed=9)
+    spectra[bad] += height * peak(96, 1370)
+    return spectra
+
+
+def rejected(trained, spectra):
+    return np.mean([verdict.verdict != "accept" for verdict in trained.model.score(spectra)])
+
+
+@pytest.mark.parametrize("method", ["consensus", "dd-simca"])
+@pytest.mark.parametrize(
+    ("bad", "named"),
+    [(slice(150, 250), "s150 to s249"), (slice(0, 12), "(s0 to s1"), (slice(0, 300, 5), "s0, s5")],
+)
+def test_bad_parts_of_a_run_are_named_and_do_not_become_good_product(calibrated, method, bad, named):
+    trained = calibrated(week(bad), method=method)
+    assert named in " ".join(trained.notes)
+    assert rejected(trained, foreign(100)) == 1
+    assert rejected(trained, good(500, seed=4)) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("run", "message"), [(week(slice(None), 0.5), "times as large"), (week(slice(0, 180)), "s0 to s179")]
+)
+def test_another_product_or_a_mostly_bad_run_is_taken_only_by_force(calibrated, run, message):
+    with pytest.raises(UserError, match=message):
+        calibrated(run)
+    assert message in " ".join(calibrated(run, force=True).warnings)
+
+
+@pytest.mark.parametrize("memory", [0, 0.9])
+def test_nothing_is_left_out_of_a_good_run(calibrated, memory):
+    assert len(calibrated(good(300, seed=7, memory=memory)).calibration) == 300

@@ -1,0 +1,87 @@
+"""The last step of making a bundle: its grade, its detection limits and its stored reference."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from spectrawatch.base.arrays import Array
+from spectrawatch.model.bundle import LIMITS, REFERENCE
+from spectrawatch.model.limit_file import Lineage
+from spectrawatch_trainer.data.dataset import Dataset, joined
+from spectrawatch_trainer.data.sampling import evenly
+from spectrawatch_trainer.data.splits import thinned
+from spectrawatch_trainer.export.bundling import encode_limits
+from spectrawatch_trainer.export.stored_reference import Origin, StoredRecipe, StoredReference
+from spectrawatch_trainer.limits.detection import PROBES, band_detection, probes
+from spectrawatch_trainer.methods import METHODS, method_class
+from spectrawatch_trainer.methods.base import OneClassModel
+from spectrawatch_trainer.preprocessing.steps import split
+from spectrawatch_trainer.training.conclusion import conclude
+from spectrawatch_trainer.training.run import TrainedClass
+from spectrawatch_trainer.training.thinning import varied
+
+# The most good and foreign spectra that a bundle stores.
+MOST_GOOD, MOST_FOREIGN = 500, 200
+
+
+def graded(
+    trained: TrainedClass,
+    lineage: Lineage | None = None,
+    origin: Origin | None = None,
+    good: Dataset | None = None,
+) -> TrainedClass:
+    """The class with its bundle complete. A successor gives its `lineage`, `origin` and `good` rows."""
+    file, fitted, run = trained.bundle.file, trained.good, trained.calibration
+    if run is None:
+        tested = probes(fitted.spectra, trained.bundle.distances, trained.validation.distances)
+    else:
+        tested = run.spectra[evenly(len(run), PROBES)]
+    detection = band_detection(trained.bundle.distances, file.limits.accept, tested, file.axis)
+    if good is None:
+        good = fitted if run is None else joined([fitted, run])
+    stored = StoredReference(
+        good.take(varied(good.spectra, good.axis, MOST_GOOD)),
+        foreign_sample(trained.foreign),
+        tested,
+        stored_recipe(trained.estimator, file.settings["approach"]),
+        origin or Origin(good.spectra.mean(axis=0).tolist(), detection),
+    ).encode()
+    file = msgspec.structs.replace(
+        file,
+        grade=conclude(trained).grade.name.lower(),
+        detection=detection,
+        lineage=lineage,
+        sha256=file.sha256 | {REFERENCE: hashlib.sha256(stored).hexdigest()},
+    )
+    return replace(trained, files=trained.files | {LIMITS: encode_limits(file), REFERENCE: stored})
+
+
+def foreign_sample(foreign: Dataset) -> Dataset:
+    """An even sample of each foreign class, of about `MOST_FOREIGN` spectra in all."""
+    each = max(MOST_FOREIGN // max(len(set(foreign.classes)), 1), 1)
+    return foreign.take(thinned(foreign, np.ones(len(foreign), bool), each)) if len(foreign) else foreign
+
+
+def stored_recipe(estimator: OneClassModel[Any], approach: str) -> StoredRecipe:
+    """The estimator's parameters as they were given or selected; automatic ones stay automatic."""
+    parameters, own = estimator.get_params(deep=False), []
+    if estimator.name not in METHODS or type(estimator) is not method_class(estimator.name):
+        parameters, own = {}, [type(parameters.get("detector", estimator)).__name__]
+    elif estimator.preprocess is not None:
+        steps = split(estimator.preprocess)
+        own = [type(step).__name__ for step in steps if not isinstance(step, str)]
+        parameters["preprocess"] = None if own else ",".join(steps) or "none"
+    parameters |= {"alpha": estimator.alpha, "limits": estimator.limits}
+    network = None
+    if parameters.get("network"):
+        path = Path(str(parameters["network"]))
+        parameters["network"], network = path.name, path.read_bytes()
+    return StoredRecipe(estimator.name, {n: _plain(v) for n, v in parameters.items()}, approach, own, network)
+
+
+def _plain(value: Any | Array) -> Any:
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
