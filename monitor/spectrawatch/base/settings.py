@@ -17,6 +17,7 @@ class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def check_topic(topic: str) -> None:
+    """Raise UserError unless `topic` is one that a client may publish on."""
     if re.search(r"[+#]|^\$", topic) or not topic.isprintable() or not 0 < len(topic) <= 1000:
         raise UserError(
             f"the topic {topic[:80]!r} must be one topic, with no `+`, `#`, leading `$` or control character"

@@ -15,7 +15,7 @@ from spectrawatch.errors import UserError
 if TYPE_CHECKING:
     from spectrawatch.config.schema import Config
 
-ORDERS = {
+COMMANDS = {
     "ack": ("acknowledge", "acknowledge a line's alarms"),
     "shelve": ("shelve", "hide one alarm for a time"),
     "unshelve": ("unshelve", "show shelved alarms again"),
@@ -27,12 +27,14 @@ UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
 def duration(text: str) -> float:
+    """An option's type: a number and a unit, as seconds."""
     if not (match := re.fullmatch(r"(\d+\.?\d*) ?([smhd])", text.lower())):
         raise argparse.ArgumentTypeError("give a number and a unit, such as 90s, 30m, 8h or 2d")
     return float(match[1]) * UNITS[match[2]]
 
 
 def moment(text: str) -> float:
+    """An option's type: an ISO 8601 time, as seconds since the epoch."""
     try:
         return datetime.fromisoformat(text).timestamp()
     except ValueError:
@@ -40,6 +42,7 @@ def moment(text: str) -> float:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the actions and their options."""
     actions = parser.add_subparsers(metavar="ACTION", required=True)
 
     def action(name: str, summary: str, **defaults: object) -> argparse.ArgumentParser:
@@ -49,8 +52,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         return sub
 
     action("list", "show the state of every alarm", act=_list)
-    for name, (command, summary) in ORDERS.items():
-        sub = action(name, summary, act=_order, command=command, kind=None, seconds=None, product=None)
+    for name, (command, summary) in COMMANDS.items():
+        sub = action(name, summary, act=_send, command=command, kind=None, seconds=None, product=None)
         add = sub.add_argument
         add("line", metavar="LINE")
         if name == "set-product":
@@ -85,6 +88,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Carry out the chosen action."""
     from spectrawatch.config.loading import load_config
 
     args.act(load_config(args.config), args)
@@ -95,13 +99,13 @@ def _list(config: "Config", _args: argparse.Namespace) -> None:
     from spectrawatch.base.clock import spoken
     from spectrawatch.journal import history, lock
 
-    panels = history.panels(config.state_dir)
+    states = history.panels(config.state_dir)
     if not lock.is_held(config.state_dir):
         print(f"{config.name} is NOT RUNNING: these are its last states, not current ones.")
     width = max(map(len, ["line", *config.lines]))
     print(f"{'line':{width}}  alarm    {'state':23}  active  message")
-    for line in filter(panels.__contains__, config.lines):
-        for kind, alarm in panels[line].alarms.items():
+    for line in filter(states.__contains__, config.lines):
+        for kind, alarm in states[line].alarms.items():
             until = f"Until {spoken(alarm.until)}. " if alarm.until else ""
             message = "" if alarm.state == NORMAL else until + alarm.message
             active = "yes" if alarm.active else "no"
@@ -119,7 +123,7 @@ def _history(config: "Config", args: argparse.Namespace) -> None:
     write(config.state_dir, history.Selection(args.line, args.since, args.until), sys.stdout)
 
 
-def _order(config: "Config", args: argparse.Namespace) -> None:
+def _send(config: "Config", args: argparse.Namespace) -> None:
     import msgspec
 
     from spectrawatch.commands.send_command import send_command
@@ -131,7 +135,7 @@ def _order(config: "Config", args: argparse.Namespace) -> None:
     if (args.seconds or 0) > LONGEST_SECONDS:
         raise UserError(f"--for can be at most {LONGEST_SECONDS // UNITS['d']}d")
     fields = {name: getattr(args, name) for name in ("command", "kind", "seconds", "product", "why")}
-    # It expires with our patience, or a daemon that starts days later would obey it then.
+    # It expires when we stop waiting, so that a daemon that starts days later does not obey it.
     expires = datetime.now(UTC) + timedelta(seconds=min(args.wait, LONGEST_SECONDS))
     fields |= {"id": os.urandom(16).hex(), "by": args.by or getpass.getuser(), "expires": expires}
     try:

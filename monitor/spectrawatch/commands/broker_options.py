@@ -16,6 +16,7 @@ def positive(text: str) -> float:
 
 
 def add_broker_arguments(parser: argparse.ArgumentParser, required: bool) -> None:
+    """Declare the options that `broker_settings` reads."""
     add = parser.add_argument_group("broker").add_argument
     add("--broker", metavar="URL", required=required, help="mqtt://host:1883, or mqtts://host:8883 for TLS")
     add("--protocol", choices=["5", "3.1.1"], help="the MQTT version (default 5)")

@@ -1,4 +1,4 @@
-"""`spectrawatch check`: all that `run` would verify, with no connection made and nothing written."""
+"""`spectrawatch check`: verifies what `run` would, without connecting or writing."""
 
 import argparse
 import os
@@ -13,10 +13,12 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's options."""
     parser.add_argument("config", type=Path, metavar="CONFIG", help="the daemon's YAML file")
 
 
 def run(args: argparse.Namespace) -> None:
+    """Print what the configuration sets up, and raise UserError for all that is wrong with it."""
     from spectrawatch.config.loading import load_config
     from spectrawatch.daemon.model_slots import ModelCache, open_slots
     from spectrawatch.mqtt.client import new_client

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's options."""
     add = parser.add_argument
     add("--topic", help="where the instrument publishes")
     add("--out", metavar="FILE.csv", type=Path, required=True, help="the table to create")
@@ -34,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Save readings until the count, the time or a signal ends the recording."""
     from spectrawatch.commands.recording import Recording
     from spectrawatch.mqtt.short_session import Visit
     from spectrawatch.readings.decoder import Decoder

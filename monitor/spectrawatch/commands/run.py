@@ -13,10 +13,12 @@ from spectrawatch.base.log_stream import BackgroundStream
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's options."""
     parser.add_argument("config", type=Path, metavar="CONFIG", help="the daemon's YAML file")
 
 
 def run(args: argparse.Namespace) -> None:
+    """Run the daemon until a signal stops it."""
     # The daemon does no linear algebra in NumPy, whose thread pool would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()

@@ -13,6 +13,7 @@ class Systemd:
         self._address = f"\0{address[1:]}" if address.startswith("@") else address
 
     def notify(self, state: str) -> None:
+        """Send a state such as `READY=1`, without waiting."""
         if self._address:
             with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
                 channel.sendto(state.encode(), socket.MSG_DONTWAIT, self._address)

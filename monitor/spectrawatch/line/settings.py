@@ -12,6 +12,8 @@ from spectrawatch.readings.settings import Source
 
 
 class LineSettings(Source, frozen=True, kw_only=True):
+    """A line's source of readings, its models and the rules of its alarms."""
+
     model: Path
     pin: Text | None = None
     shadow: Path | None = None

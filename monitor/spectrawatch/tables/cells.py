@@ -1,4 +1,4 @@
-"""Users' text in a CSV cell: shown as text by a spreadsheet, and read back unchanged by us."""
+"""Users' text in a CSV cell: shown as text by a spreadsheet, and read back unchanged by our readers."""
 
 import re
 

@@ -24,4 +24,5 @@ class SpectraTable:
         self._writer.writerow([*labels, *points])
 
     def add(self, labels: Sequence[str | None], spectrum: Array) -> None:
+        """Write one row."""
         self._writer.writerow([*(as_text(label or "") for label in labels), *spectrum.tolist()])

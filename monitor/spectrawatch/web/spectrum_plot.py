@@ -20,6 +20,7 @@ def bundle_of(model: Model, verdict: Verdict | None) -> Bundle:
 
 
 def latest_spectrum(line: LineView) -> dict[str, object] | None:
+    """The curves and regions for the page's plot, or None if the line has no spectrum to show."""
     model, latest, kept = line.model, line.latest, line.spectrum
     if not (model and latest and kept):
         return None
@@ -32,7 +33,7 @@ def latest_spectrum(line: LineView) -> dict[str, object] | None:
     x = np.array(axis.values or range(len(axis)), float)
     low, high = np.array(bundle.file.band.low), np.array(bundle.file.band.high)
     with np.errstate(all="ignore"):
-        # Where the reference never varies, any difference is a large one, and none is zero.
+        # The floor avoids a division by zero where the reference never varies.
         offset = (2 * values - low - high) / np.maximum(high - low, 1e-9 * np.abs(high).max())
         shown = furthest_out(offset)
         curves = {"x": x, "y": values, "low": low, "high": high, "offset": offset}
