@@ -197,4 +197,9 @@ def test_no_report_does_not_load_the_plotting_library(tmp_path):
     code = "import sys, spectrawatch.cli as c; sys.exit(c.main() or 'matplotlib' in sys.modules)"
     words = ["train", write_csv(tmp_path / "a.csv", good(20)), "--out", tmp_path / "model", "--no-report"]
     subprocess.run([sys.executable, "-c", code, *words], check=True)
-    assert sorted(path.suffix for path in (tmp_path / "model").iterdir()) == [".json", ".onnx", ".onnx"]
+    assert sorted(path.suffix for path in (tmp_path / "model").iterdir()) == [
+        ".json",
+        ".npz",
+        ".onnx",
+        ".onnx",
+    ]

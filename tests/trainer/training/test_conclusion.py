@@ -3,7 +3,7 @@ import pytest
 
 from made_up import foreign, good
 from spectrawatch_trainer import Dataset, train
-from spectrawatch_trainer.report.evidence import Evidence, extremes, extremes_tolerance
+from spectrawatch_trainer.report.class_figures import ClassFigures, extremes, extremes_tolerance
 from spectrawatch_trainer.training.conclusion import Grade, conclude
 
 
@@ -45,7 +45,7 @@ def test_an_overfitted_published_limit_is_not_fit_for_use_and_the_extreme_plot_s
     assert grade == Grade.UNFIT
     assert "more than the 5% promised" in text
     alpha = np.array([0.05])
-    assert extremes(Evidence(overfitted).held_out_p(), alpha) == overfitted.false_rejects.value
+    assert extremes(ClassFigures(overfitted).held_out_p(), alpha) == overfitted.false_rejects.value
     # The band of the extreme plot is i +- 2 sqrt(i (1 - i/m)) rows.
     assert 100 * extremes_tolerance(100, alpha) == pytest.approx(2 * np.sqrt(5 * 0.95))
 
@@ -54,4 +54,4 @@ def test_an_overfitted_published_limit_is_not_fit_for_use_and_the_extreme_plot_s
 def test_the_points_drawn_beyond_the_limit_are_those_counted_as_rejected(limits):
     model = trained(good(60), foreign(0), "dd-simca", limits=limits, alpha=0.2)
     assert model.validation.rejected.any()
-    assert np.array_equal(Evidence(model).held_out_ratios > 1, model.validation.rejected)
+    assert np.array_equal(ClassFigures(model).held_out_ratios > 1, model.validation.rejected)

@@ -16,6 +16,7 @@ FOLDER = "comparison"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's options to its parser."""
     add = parser.add_argument
     add_recipe_arguments(parser)
     add(
@@ -33,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Compare the methods, print the tables and write the report."""
     from spectrawatch_trainer.readers import read
 
     recipe = recipe_from(args)

@@ -30,6 +30,7 @@ _OPTIONS = {
 
 
 def add_data_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add DATA and the options that say how to read it."""
     parser.add_argument("data", type=Path, nargs="+", metavar="DATA", help="files or folders of spectra")
     group = parser.add_argument_group("reading the data", "Needed only where a file leaves a doubt.")
     for name, (metavar, summary) in _OPTIONS.items():

@@ -9,12 +9,14 @@ from spectrawatch.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's options to its parser."""
     add = parser.add_argument
     add("--seconds", metavar="N", type=float, default=25, help="how long the stream lasts (default 25)")
     add("--save", metavar="DIR", type=Path, help="only write the spectra and a configuration to this folder")
 
 
 def run(args: argparse.Namespace) -> None:
+    """Run the demo, or save its files."""
     if not 0 < args.seconds < math.inf:
         raise UserError("--seconds must be a number above 0")
     if args.save:

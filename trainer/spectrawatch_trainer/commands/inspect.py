@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's options to its parser."""
     add_data_arguments(parser)
     parser.epilog = "DATA may also be the folder of a model."
     parser.add_argument(
@@ -28,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Print what was understood of the files or the model."""
     from spectrawatch_trainer.terminal import inspect_output
 
     print_in_utf8()

@@ -14,6 +14,7 @@ STEPS = (
 
 
 def comma_separated(text: str) -> list[str]:
+    """The items of a list such as `a, b,c`."""
     return [item.strip() for item in text.split(",") if item.strip()]
 
 
@@ -34,6 +35,7 @@ def add_recipe_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def recipe_from(args: argparse.Namespace) -> Recipe:
+    """The recipe file, if there is one, with the options that were given in place of its settings."""
     base = Recipe.load(args.recipe) if args.recipe else Recipe()
     given = {name: getattr(args, name, None) for name in Recipe.__struct_fields__}
     given["parameters"] = base.parameters | dict(map(_parameter, given["parameters"] or []))

@@ -9,6 +9,7 @@ from spectrawatch_trainer.commands.data_options import add_data_arguments, read_
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's options to its parser."""
     add = parser.add_argument
     add("--topic", required=True, help="the topic that the line reads")
     add("--rate", metavar="N", type=float, default=10, help="readings a second (default 10; 0 for no limit)")
@@ -21,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Publish the spectra as readings."""
     from spectrawatch_trainer.progress import progress
     from spectrawatch_trainer.readers import read
     from spectrawatch_trainer.streams.publisher import replay

@@ -11,6 +11,7 @@ from spectrawatch_trainer.commands.data_options import add_data_arguments, print
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's options to its parser."""
     add = parser.add_argument
     add("model", metavar="MODEL", type=Path, help="the folder that `train` wrote")
     add("--format", choices=["table", "csv", "jsonl"], default="table", help="default: table")
@@ -28,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Print a verdict for each spectrum, then a summary."""
     from spectrawatch.alarms.quality_rule import QualitySettings
     from spectrawatch.model import Model
     from spectrawatch_trainer.data.dataset import Dataset

@@ -29,6 +29,7 @@ class PlsDa(ClassifierMixin, BaseEstimator):
     """PLS2 on a 0/1 column for each class. The components are those with the least inner validation error."""
 
     def fit(self, X: Array, y: Array, groups: Array) -> Self:
+        """Choose the components by inner folds that keep `groups` whole, and fit to all rows."""
         self.classes_ = np.unique(y)
         columns = (y[:, None] == self.classes_).astype(float)
         unit = units(groups)

@@ -44,10 +44,12 @@ class Result:
 
     @property
     def kind(self) -> str:
+        """Either "one-class" or "discriminant"."""
         return "discriminant" if self.method in BASELINES else "one-class"
 
     @property
     def note(self) -> str:
+        """Why some splits have no result; empty if all have one."""
         total = len(self.splits) + len(self.refusals)
         return (
             f"no result on {len(self.refusals)} of {total} splits: {self.refusals[0]}"
@@ -78,10 +80,12 @@ class ComparedMethods:
 
     @property
     def foreign_classes(self) -> list[str]:
+        """Every class but the reference."""
         return [name for name in dict.fromkeys(self.data.classes) if name != self.reference]
 
     @property
     def alpha(self) -> float:
+        """The promised false-reject rate."""
         return self.recipe.alpha or OneClassModel.alpha
 
 

@@ -25,12 +25,15 @@ MOST_CLASS_COLUMNS = 6
 
 
 class Table(NamedTuple):
+    """A table whose cells are formatted already."""
+
     title: str
     header: list[str]
     rows: list[list[str]]
 
 
 def introduction(comparison: ComparedMethods) -> str:
+    """How the figures were measured, and what they mean."""
     splits = "1 split" if comparison.repeats == 1 else f"the same {comparison.repeats} splits"
     return (
         f"Reference {comparison.reference or 'spectra'}, alpha {comparison.alpha:g}, on {splits}: about "
@@ -106,12 +109,13 @@ def tables(comparison: ComparedMethods) -> list[Table]:
 
 
 def remarks(comparison: ComparedMethods) -> Iterator[str]:
+    """What a reader must know to judge the tables."""
     yield from comparison.notes
     yield from (f"{result.method}: {result.note}" for result in comparison.results if result.note)
     if any(result.kind == "discriminant" for result in comparison.results):
         yield "The discriminants were trained on the foreign classes too, and cannot say 'none of these'."
         if len(comparison.foreign_classes) == 1:
-            yield "With one foreign class, none can be withheld to see what they do with a stranger."
+            yield "With one foreign class, none can be withheld to see how they label an unknown class."
 
 
 def _table(title: str, results: Sequence[Result], columns: dict[str, Key]) -> Table:

@@ -49,6 +49,7 @@ def coffee() -> Dataset:
 
 
 def write_config(folder: Path, broker_port: int = 1883, http_port: int = 9464, protocol: str = "5") -> Path:
+    """Write the demo's configuration into `folder`, and give its path."""
     path = folder / CONFIG_FILE
     ports = {"broker_port": broker_port, "http_port": http_port}
     path.write_text(CONFIG.format(protocol=protocol, line=LINE, topic=TOPIC, **ports))

@@ -20,6 +20,7 @@ PATIENCE_SECONDS = 30
 
 
 def free_port() -> int:
+    """A loopback port that nothing listens on now."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return int(probe.getsockname()[1])
 

@@ -1,4 +1,4 @@
-"""From a fitted estimator to its two graphs, which are checked against it before anyone gets them."""
+"""From a fitted estimator to its two graphs, which are checked against it before they are written."""
 
 from typing import Any
 

@@ -29,6 +29,7 @@ class Convolution:
 
     @classmethod
     def fit(cls, rows: Array, rng: np.random.Generator) -> "Convolution":
+        """Random filters; only the mean is learnt from `rows`."""
         return cls(rows.mean(axis=0), rng.normal(0, WIDTH**-0.5, (FILTERS, WIDTH)))
 
     def __call__(self, rows: Array) -> Array:

@@ -44,6 +44,7 @@ class Network:
 
     @property
     def digest(self) -> str:
+        """The SHA-256 of the part of the network that is used."""
         return hashlib.sha256(self.content).hexdigest()
 
     def __call__(self, rows: Any) -> Array:

@@ -30,6 +30,7 @@ class Pca:
         return len(self.variances)
 
     def first(self, components: int) -> "Pca":
+        """The same PCA with only its first components."""
         return Pca(self.mean, self.loadings[:, :components].copy(), self.variances[:components])
 
     def project(self, x: Array) -> tuple[Array, Array]:
@@ -73,6 +74,7 @@ class Decomposition:
         self._product = centred @ centred.T if self._wide else centred.T @ centred
 
     def pca(self, components: int, without: Array | None = None) -> Pca:
+        """At most this many components, of all rows but those in the mask `without`."""
         kept = np.ones(len(self._centred), bool) if without is None else ~without
         left_out, n = self._centred[~kept], int(kept.sum())
         shift = -left_out.sum(axis=0) / n
@@ -93,6 +95,7 @@ class Decomposition:
 
 
 def fit_pca(rows: Array, components: int) -> Pca:
+    """At most this many principal components of `rows` [n, points]."""
     return Decomposition(rows).pca(components)
 
 

@@ -25,6 +25,7 @@ class RbfMachine:
 
     @classmethod
     def fit(cls, rows: Array, gamma: float, nu: float) -> "RbfMachine":
+        """Solve for `rows` [n, points], of which about the share `nu` end up outside the boundary."""
         points = Points.of(rows)
         support, weights, offset = _solve(np.expm1(-gamma * points.squared_distances(rows)), nu)
         return cls(gamma, Points(points.mean, points.offsets[support]), weights, -float(np.log1p(offset)))
@@ -47,6 +48,7 @@ class ProductMachine:
 
     @classmethod
     def fit(cls, rows: Array, gamma: float, nu: float, kernel: Kernel, degree: int) -> "ProductMachine":
+        """Solve for `rows` [n, points], of which about the share `nu` end up outside the boundary."""
         support, weights, offset = _solve(_apply(kernel, degree, gamma * (rows @ rows.T)), nu)
         vectors = gamma * rows[support].T
         if kernel == "linear":

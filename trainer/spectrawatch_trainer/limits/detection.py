@@ -26,7 +26,7 @@ SEARCHED, PRECISION = 1e9, 1.05
 # A made-up band is a Gaussian whose standard deviation is this share of the axis, and at least half a point.
 BAND_WIDTH, NARROWEST = 0.02, 0.5
 BAND_PLACES, MOST_VARIABLES = 12, 50
-# Held-out distances come from fits to fewer rows, so all the noise that matches them would flatter the model.
+# Held-out distances come from fits to fewer rows, so the full noise would understate the limits.
 NOISE_SHARE = 0.8
 
 

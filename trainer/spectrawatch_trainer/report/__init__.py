@@ -1,1 +1,1 @@
-"""The pages for people. `evidence` and `conclusion` hold the statistics; the `*_plots` modules only draw."""
+"""The pages for people. `figures` and `conclusion` hold the statistics; the `*_plots` modules only draw."""

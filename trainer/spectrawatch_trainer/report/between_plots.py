@@ -5,8 +5,8 @@ from itertools import cycle
 
 import numpy as np
 
+from spectrawatch_trainer.report.class_figures import ratios_under
 from spectrawatch_trainer.report.drawing import OTHERS, REFERENCE, Chart, chart, plain
-from spectrawatch_trainer.report.evidence import ratios_under
 from spectrawatch_trainer.training.class_statistics import WELL_SEPARATED, ClassStatistics
 from spectrawatch_trainer.training.run import TrainedModel
 from spectrawatch_trainer.training.wording import counted
@@ -16,6 +16,7 @@ STYLES = (REFERENCE, *OTHERS)
 
 
 def between_classes(training: TrainedModel) -> Iterator[Chart]:
+    """A Coomans plot and the discrimination power for each of the nearest pairs."""
     statistics = training.class_statistics
     for first, second in statistics.pairs()[:MOST_PAIRS]:
         yield _coomans(training, first, second)
@@ -23,7 +24,7 @@ def between_classes(training: TrainedModel) -> Iterator[Chart]:
 
 
 def _coomans(training: TrainedModel, first: str, second: str) -> Chart:
-    """A class's own rows are held out of its model, so that the plot does not flatter it."""
+    """A class's own rows are held out of its model, since fitted rows lie too close to it."""
     caption = (
         f"Top left only {first} accepts, bottom right only {second}; bottom left both, top right neither."
     )
@@ -51,6 +52,7 @@ def _discrimination(statistics: ClassStatistics, first: str, second: str) -> Cha
 
 
 def modelling_power(statistics: ClassStatistics, name: str) -> Chart:
+    """One class's modelling power along the axis."""
     caption = (
         f"For a PCA of this class with {counted(statistics.components[name], 'component')}. "
         "Near 1 it describes that point well; near 0 it leaves the point's variation unexplained."

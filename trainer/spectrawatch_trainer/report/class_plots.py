@@ -8,6 +8,7 @@ import numpy as np
 from spectrawatch.axis import Axis
 from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.data.sampling import evenly
+from spectrawatch_trainer.report.class_figures import ClassFigures, Foreign, extremes, extremes_tolerance
 from spectrawatch_trainer.report.drawing import (
     BAND,
     FAULT,
@@ -22,7 +23,6 @@ from spectrawatch_trainer.report.drawing import (
     plain,
     positions,
 )
-from spectrawatch_trainer.report.evidence import Evidence, Foreign, extremes, extremes_tolerance
 from spectrawatch_trainer.training.conclusion import UNDETECTED
 from spectrawatch_trainer.training.selection import Candidate, Selection
 from spectrawatch_trainer.training.wording import preprocessing_words
@@ -32,23 +32,24 @@ NAMED_SUSPECTS = 5
 RATIO = "Distance / limit"
 
 
-def drawn_foreign(evidence: Evidence) -> list[tuple[Foreign, Style]]:
+def drawn_foreign(figures: ClassFigures) -> list[tuple[Foreign, Style]]:
     """As many foreign classes as can be told apart in one chart. A class keeps its style in all of them."""
-    return list(zip((f for f in evidence.foreign if len(f.spectra)), OTHERS, strict=False))
+    return list(zip((f for f in figures.foreign if len(f.spectra)), OTHERS, strict=False))
 
 
-def spectra(evidence: Evidence) -> Iterator[Chart]:
-    means = [(f.name, style, f.spectra) for f, style in drawn_foreign(evidence)]
-    chain, shown = evidence.estimator.chain_, evenly(len(evidence.spectra), LINES)
-    caption = f"{len(shown)} of the {len(evidence.trained.reference)} reference spectra"
+def spectra(figures: ClassFigures) -> Iterator[Chart]:
+    """The spectra as measured, after preprocessing and after centring."""
+    means = [(f.name, style, f.spectra) for f, style in drawn_foreign(figures)]
+    chain, shown = figures.estimator.chain_, evenly(len(figures.spectra), LINES)
+    caption = f"{len(shown)} of the {len(figures.trained.reference)} reference spectra"
     caption += ", and the median of each foreign class." if means else "."
-    yield _spectra("As measured", caption, evidence.axis, evidence.spectra[shown], means)
-    axis, own = evidence.prepared_axis, evidence.prepared[shown]
+    yield _spectra("As measured", caption, figures.axis, figures.spectra[shown], means)
+    axis, own = figures.prepared_axis, figures.prepared[shown]
     means = [(name, style, chain(rows)) for name, style, rows in means]
     if chain.steps:
-        caption = f"The same spectra after {preprocessing_words(evidence.estimator)}."
+        caption = f"The same spectra after {preprocessing_words(figures.estimator)}."
         yield _spectra("After preprocessing", caption, axis, own, means)
-    centre = evidence.prepared.mean(axis=0)
+    centre = figures.prepared.mean(axis=0)
     means = [(name, style, rows - centre) for name, style, rows in means]
     caption = "Less the mean of the reference, which brings out the differences."
     caption += "" if chain.steps else " No preprocessing step comes before the method."
@@ -71,22 +72,23 @@ def _spectra(
     return c
 
 
-def held_out(evidence: Evidence) -> Chart:
-    ratios, validation = evidence.held_out_ratios, evidence.trained.validation
+def held_out(figures: ClassFigures) -> Chart:
+    """Each good spectrum's held-out distance over its limit, in file order."""
+    ratios, validation = figures.held_out_ratios, figures.trained.validation
     number, rejected = np.arange(1, len(ratios) + 1), validation.rejected
     counted = np.ones(len(ratios), bool) if validation.unbiased is None else validation.unbiased
     caption = "Each point is a good spectrum, judged by a model that never saw it."
     if len(ratios) > MOST_DOTS:
         caption += " Of so many, a sample and the farthest are drawn."
     with chart("Held-out distances against the limit", caption, "Spectrum, in file order", RATIO) as c:
-        c.dots(number[~counted], ratios[~counted], MUTED, "Served the choice", alpha=0.5)
+        c.dots(number[~counted], ratios[~counted], MUTED, "Used for the choice", alpha=0.5)
         c.dots(number[counted & ~rejected], ratios[counted & ~rejected], REFERENCE, "Accepted")
         c.dots(number[counted & rejected], ratios[counted & rejected], FAULT, "Rejected", 100, markersize=6)
         c.level(1, "Limit")
-        c.level(evidence.gross_ratio, "Gross outlier", dashed=True)
+        c.level(figures.gross_ratio, "Gross outlier", dashed=True)
         c.logarithmic(y=True)
-        if not evidence.calibrated:
-            _name_points(c, [(s.id, s.row + 1, s.ratio) for s in evidence.suspects[:NAMED_SUSPECTS]])
+        if not figures.calibrated:
+            _name_points(c, [(s.id, s.row + 1, s.ratio) for s in figures.suspects[:NAMED_SUSPECTS]])
     return c
 
 
@@ -103,8 +105,9 @@ def _name_points(c: Chart, points: list[tuple[str, float, float]]) -> None:
             )
 
 
-def extreme(evidence: Evidence) -> Chart:
-    held = evidence.held_out_p()
+def extreme(figures: ClassFigures) -> Chart:
+    """The share of good spectra rejected against the share promised, for every alpha."""
+    held = figures.held_out_p()
     alphas = np.linspace(0, 1, min(len(held), 50) + 1)
     tolerance = extremes_tolerance(len(held), alphas)
     caption = (
@@ -117,36 +120,37 @@ def extreme(evidence: Evidence) -> Chart:
         c.line([0, 100], [0, 100], INK, linewidth=0.6)
         c.dots(100 * alphas, 100 * extremes(held, alphas), REFERENCE, "Held out")
         c.line(
-            100 * alphas, 100 * extremes(evidence.training_p(), alphas), MUTED.colour, "Training", dashed=True
+            100 * alphas, 100 * extremes(figures.training_p(), alphas), MUTED.colour, "Training", dashed=True
         )
         c.key("95% band", BAND, "■")
     return c
 
 
-def foreign_classes(evidence: Evidence) -> Iterator[Chart]:
-    if drawn_foreign(evidence):
-        yield _distances(evidence)
-        yield from _contributions(evidence)
+def foreign_classes(figures: ClassFigures) -> Iterator[Chart]:
+    """The foreign classes' distances, and where their rejected spectra deviate."""
+    if drawn_foreign(figures):
+        yield _distances(figures)
+        yield from _contributions(figures)
 
 
-def _distances(evidence: Evidence) -> Chart:
-    foreign = [f for f in evidence.foreign if len(f.ratios)]
+def _distances(figures: ClassFigures) -> Chart:
+    foreign = [f for f in figures.foreign if len(f.ratios)]
     styles = [REFERENCE, *(style for _, style in zip(foreign, cycle(OTHERS), strict=False))]
-    series = [evidence.held_out_ratios, *(f.ratios for f in foreign)]
+    series = [figures.held_out_ratios, *(f.ratios for f in foreign)]
     caption = "Spectra to the left of the line are accepted. The reference spectra are held out."
     height = 1 + 0.36 * len(series)
     with chart("Distance of each class", caption, RATIO, wide=True, height=height, left=1.5) as c:
         for row, (ratios, style) in enumerate(zip(series, styles, strict=True)):
             c.dots(ratios, row + np.random.default_rng(0).uniform(-0.27, 0.27, len(ratios)), style, most=200)
         c.level(1, upright=True)
-        c.rows([evidence.trained.name, *(f.name for f in foreign)])
+        c.rows([figures.trained.name, *(f.name for f in foreign)])
         c.logarithmic(x=True)
     return c
 
 
-def _contributions(evidence: Evidence) -> Iterator[Chart]:
-    x = positions(evidence.axis)
-    explained = [(f, f.contributions, s) for f, s in drawn_foreign(evidence) if f.contributions is not None]
+def _contributions(figures: ClassFigures) -> Iterator[Chart]:
+    x = positions(figures.axis)
+    explained = [(f, f.contributions, s) for f, s in drawn_foreign(figures) if f.contributions is not None]
     for number, (foreign, signed, style) in enumerate(explained, 1):
         alone = number == len(explained) and number % 2 == 1
         caption = "Above zero: higher than expected. Shaded: named in the table."
@@ -159,19 +163,19 @@ def _contributions(evidence: Evidence) -> Iterator[Chart]:
                 half = (x[-1] - x[0]) / len(x) / 2
                 c.axes.axvspan(x[region.first] - half, x[region.last] + half, color=BAND, linewidth=0)
             c.axes.axhline(0, color=MUTED.colour, linewidth=0.6)
-            c.curves(evidence.axis, 100 * signed / abs(signed).sum(), style.colour)
-            c.along(evidence.axis)
+            c.curves(figures.axis, 100 * signed / abs(signed).sum(), style.colour)
+            c.along(figures.axis)
         yield c
 
 
 def pareto(selection: Selection) -> Chart:
+    """The settings that compliant selection tried, and their Pareto front."""
+
     def percent(candidates: list[Candidate]) -> tuple[Array, Array]:
         specificity, sensitivity = 100 * np.array([[c.specificity, c.sensitivity] for c in candidates]).T
         return specificity, sensitivity
 
-    caption = (
-        "Each point is one setting, on the spectra that served the choice; the best corner is top right."
-    )
+    caption = "Each point is one setting, on the spectra used for the choice; top right is best."
     with chart("Pareto front", caption, "Specificity, %", "Sensitivity, %") as c:
         c.dots(*percent(selection.candidates), MUTED, "Tried")
         c.line(*percent(selection.front), REFERENCE.colour, linewidth=0.8)

@@ -18,6 +18,7 @@ STYLES = {"one-class": REFERENCE, "discriminant": OTHERS[0]}
 
 
 def comparison_page(comparison: ComparedMethods) -> str:
+    """The whole page, as HTML."""
     return render(
         "comparison.html",
         comparison.data,

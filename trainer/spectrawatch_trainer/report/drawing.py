@@ -68,6 +68,7 @@ class Chart:
         self.svg = Markup()
 
     def key(self, label: str, colour: str, glyph: str) -> None:
+        """Add an entry to the legend, unless `label` is empty."""
         if label:
             self.legend.append((label, colour, glyph))
 
@@ -82,10 +83,12 @@ class Chart:
             self.key(label, style.colour, style.glyph)
 
     def line(self, x: Any, y: Any, colour: str, label: str = "", dashed: bool = False, **how: Any) -> None:
+        """Draw a line through the points."""
         self.axes.plot(x, y, color=colour, linestyle="--" if dashed else "-", **how)
         self.key(label, colour, "- - -" if dashed else "━━")
 
     def level(self, value: float, label: str = "", dashed: bool = False, upright: bool = False) -> None:
+        """Draw a horizontal line across the chart, or an `upright` one."""
         draw = self.axes.axvline if upright else self.axes.axhline
         draw(value, color=INK, linewidth=0.9, linestyle="--" if dashed else "-")
         self.key(label, INK, "- - -" if dashed else "──")
@@ -161,6 +164,7 @@ def plain(text: str, most: int = 24) -> str:
 
 
 def positions(axis: Axis) -> Array:
+    """Where each point of the axis is drawn."""
     return np.arange(len(axis)) if axis.names else np.array(axis.values)
 
 

@@ -6,15 +6,15 @@ from scipy.stats import median_abs_deviation
 from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.learners.pca import fit_pca
 from spectrawatch_trainer.methods.diagnostics import Acceptance, Projection
-from spectrawatch_trainer.report.evidence import Evidence
+from spectrawatch_trainer.report.class_figures import ClassFigures
 
 
-def projection_of(evidence: Evidence) -> Projection:
+def projection_of(figures: ClassFigures) -> Projection:
     """The model's own components if it has two or more, and otherwise two principal components."""
-    own = evidence.diagnostics.projection
+    own = figures.diagnostics.projection
     if own and own.rotation.shape[1] > 1:
         return own
-    pca = fit_pca(evidence.prepared, 2)
+    pca = fit_pca(figures.prepared, 2)
     return Projection("PC", pca.mean, pca.loadings, pca.loadings)
 
 
@@ -28,9 +28,9 @@ def first_scores(projection: Projection, prepared: Array) -> tuple[Array, Array]
 class AcceptancePlane:
     """A model's two statistics, each as ln(1 + u/u0), where u0 is its usual size in good product."""
 
-    def __init__(self, evidence: Evidence, acceptance: Acceptance) -> None:
-        estimator = evidence.estimator
-        self._acceptance, self._model = acceptance, evidence.trained.model
+    def __init__(self, figures: ClassFigures, acceptance: Acceptance) -> None:
+        estimator = figures.estimator
+        self._acceptance, self._model = acceptance, figures.trained.model
         self._limit = estimator.limit_.accept
         self.names = estimator.outputs[:2]
         self.held_out = self._scaled(estimator.held_out_statistics_[:, :2])
@@ -52,12 +52,12 @@ class AcceptancePlane:
         return across, up
 
 
-def excess(evidence: Evidence, spectra: Array) -> Array:
+def excess(figures: ClassFigures, spectra: Array) -> Array:
     """For each of the model's statistics: by how many spreads the spectra's median exceeds the usual.
 
     On a logarithmic scale, and robustly, so that an outlier among the reference rows hides nothing.
     """
-    good = np.log(evidence.estimator.held_out_statistics_)
-    found = np.median(np.log(evidence.estimator.statistics(spectra)), axis=0)
+    good = np.log(figures.estimator.held_out_statistics_)
+    found = np.median(np.log(figures.estimator.statistics(spectra)), axis=0)
     spreads: Array = (found - np.median(good, axis=0)) / median_abs_deviation(good, scale="normal")
     return np.nan_to_num(spreads).clip(0, 999)

@@ -7,25 +7,25 @@ from matplotlib.ticker import MaxNLocator
 
 from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.methods.diagnostics import Acceptance, MapFigures, Projection
+from spectrawatch_trainer.report.class_figures import ClassFigures
 from spectrawatch_trainer.report.class_plots import drawn_foreign
 from spectrawatch_trainer.report.drawing import FAULT, INK, MUTED, REFERENCE, Chart, Style, chart
-from spectrawatch_trainer.report.evidence import Evidence
 from spectrawatch_trainer.report.method_figures import AcceptancePlane, excess, first_scores, projection_of
 
 MOST_NUMBERED_CELLS = 64
 
 
-def choice(evidence: Evidence) -> Iterator[Chart]:
+def choice(figures: ClassFigures) -> Iterator[Chart]:
     """The figure that a rigorous choice of components rested on, if there was such a choice."""
-    estimator = evidence.estimator
-    if (made := evidence.diagnostics.choice) is None:
+    estimator = figures.estimator
+    if (made := figures.diagnostics.choice) is None:
         return
-    figures, press = made.values, made.figure == "press"
+    curve, press = made.values, made.figure == "press"
     if press:
-        y, values = "PRESS, % of the first", 100 * figures / figures[0]
+        y, values = "PRESS, % of the first", 100 * curve / curve[0]
         caption = "The error with which each point of a held-out spectrum is predicted from the others."
     else:
-        y, values = "Sensitivity, %", 100 * figures
+        y, values = "Sensitivity, %", 100 * curve
         caption = "The share of held-out spectra that the published limit accepts; a fall shows overfitting."
     numbers, chosen = np.arange(1, len(values) + 1), estimator.chosen_["components"]
     with chart("Choosing the components", caption, "Components", y, height=2.6) as c:
@@ -38,21 +38,21 @@ def choice(evidence: Evidence) -> Iterator[Chart]:
     yield c
 
 
-def own(evidence: Evidence) -> Iterator[Chart]:
+def own(figures: ClassFigures) -> Iterator[Chart]:
     """The charts of what the method's diagnostics hold, then scores and loadings."""
-    inside, projection = evidence.diagnostics, projection_of(evidence)
+    inside, projection = figures.diagnostics, projection_of(figures)
     if inside.acceptance:
-        yield _acceptance(evidence, inside.acceptance)
-    if inside.members and drawn_foreign(evidence):
-        yield _members(evidence)
+        yield _acceptance(figures, inside.acceptance)
+    if inside.members and drawn_foreign(figures):
+        yield _members(figures)
     if inside.map:
         yield from _map(inside.map)
-    yield _scores(evidence, projection)
-    yield _loadings(evidence, projection, wide=inside.acceptance is not None)
+    yield _scores(figures, projection)
+    yield _loadings(figures, projection, wide=inside.acceptance is not None)
 
 
-def _acceptance(evidence: Evidence, acceptance: Acceptance) -> Chart:
-    view = AcceptancePlane(evidence, acceptance)
+def _acceptance(figures: ClassFigures, acceptance: Acceptance) -> Chart:
+    view = AcceptancePlane(figures, acceptance)
     x, y = (f"ln(1 + {name} / {name}₀)" for name in view.names)
     caption = (
         "Across, the distance within the model's components; upwards, the residual that they leave. "
@@ -61,14 +61,14 @@ def _acceptance(evidence: Evidence, acceptance: Acceptance) -> Chart:
     if acceptance.score_box:
         caption += " So are some below it, whose scores lie outside the reference range."
     with chart("Acceptance plot", caption, x, y) as c:
-        for foreign, style in drawn_foreign(evidence):
+        for foreign, style in drawn_foreign(figures):
             c.dots(*view.place(foreign.spectra), style, foreign.name, most=150)
         c.dots(*view.held_out, REFERENCE, "Reference, held out")
         right, top = (max(2.5, 1.05 * end) for end in c.axes.dataLim.max)
         # Denser near the origin, where the limit lies when foreign spectra stretch the axes.
         across, up = np.meshgrid(*(end * np.linspace(0.02, 1, 120) ** 2 for end in (right, top)))
         ratios = np.log(view.ratios(across, up))
-        for level, label, dashed in ((1, "Limit", False), (evidence.gross_ratio, "Gross outlier", True)):
+        for level, label, dashed in ((1, "Limit", False), (figures.gross_ratio, "Gross outlier", True)):
             if ratios.min() < np.log(level) < ratios.max():
                 line = "--" if dashed else "-"
                 c.axes.contour(
@@ -79,45 +79,45 @@ def _acceptance(evidence: Evidence, acceptance: Acceptance) -> Chart:
     return c
 
 
-def _scores(evidence: Evidence, projection: Projection) -> Chart:
+def _scores(figures: ClassFigures, projection: Projection) -> Chart:
     caption = (
         "The model's first two components. Classes that overlap here may still differ in the residual."
-        if projection is evidence.diagnostics.projection
+        if projection is figures.diagnostics.projection
         else "An overview: the first two principal components of the reference. The model sees more."
     )
     with chart("Scores", caption, f"{projection.kind} 1", f"{projection.kind} 2") as c:
-        for foreign, style in drawn_foreign(evidence):
+        for foreign, style in drawn_foreign(figures):
             c.dots(
-                *first_scores(projection, evidence.estimator.chain_(foreign.spectra)),
+                *first_scores(projection, figures.estimator.chain_(foreign.spectra)),
                 style,
                 foreign.name,
                 most=150,
             )
-        c.dots(*first_scores(projection, evidence.prepared), REFERENCE, "Reference")
+        c.dots(*first_scores(projection, figures.prepared), REFERENCE, "Reference")
     return c
 
 
-def _loadings(evidence: Evidence, projection: Projection, wide: bool) -> Chart:
+def _loadings(figures: ClassFigures, projection: Projection, wide: bool) -> Chart:
     caption = "Where along the axis the reference spectra vary, after preprocessing."
     with chart("Loadings", caption, y="Loading", wide=wide) as c:
         for a, (loading, colour) in enumerate(
             zip(projection.loadings.T, (REFERENCE.colour, FAULT.colour, MUTED.colour), strict=False)
         ):
             c.curves(
-                evidence.prepared_axis,
+                figures.prepared_axis,
                 loading,
                 colour,
                 f"{projection.kind} {a + 1}",
                 linewidth=0.9,
                 zorder=9 - a,
             )
-        c.along(evidence.prepared_axis)
+        c.along(figures.prepared_axis)
     return c
 
 
-def _members(evidence: Evidence) -> Chart:
-    foreign = [f for f in evidence.foreign if len(f.spectra)]
-    spreads = np.array([excess(evidence, f.spectra) for f in foreign])
+def _members(figures: ClassFigures) -> Chart:
+    foreign = [f for f in figures.foreign if len(f.spectra)]
+    spreads = np.array([excess(figures, f.spectra) for f in foreign])
     caption = (
         "The model joins several distances, each made for another kind of fault. A cell is how far a class "
         "lies beyond typical good product on one of them, in standard deviations; up to 2 is ordinary."
@@ -126,7 +126,7 @@ def _members(evidence: Evidence) -> Chart:
     with chart("Which distance sees each class", caption, wide=True, height=height, left=1.5) as c:
         _cells(c, spreads, most=spreads.size, top=max(6, min(spreads.max(), 20)))
         c.rows([f.name for f in foreign])
-        c.axes.set_xticks(range(spreads.shape[1]), evidence.diagnostics.members)
+        c.axes.set_xticks(range(spreads.shape[1]), figures.diagnostics.members)
     return c
 
 

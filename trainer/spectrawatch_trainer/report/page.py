@@ -14,6 +14,7 @@ from spectrawatch_trainer.training.wording import steps_words
 
 
 def render(template: str, data: Dataset, **values: Any) -> str:
+    """Fill `template` with `values` and the provenance of `data`."""
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,

@@ -7,7 +7,7 @@ import numpy as np
 from spectrawatch_trainer.progress import progress
 from spectrawatch_trainer.report import class_plots, method_plots
 from spectrawatch_trainer.report.between_plots import between_classes, modelling_power
-from spectrawatch_trainer.report.evidence import Evidence
+from spectrawatch_trainer.report.class_figures import ClassFigures
 from spectrawatch_trainer.report.page import render
 from spectrawatch_trainer.training.class_statistics import WELL_SEPARATED
 from spectrawatch_trainer.training.conclusion import Conclusion, conclude
@@ -29,6 +29,7 @@ LABELS = {"views": "Treats the data as spectra", "most_rows": "Most spectra in a
 
 
 def validation_page(training: TrainedModel) -> str:
+    """The whole page, as HTML."""
     conclusions = [conclude(trained) for trained in training.classes]
     several = len(training.classes) > 1
     # A foreign spectrum can be anything; where a step cannot handle one, it is left out of the drawing.
@@ -50,21 +51,21 @@ def validation_page(training: TrainedModel) -> str:
 
 def _part(training: TrainedModel, conclusion: Conclusion) -> dict[str, Any]:
     trained = conclusion.trained
-    evidence, selection = Evidence(trained), trained.selection
-    own = list(method_plots.own(evidence))
+    figures, selection = ClassFigures(trained), trained.selection
+    own = list(method_plots.own(figures))
     if len(training.classes) > 1:
         own.append(modelling_power(training.class_statistics, trained.name))
     return {
         "trained": trained,
-        "evidence": evidence,
+        "figures": figures,
         "conclusion": conclusion,
         "settings": _settings(trained),
         "limit": limit_words(trained.estimator, trained.validation.source),
-        "spectra": list(class_plots.spectra(evidence)),
-        "validation": [class_plots.held_out(evidence), class_plots.extreme(evidence)],
-        "choice": [class_plots.pareto(selection)] if selection else list(method_plots.choice(evidence)),
+        "spectra": list(class_plots.spectra(figures)),
+        "validation": [class_plots.held_out(figures), class_plots.extreme(figures)],
+        "choice": [class_plots.pareto(selection)] if selection else list(method_plots.choice(figures)),
         "own": own,
-        "foreign": list(class_plots.foreign_classes(evidence)),
+        "foreign": list(class_plots.foreign_classes(figures)),
     }
 
 

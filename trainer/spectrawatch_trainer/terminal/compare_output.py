@@ -14,6 +14,7 @@ WIDTH = 100
 
 
 def write_table(comparison: ComparedMethods, out: TextIO) -> None:
+    """Aligned tables and the conclusion, for a person."""
     _paragraph(introduction(comparison), out)
     for title, header, rows in tables(comparison):
         widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]

@@ -17,6 +17,7 @@ MOST = 10
 
 
 def of_data(data: Dataset) -> Facts:
+    """What was read, as pairs of a heading and a line."""
     for kind, count in Counter(data.files.values()).items():
         yield "Format", f"{kind}: {count} file{'s' * (count > 1)}"
     yield "Spectra", str(len(data))
@@ -32,6 +33,7 @@ def of_data(data: Dataset) -> Facts:
 
 
 def bad_rows(data: Dataset) -> list[str]:
+    """The first rows that hold a value that is no number, each with its place."""
     faults = list(data.faults.values())
     return faults[:MOST] + [f"and {len(faults) - MOST} more bad rows"] * (len(faults) > MOST)
 

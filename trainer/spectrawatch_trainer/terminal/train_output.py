@@ -23,6 +23,7 @@ MOST_LINES = 10
 
 
 def summary(training: TrainedModel, out: Path) -> list[str]:
+    """The lines to print for a model that was saved to `out`."""
     return [printable(line) for line in _lines(training, out)]
 
 

@@ -46,6 +46,7 @@ class Recorder:
         self._constants: dict[tuple[object, ...], str] = {}
 
     def constant(self, value: object, dtype: type[np.int64] | None = None) -> str:
+        """The name of a constant tensor. Equal constants are stored once."""
         array = np.asarray(value).astype(dtype or self.dtype)
         key = (array.dtype.str, array.shape, array.tobytes())
         if key not in self._constants:
@@ -55,6 +56,7 @@ class Recorder:
         return self._constants[key]
 
     def integers(self, values: object) -> str:
+        """The name of a constant tensor of int64."""
         return self.constant(values, np.int64)
 
     def node(self, operator: str, inputs: Sequence[object], example: Array, **attributes: object) -> "Traced":
@@ -120,24 +122,31 @@ class Traced(NDArrayOperatorsMixin):
         return self.recorder.node("Reshape", inputs, self.example.reshape(shape))
 
     def transpose(self, *axes: int) -> "Traced":
+        """As numpy's `transpose`."""
         return self.recorder.node("Transpose", [self], self.example.transpose(axes), perm=list(axes))
 
     def sum(self, axis: int, keepdims: bool = False) -> "Traced":
+        """As numpy's `sum`, along one axis."""
         return self._reduce("ReduceSum", axis, keepdims)
 
     def mean(self, axis: int, keepdims: bool = False) -> "Traced":
+        """As numpy's `mean`, along one axis."""
         return self._reduce("ReduceMean", axis, keepdims)
 
     def min(self, axis: int, keepdims: bool = False) -> "Traced":
+        """As numpy's `min`, along one axis."""
         return self._reduce("ReduceMin", axis, keepdims)
 
     def max(self, axis: int, keepdims: bool = False) -> "Traced":
+        """As numpy's `max`, along one axis."""
         return self._reduce("ReduceMax", axis, keepdims)
 
     def argmin(self, axis: int) -> "Traced":
+        """As numpy's `argmin`, along one axis."""
         return self.recorder.node("ArgMin", [self], self.example.argmin(axis), axis=axis, keepdims=0)
 
     def cumsum(self, axis: int) -> "Traced":
+        """As numpy's `cumsum`, along one axis."""
         return self.recorder.node("CumSum", [self, self.recorder.integers(axis)], self.example)
 
     def _reduce(self, operator: str, axis: int, keepdims: bool) -> "Traced":

@@ -17,12 +17,15 @@ FEWEST_FOREIGN = 10
 
 
 class Grade(IntEnum):
+    """How fit a model is; higher is worse."""
+
     FIT = 0
     RESERVED = 1
     UNFIT = 2
 
     @property
     def headline(self) -> str:
+        """The grade in words."""
         return GRADES[self.name.lower()]
 
 
@@ -41,10 +44,12 @@ class Conclusion:
 
     @property
     def grade(self) -> Grade:
+        """That of the gravest finding."""
         return max((grade for grade, _ in self.findings), default=Grade.FIT)
 
 
 def conclude(trained: TrainedClass) -> Conclusion:
+    """Apply the rules to one trained class."""
     on_rates = sorted([*_false_rejects(trained), *_misses(trained)], key=lambda finding: -finding[0])
     return Conclusion(trained, on_rates, list(_reference(trained)))
 

@@ -17,6 +17,7 @@ from spectrawatch_trainer.training.recipe import Recipe
 
 
 def make_estimator(recipe: Recipe, axis: Axis, prototype: Any = None) -> OneClassModel[Any]:
+    """The recipe's method, or the user's `prototype`, with the recipe's parameters checked and set."""
     estimator = method_class(recipe.method)() if prototype is None else _adopt(prototype)
     parameters, known = recipe.method_parameters(), estimator.get_params()
     if unknown := sorted(set(parameters) - set(known)):

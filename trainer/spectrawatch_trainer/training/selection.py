@@ -42,6 +42,7 @@ class Candidate:
 
     @property
     def efficiency(self) -> float:
+        """The geometric mean of sensitivity and specificity."""
         return math.sqrt(self.sensitivity * self.specificity)
 
     def __str__(self) -> str:
@@ -69,6 +70,7 @@ class Selection:
 
     @property
     def front(self) -> list[Candidate]:
+        """The Pareto front of the candidates."""
         return pareto_front(self.candidates)
 
 

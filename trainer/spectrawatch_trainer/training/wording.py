@@ -24,6 +24,7 @@ LIMITS = {
 
 
 def counted(count: int, noun: str) -> str:
+    """Such as "1 component" or "3 components"."""
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
@@ -36,12 +37,14 @@ def steps_words(steps: str) -> str:
 
 
 def preprocessing_words(estimator: OneClassModel[Any]) -> str:
+    """A fitted estimator's preprocessing."""
     if estimator.preprocess is None and estimator.preprocess_ == estimator.default_steps == "none":
         return "only what is built into the method"
     return steps_words(estimator.preprocess_)
 
 
 def value_words(value: object) -> str:
+    """A setting's value."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     return f"{value:.4g}" if isinstance(value, float) else str(value)
@@ -68,4 +71,5 @@ def _setting(name: str, value: Any) -> str:
 
 
 def limit_words(estimator: OneClassModel[Any], source: str) -> str:
+    """What the limit promises, and how it was set on `source`."""
     return f"set for {100 * estimator.alpha:g}% false rejects; {LIMITS[estimator.limits].format(source)}"

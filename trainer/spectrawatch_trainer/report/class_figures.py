@@ -39,11 +39,14 @@ class Foreign:
 
     @property
     def median_ratio(self) -> float | None:
+        """The median distance over the limit, if any spectrum is valid."""
         return float(np.median(self.ratios)) if len(self.ratios) else None
 
 
 @dataclass(frozen=True)
 class Suspect:
+    """A reference spectrum that looks like a gross outlier, and where it deviates."""
+
     id: str
     group: str
     row: int
@@ -51,7 +54,9 @@ class Suspect:
     regions: list[Region]
 
 
-class Evidence:
+class ClassFigures:
+    """What the charts and tables of one trained class are drawn from."""
+
     def __init__(self, trained: TrainedClass) -> None:
         self.trained, self.estimator, self.axis = trained, trained.estimator, trained.reference.axis
         self.diagnostics = trained.estimator.diagnostics()
@@ -66,10 +71,12 @@ class Evidence:
 
     @cached_property
     def prepared(self) -> Array:
+        """The sample of the reference spectra, preprocessed."""
         return self.estimator.chain_(self.spectra)
 
     @property
     def prepared_axis(self) -> Axis:
+        """The axis of the preprocessed spectra."""
         return prepared_axis(self.axis, self.estimator.chain_, self.prepared.shape[1])
 
     @cached_property
@@ -96,10 +103,12 @@ class Evidence:
         ]
 
     def held_out_p(self) -> Array:
+        """The p-values of the held-out spectra."""
         p: Array = ndtr(-self.trained.bundle.normal_scores(self.trained.validation.distances))
         return p
 
     def training_p(self) -> Array:
+        """The p-values of the sample of spectra that the model was fitted on."""
         return np.array([verdict.p_value for verdict in self.trained.model.score(self.spectra)], float)
 
     def _foreign(self, name: str) -> Foreign:
