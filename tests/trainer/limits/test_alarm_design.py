@@ -78,12 +78,11 @@ def test_a_file_sorted_by_batch_is_not_taken_for_a_slow_line():
     assert trained(0.8).judges(None)[0].file.alarm.correlation == pytest.approx(0.8, abs=0.1)
 
 
-def test_a_drift_too_slow_for_the_rows_is_warned_of():
-    def warnings(memory):
-        return " ".join(train(good(200, memory=memory), report=False).classes[0].warnings)
-
-    assert "drift slowly" in warnings(0.97)
-    assert "drift slowly" not in warnings(0.5)
+def test_a_short_run_of_a_slow_line_keeps_alpha_and_the_budget_and_sees_a_new_band():
+    line, models = good(30_000, seed=99, memory=0.95), [trained(0.95, seed) for seed in range(8)]
+    assert np.mean([v.verdict == "reject" for model in models for v in model.score(line[::10])]) < 0.07
+    assert sum(rises(alarm(model, line, budget=10_000)) for model in models) <= 8 * 3
+    assert all(v.verdict == "reject" for model in models for v in model.score(foreign(50, height=0.03)))
 
 
 def test_an_overfitted_published_limit_rejects_much_but_does_not_alarm():

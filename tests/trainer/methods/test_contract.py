@@ -234,8 +234,33 @@ def test_too_many_components_are_refused(method):
         train(good(8), method, components=10)
 
 
-def test_copies_of_rows_do_not_vouch_for_each_other(method):
-    fitted = estimator(method).fit(np.tile(good(60), (4, 1)))
+@pytest.mark.parametrize(
+    "order", [np.arange(200), np.random.default_rng(0).permutation(200)], ids=["last", "mixed"]
+)
+def test_a_second_kind_of_good_product_gets_no_more_than_its_share_of_rejects(method, order):
+    second = 0.2 * peak(POINTS, 1500, 40) + 0.03 * peak(POINTS, 1900, 30)
+    one = trained(method, (good(200) + second * (np.arange(200) >= 160)[:, None])[order])
+    assert "2 separate kinds" in " ".join(one.notes)
+    for spectra in (good(1000, seed=9), good(1000, seed=9) + second):
+        assert (ratios(one.model, spectra) > 1).mean() < 0.13
+    assert ratios(one.model, foreign(20, height=0.3) + second).min() > 1
+
+
+@pytest.mark.parametrize("set_point", [0, 5])
+def test_no_verdict_depends_on_the_unit_of_another_column(method, set_point):
+    rng = np.random.default_rng(0)
+    rows = 12 + rng.normal(size=(160, 2)) @ rng.normal(size=(2, 6)) + rng.normal(0, 0.2, (160, 6))
+    rows[:, 2], rows[140:, 2] = set_point, set_point + 1
+    found = []
+    for units in (np.ones(6), np.array([1e3, 1e-12, 1, 1e6, 1e3, 1e3])):
+        data = Dataset.of(rows[:100] * units, list("abcdef"))
+        found.append(ratios(train(data, estimator(method), report=False).model, rows[100:] * units))
+    assert found[1] == pytest.approx(found[0], rel=1e-2)
+    assert np.median(found[0][:40]) < 1 < found[0][40:].min()
+
+
+def test_near_copies_of_rows_do_not_tighten_the_limit(method):
+    fitted = estimator(method).fit(np.vstack([good(60).round(digits) for digits in (4, 6, 6, 9)]))
     assert (fitted.predict(good(1000, seed=9)) == -1).mean() < 0.12
     assert (fitted.predict(foreign(20, height=0.3)) == -1).all()
 

@@ -21,6 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--drop-outliers", action="store_true", default=None, help="leave out the suspect reference spectra")
     add(
+        "--keep-all", action="store_true", default=None, help="all reference spectra are good: leave none out"
+    )
+    add(
         "--calibrate", metavar="FILE", action="append", help="set limit and alarm on this run of good product"
     )
     add(

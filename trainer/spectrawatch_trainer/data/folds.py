@@ -1,11 +1,11 @@
 """Which reference rows are held out together."""
 
-import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from spectrawatch.base.arrays import Array
+from spectrawatch_trainer.data.copies import first_near_copies
 
 FOLDS = 10
 LEAVE_ONE_OUT_UP_TO = 50
@@ -39,13 +39,6 @@ def in_order_of_appearance(labels: Array) -> Array:
     return np.array([numbers.setdefault(label, len(numbers)) for label in labels.tolist()], int)
 
 
-def first_copies(spectra: Array) -> Array:
-    """For each row, the number of the first row that is identical to it."""
-    first: dict[bytes, int] = {}
-    digests = (hashlib.sha1(row.tobytes(), usedforsecurity=False).digest() for row in spectra)
-    return np.array([first.setdefault(digest, i) for i, digest in enumerate(digests)], int)
-
-
 def units(groups: Array) -> Array:
     """Number the groups from 0. A row whose group is "" stands alone."""
     labels = [f"group {group}" if group != "" else f"row {i}" for i, group in enumerate(groups.tolist())]
@@ -53,8 +46,8 @@ def units(groups: Array) -> Array:
 
 
 def make_folds(spectra: Array, groups: Array | None = None) -> Folds:
-    """Groups and identical rows leave together; so do neighbours, which are often close in time."""
-    copies, n = first_copies(spectra), len(spectra)
+    """Groups and near copies leave together; so do neighbours, which are often close in time."""
+    copies, n = first_near_copies(spectra), len(spectra)
     alone = in_order_of_appearance(copies)
     if groups is None or (groups == "").all():
         if n <= LEAVE_ONE_OUT_UP_TO:
@@ -69,6 +62,18 @@ def make_folds(spectra: Array, groups: Array | None = None) -> Folds:
         return folds
     why = "there is a single group" if count == 1 else "nearly all rows are in one group"
     return Folds(_blocks(alone), alone, f"blocks of neighbouring rows, since {why}")
+
+
+def stratified(folds: Folds, kind: Array) -> Folds:
+    """With a block of each `kind` in every fold, so that no kind is held out all at once."""
+    if len(folds) > folds.unit.max():
+        return folds
+    # A group that spans kinds goes with its first row.
+    kind = kind[np.unique(folds.unit, return_index=True)[1]][folds.unit]
+    number = np.empty(len(kind), int)
+    for own in (kind == each for each in np.unique(kind)):
+        number[own] = _blocks(in_order_of_appearance(folds.unit[own]))
+    return replace(folds, number=number)
 
 
 def _blocks(unit: Array) -> Array:

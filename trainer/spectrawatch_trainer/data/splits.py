@@ -3,8 +3,9 @@
 import numpy as np
 
 from spectrawatch.base.arrays import Array
+from spectrawatch_trainer.data.copies import first_copies, first_near_copies
 from spectrawatch_trainer.data.dataset import Dataset
-from spectrawatch_trainer.data.folds import first_copies, in_order_of_appearance, units
+from spectrawatch_trainer.data.folds import in_order_of_appearance, units
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS, evenly
 
 HELD_SHARE = 0.3
@@ -12,7 +13,7 @@ BLOCKS = 10
 
 
 class Splitter:
-    """Random splits of each class. Groups, and identical rows, stay on one side even across classes.
+    """Random splits of each class. Groups, and copies of a row, stay on one side even across classes.
 
     `cut` names the classes whose groups allow no split; those are split into blocks of neighbouring rows.
     """
@@ -23,6 +24,8 @@ class Splitter:
         self._rows = [np.flatnonzero(data.classes == name) for name in names]
         self._keep = [min(FEWEST_ROWS, len(self._rows[0]) - 1)] + [1] * (len(names) - 1)
         copies, unit = first_copies(data.spectra), units(data.groups)
+        own = self._rows[0]
+        copies[own] = copies[own[first_near_copies(data.spectra[own])]]
         self.cut: list[str] = []
         for name, rows, keep in zip(names, self._rows, self._keep, strict=True):
             smallest = np.unique(unit[rows], return_counts=True)[1].min()

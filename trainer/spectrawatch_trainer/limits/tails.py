@@ -59,25 +59,25 @@ def fitted_tail(distances: Array, units: Array) -> Tail:
 
     `units` numbers the groups of rows that are not independent of each other.
     """
-    counted, logs = tamed(np.log(distances))
+    counted, logs = clip_outliers(np.log(distances))
     centre, spread = logs.mean(), max(logs.std(ddof=1), LEAST_SPREAD)
     power = _power((logs - centre) / spread)
     normal = yeojohnson((logs - centre) / spread, power)
-    worth, degrees = _evidence(normal, units[counted])
+    effective_rows, degrees = _evidence(normal, units[counted])
     # The floor only matters when all distances are equal.
-    width = max(normal.std(ddof=1), 0.5) * np.sqrt(1 + 1 / worth + CAUTION / len(logs))
+    width = max(normal.std(ddof=1), 0.5) * np.sqrt(1 + 1 / effective_rows + CAUTION / len(logs))
     return lambda p: np.exp(centre + spread * _inverse(normal.mean() - width * stdtrit(degrees, p), power))
 
 
-def tamed(logs: Array) -> tuple[Array, Array]:
+def clip_outliers(log_distances: Array) -> tuple[Array, Array]:
     """The mask of the log distances that count as good product, and those, with outliers pulled in.
 
     Real product has odd rows now and then, so to drop every outlier would break the promise of alpha.
     """
-    usual = logs[~outlying(logs, GAMMA)]
+    usual = log_distances[~outlying(log_distances, GAMMA)]
     centre, spread = usual.mean(), max(usual.std(ddof=1), LEAST_SPREAD)
-    counted = logs <= max(centre + DROPPED_BEYOND * spread, usual.max())
-    return counted, np.minimum(logs[counted], max(centre + PULLED_IN_TO * spread, usual.max()))
+    counted = log_distances <= max(centre + DROPPED_BEYOND * spread, usual.max())
+    return counted, np.minimum(log_distances[counted], max(centre + PULLED_IN_TO * spread, usual.max()))
 
 
 def _power(values: Array) -> float:

@@ -17,8 +17,9 @@ from spectrawatch.axis import Axis
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError, as_user_error
 from spectrawatch.model.frames import axis_of, on_axis
-from spectrawatch_trainer.data.folds import first_copies, make_folds
-from spectrawatch_trainer.data.sampling import FEWEST_ROWS, evenly
+from spectrawatch_trainer.data.copies import first_near_copies
+from spectrawatch_trainer.data.folds import make_folds
+from spectrawatch_trainer.data.sampling import FEWEST_POINTS, FEWEST_ROWS, evenly
 from spectrawatch_trainer.learners.points import Points
 from spectrawatch_trainer.limits.tails import (
     Kind,
@@ -34,14 +35,13 @@ from spectrawatch_trainer.preprocessing.chain import Chain
 from spectrawatch_trainer.preprocessing.formulas import FORMULAS
 from spectrawatch_trainer.preprocessing.steps import describe, make_steps
 from spectrawatch_trainer.progress import progress
+from spectrawatch_trainer.tracing.operations import rows_of
 
 Fit = TypeVar("Fit")
 Count: TypeAlias = Annotated[int, msgspec.Meta(ge=1)]
 Positive: TypeAlias = Annotated[float, msgspec.Meta(gt=0)]
 Seed: TypeAlias = Annotated[int, msgspec.Meta(ge=0, le=2**32 - 1)]
 
-# With fewer points than this the columns are no spectrum, and the steps meant for spectra do harm.
-FEWEST_POINTS = 16
 MOST_EXAMPLES = 100
 SMALLEST_DISTANCE = 1e-30
 # Values scored at a time: few enough to stay in the processor's cache.
@@ -130,11 +130,14 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
 
     # What users call
 
-    def fit(self, X: Any, y: object = None, *, groups: Any = None, axis: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: object = None, *, groups: Any = None, axis: Any = None, keep_all: bool = False
+    ) -> Self:
         """Learn good product from reference spectra `X` [n, points].
 
         Rows with the same label in `groups` (replicates, a batch) are held out together.
         `axis` is by default a DataFrame's column labels, or else counts the points from 1.
+        With `keep_all`, every row is known to be good, and none is left out of the fit as an outlier.
         `y` is ignored, as scikit-learn requires of an outlier detector.
         """
         if y is not None and groups is None:
@@ -152,25 +155,31 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
         groups = _group_labels(groups, len(X))
         require_rows(X)
         require_reach(self.limits, self.alpha, len(X))
-        self.folds_ = make_folds(X, groups)
-        self.chosen_: dict[str, Any] = {}
-        self.notes_: list[str] = []
-        self.warnings_ = thin_data_warnings(self.alpha, self.folds_.unit)
         steps = self.steps_for(self.axis_)
         self.preprocess_ = describe(steps)
-        reference = Reference(X, self.folds_, make_steps(steps, self.axis_))
+        reference = Reference(X, groups, make_steps(steps, self.axis_), keep_all)
         if np.ptp(reference.prepared, axis=0).max() <= 1e-10 * np.abs(reference.prepared).max():
             raise UserError(
                 f"the reference spectra are all the same after preprocessing ({self.preprocess_})"
             )
-        self.chain_ = reference.chain
+        if self.limits != "training":
+            reference.separate_kinds()
+            reference.allow_for_drift()
+        self.folds_, self.chain_, self.kinds_ = reference.folds, reference.chain, reference.kinds
+        self.chosen_: dict[str, Any] = {}
+        self.notes_ = reference.notes
+        self.warnings_ = thin_data_warnings(self.alpha, self.folds_.unit)
         self.examples_: Array = self._on_axis()(X[evenly(len(X), MOST_EXAMPLES)])
         self._choose(reference)
         self.fit_, self.held_out_statistics_ = self._fit_and_hold_out(reference)
         self.training_statistics_ = self._measure_all(self.fit_, reference.prepared)
         self._scale(self.training_statistics_ if self.limits == "training" else self.held_out_statistics_)
-        self.held_out_ = self._distance(self.held_out_statistics_)
-        self.training_ = self._distance(self.training_statistics_)
+        held_out, kind = self._distance(self.held_out_statistics_), reference.kind
+        # A smaller kind lies farther from the centre, and would otherwise bear most of the false rejects.
+        levels = np.array([np.median(held_out[kind == each]) for each in range(kind.max() + 1)])
+        self.kind_factors_ = levels.min() / levels
+        self.held_out_ = held_out * self.kind_factors_[kind]
+        self.training_ = self._distance(self.training_statistics_) * self.kind_factors_[kind]
         self.limit_ = Limit.from_tail(self._tail(), self.alpha, len(X))
         return self
 
@@ -197,7 +206,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
         with as_user_error(ValueError):
             X = validate_data(self, X, dtype=np.float64, reset=False, ensure_all_finite=False)
         with np.errstate(invalid="ignore"):
-            distances = np.concatenate([self._distance(self.statistics(chunk)) for chunk in chunks(X)])
+            distances = np.concatenate([self._judge(chunk)[1] for chunk in chunks(X)])
         # A bad value shows in its row's distance, which spares a pass over all the spectra.
         with as_user_error(ValueError):
             assert_all_finite(X[~np.isfinite(distances)], input_name="X")
@@ -225,8 +234,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
 
     def results(self, x: Array) -> list[Array]:
         """The outputs of `model.onnx` for raw spectra: the distance, then `outputs`. Traceable."""
-        statistics = self.statistics(x)
-        distance = self._distance(statistics)
+        statistics, distance = self._judge(x)
         return [distance, *self._outputs(statistics, distance)]
 
     def contributions(self, x: Array) -> Array:
@@ -261,6 +269,15 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
             return self._published_tail()
         return held_out_tail(self.limits, self.held_out_, self.folds_.unit)
 
+    def _judge(self, x: Array) -> tuple[Array, Array]:
+        """The statistics and the distance of raw spectra. Traceable."""
+        rows = self.chain_(x)
+        statistics = self._measure(self.fit_, rows)
+        distance = self._distance(statistics)
+        if self.kinds_:
+            distance = distance * rows_of(self.kind_factors_, self.kinds_(rows))
+        return statistics, distance
+
     def _distance(self, statistics: Array) -> Array:
         distance: Array = self._combine(statistics) + SMALLEST_DISTANCE
         return distance
@@ -279,7 +296,10 @@ class SampledModel(OneClassModel[Fit]):
     most_rows: Annotated[int, msgspec.Meta(ge=FEWEST_ROWS, le=10_000)] = 1000
 
     def _sample(self, rows: Array) -> Array:
-        return rows if len(rows) <= self.most_rows else rows[evenly(len(rows), self.most_rows)]
+        """Without copies, whose distance of zero upsets every estimate of density."""
+        distinct = np.unique(first_near_copies(rows))
+        sample: Array = rows[distinct[evenly(len(distinct), self.most_rows)]]
+        return sample
 
 
 def is_spectral(axis: Axis) -> bool:
@@ -312,7 +332,7 @@ def _group_labels(groups: Any, rows: int) -> Array | None:
 
 
 def require_rows(X: Array) -> None:
-    different = len(set(first_copies(X).tolist()))
+    different = len(set(first_near_copies(X).tolist()))
     if different < FEWEST_ROWS:
         raise UserError(
             f"a model needs at least {FEWEST_ROWS} different reference spectra, and there are {different}; "

@@ -7,6 +7,7 @@ import numpy as np
 
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
+from spectrawatch_trainer.data.sampling import sample_rows
 from spectrawatch_trainer.learners.pca import fit_pca
 from spectrawatch_trainer.limits.outliers import gross_limit, most_outliers, outlying
 from spectrawatch_trainer.limits.tails import Tail, fitted_tail
@@ -16,10 +17,9 @@ from spectrawatch_trainer.methods.consensus_members import (
     FLOOR,
     MEMBERS,
     MOST_FITTED,
-    Panel,
+    Members,
     Settings,
     View,
-    some,
 )
 from spectrawatch_trainer.methods.diagnostics import Diagnostics
 from spectrawatch_trainer.methods.reference_rows import Reference
@@ -64,7 +64,7 @@ class Vote:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Consensus(OneClassModel[Panel]):
+class Consensus(OneClassModel[Members]):
     """A model that needs no settings, and that a few outliers among the reference rows do not widen.
 
     `components` is how many principal components the two fine residuals leave out. `views` says whether
@@ -88,14 +88,20 @@ class Consensus(OneClassModel[Panel]):
         spectral = self.preprocess is None and is_spectral(self.axis_)
         self.chosen_["views"] = spectral if self.views is None else self.views
         self.chosen_["components"] = self._components(reference)
-        # Outliers that are alike vouch for each other, so all that might be one are judged from outside.
+        self.kept_ = np.ones(len(reference), bool)
+        if reference.keep_all:
+            return
+        # Similar outliers mask each other, so score all candidates against a fit without them.
         core = self._core(reference)
         statistics = self._hold_out(reference, core)[1]
-        self.kept_ = ~outlying(np.log(Vote.estimate(statistics[core])(statistics)), SET_ASIDE_CHANCE)
+        logs = np.log(Vote.estimate(statistics[core])(statistics))
+        for own in (reference.kind == kind for kind in np.unique(reference.kind)):
+            logs[own] -= np.median(logs[own])
+        self.kept_ = ~outlying(logs, SET_ASIDE_CHANCE)
         if not self.kept_.all():
             self.notes_.append(f"Spectra left out of the fit, as far from the rest: {(~self.kept_).sum()}.")
-            reference.chain = self.chain_ = Chain.fit(reference.chain.steps, reference.raw[self.kept_])[0]
-            reference.prepared = self.chain_(reference.raw)
+            reference.refit(reference.raw[self.kept_])
+            self.chain_ = reference.chain
 
     def _components(self, reference: Reference) -> int:
         rows, points = reference.prepared.shape
@@ -115,9 +121,11 @@ class Consensus(OneClassModel[Panel]):
         if self.chosen_["views"]:
             basis, weights = View.spectral(rows.shape[1])
             views.append(rows @ (basis * weights))
-        sample, components = some(len(rows), MOST_FITTED), self.chosen_["components"]
+        sample, components = sample_rows(len(rows), MOST_FITTED), self.chosen_["components"]
         scores = np.hstack([view @ fit_pca(view[sample], components).loadings for view in views])
-        offsets = abs(scores - np.median(scores, axis=0))
+        offsets = np.empty_like(scores)
+        for own in (reference.kind == kind for kind in np.unique(reference.kind)):
+            offsets[own] = abs(scores[own] - np.median(scores[own], axis=0))
         typical = np.maximum(np.median(offsets, axis=0), FLOOR * offsets.max())
         core = np.ones(len(rows), bool)
         core[np.argsort(-(offsets / typical).max(axis=1))[: most_outliers(len(rows))]] = False
@@ -127,7 +135,7 @@ class Consensus(OneClassModel[Panel]):
         """The preprocessed rows to fit on, and every row's distances from a fit to other `trusted` rows."""
 
         def sample(rows: Array, allowed: Array) -> Array:
-            return rows[np.flatnonzero(allowed)[some(allowed.sum(), MOST_FITTED)]]
+            return rows[np.flatnonzero(allowed)[sample_rows(allowed.sum(), MOST_FITTED)]]
 
         fitted = sample(reference.prepared, trusted)
         self.settings_ = Settings.choose(fitted, self.chosen_["views"], self.chosen_["components"])
@@ -139,14 +147,14 @@ class Consensus(OneClassModel[Panel]):
             parts.append(self._measure_all(self._fit(rows), chain(reference.raw[held])))
         return fitted, in_row_order(reference, parts)
 
-    def _fit_and_hold_out(self, reference: Reference) -> tuple[Panel, Array]:
+    def _fit_and_hold_out(self, reference: Reference) -> tuple[Members, Array]:
         rows, statistics = self._hold_out(reference, self.kept_)
         return self._fit(rows), statistics
 
-    def _fit(self, rows: Array) -> Panel:
-        return Panel.fit(rows, self.settings_)
+    def _fit(self, rows: Array) -> Members:
+        return Members.fit(rows, self.settings_)
 
-    def _measure(self, fit: Panel, rows: Array) -> Array:
+    def _measure(self, fit: Members, rows: Array) -> Array:
         return fit.distances(rows)
 
     def _scale(self, statistics: Array) -> None:

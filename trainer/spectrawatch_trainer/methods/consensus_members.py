@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spectrawatch.base.arrays import Array
+from spectrawatch_trainer.data.sampling import sample_rows
 from spectrawatch_trainer.learners.pca import Pca, fit_pca
 from spectrawatch_trainer.tracing.operations import rows_of, smallest
 
@@ -68,7 +69,7 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Panel:
+class Members:
     """`maps` [4, K, K] take the slope view to the residuals of the members from pattern to bands.
 
     `stored` holds reference rows in that view.
@@ -81,7 +82,7 @@ class Panel:
     stored: Array
 
     @classmethod
-    def fit(cls, rows: Array, settings: Settings) -> "Panel":
+    def fit(cls, rows: Array, settings: Settings) -> "Members":
         view = basis, weights = settings.spectral or View.plain(rows)
         pca = fit_pca(rows / settings.unit, settings.components)
         coordinates = (rows / settings.unit - pca.mean) @ basis
@@ -89,11 +90,11 @@ class Panel:
         variances, axes = _axes(slopes)
         maps = [
             _without(axes[:, :1]),
-            _without(np.linalg.qr((pca.mean @ basis * weights)[:, None])[0]),
+            _without(np.linalg.qr((pca.mean @ basis * weights + FLOOR)[:, None])[0]),
             axes / np.sqrt(variances + settings.ridge) @ axes.T,
             _without(_axes(coordinates)[1][:, : len(pca)]) / weights[:, None],
         ]
-        return cls(pca, settings.unit, view, np.array(maps), slopes[some(len(rows), MOST_STORED)])
+        return cls(pca, settings.unit, view, np.array(maps), slopes[sample_rows(len(rows), MOST_STORED)])
 
     def distances(self, x: Array) -> Array:
         """The squared distance of each of `MEMBERS`, as [n, 6]. Traceable."""
@@ -121,11 +122,6 @@ class Panel:
     def _apart(self, slopes: Array) -> Array:
         apart: Array = slopes @ (-2 * self.stored.T) + np.vecdot(self.stored, self.stored)
         return apart
-
-
-def some(count: int, most: int) -> Array:
-    """At most `most` row numbers, always the same. A stride could fall in step with a sampler's cycle."""
-    return np.sort(np.random.default_rng(0).permutation(count)[:most])
 
 
 def _axes(rows: Array) -> tuple[Array, Array]:

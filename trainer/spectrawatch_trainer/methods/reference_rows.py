@@ -2,21 +2,63 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from spectrawatch.base.arrays import Array
-from spectrawatch_trainer.data.folds import Folds
+from spectrawatch_trainer.data.folds import make_folds, stratified
+from spectrawatch_trainer.data.sampling import FEWEST_ROWS
+from spectrawatch_trainer.learners.kinds import Kinds, find_kinds
+from spectrawatch_trainer.limits.outliers import most_outliers
+from spectrawatch_trainer.limits.slow_lines import batches, widened
 from spectrawatch_trainer.preprocessing.chain import Chain
 from spectrawatch_trainer.preprocessing.steps import Step
 
 
 class Reference:
-    """`prepared` is `raw` after `chain`, which was fitted on all rows."""
+    """`prepared` is `raw` after `chain`, which was fitted on all rows.
 
-    def __init__(self, raw: Array, folds: Folds, steps: Sequence[Step]) -> None:
-        self.raw, self.folds = raw, folds
+    With `keep_all`, no row may be taken for an outlier. `kinds` tells separate kinds of the product apart,
+    if there are any, and `kind` is each row's. `notes` say what was found.
+    """
+
+    def __init__(self, raw: Array, groups: Array | None, steps: Sequence[Step], keep_all: bool) -> None:
+        self.raw, self.folds, self.keep_all = raw, make_folds(raw, groups), keep_all
         self.chain, self.prepared = Chain.fit(steps, raw)
+        self.kinds: Kinds | None = None
+        self.kind = np.zeros(len(raw), int)
+        self.notes: list[str] = []
 
     def __len__(self) -> int:
         return len(self.raw)
+
+    def separate_kinds(self) -> None:
+        """Look for kinds that are too large to be outliers, and hold out a part of each in every fold."""
+        fewest = FEWEST_ROWS if self.keep_all else max(FEWEST_ROWS, most_outliers(len(self)) + 1)
+        if not (kinds := find_kinds(self.prepared, fewest)):
+            return
+        kind = kinds(self.prepared)
+        members = [np.flatnonzero(kind == number) for number in range(len(kinds))]
+        # A kind within one or two groups is a batch, and shows how far the next batch may lie.
+        if min(len(np.unique(self.folds.unit[rows])) for rows in members) < 3:
+            return
+        self.kinds, self.kind, self.folds = kinds, kind, stratified(self.folds, kind)
+        sizes = ", ".join(f"{len(rows)} like spectrum {rows[0] + 1}" for rows in members)
+        self.notes.append(f"The reference holds {len(kinds)} separate kinds, all taken as good: {sizes}.")
+
+    def allow_for_drift(self) -> None:
+        """Widen the rows of a line that wanders too slowly for them to show its whole range."""
+        batch = np.unique(batches(self.folds.unit) * len(self) + self.kind, return_inverse=True)[1]
+        if (wider := widened(self.raw, batch)) is not None:
+            self.raw = wider
+            self.refit(self.raw)
+            self.notes.append(
+                "The spectra drift slowly, so the model allows for more of that drift than they show."
+            )
+
+    def refit(self, raw: Array) -> None:
+        """Fit the preprocessing anew, on these rows."""
+        self.chain = Chain.fit(self.chain.steps, raw)[0]
+        self.prepared = self.chain(self.raw)
 
     def splits(self) -> Iterator[tuple[Array, Array]]:
         """For each fold: the mask of its held-out rows, and all rows as preprocessed without seeing those."""

@@ -61,7 +61,7 @@ class Som(SampledModel[Map]):
     random_state: Seed = 0
 
     def _choose(self, reference: Reference) -> None:
-        possible = math.isqrt(min(reference.folds.smallest_fit, self.most_rows))
+        possible = math.isqrt(min(len(self._sample(rows[~held])) for held, rows in reference.splits()))
         if self.grid and self.grid > possible:
             raise UserError(
                 f"a grid of {self.grid} by {self.grid} has more units than there are spectra to fit; "

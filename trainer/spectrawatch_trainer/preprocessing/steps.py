@@ -24,18 +24,34 @@ from spectrawatch.errors import UserError
 Step: TypeAlias = Any
 """A scikit-learn transformer."""
 
+# So a set point that never moved is far out when it moves by one part in a hundred.
+CONSTANT_SCALE = 1e-3
+
 
 class Autoscale(StandardScaler):
-    """Divides by the n-1 form of the standard deviation, as chemometricians do."""
+    """Divides by the n-1 form of the standard deviation, as chemometricians do.
+
+    A column that never moved has no spread to divide by. If the columns have `one_unit`, as after a filter,
+    it gets the others' median scale; if not, a small share of its own value.
+    """
+
+    def __init__(self, one_unit: bool = False) -> None:
+        super().__init__()
+        self.one_unit = one_unit
 
     def fit(self, X: Any, y: object = None) -> "Autoscale":
+        """Learn each column's mean and scale."""
         super().fit(X)
-        self.scale_ *= np.sqrt(len(X) / max(len(X) - 1, 1))
-        # scikit-learn gives a constant column the scale 1, which would make verdicts depend on the units.
-        # A filter can also leave a column with nothing but rounding error, which must not be scaled up.
-        constant = np.ptp(X, axis=0) <= 1e-10 * np.median(np.ptp(X, axis=0))
-        if not constant.all():
+        self.scale_ = np.std(X, axis=0, ddof=min(len(X) - 1, 1))
+        # A filter can leave a column with nothing but rounding error, which must not be scaled up.
+        size = np.median(np.ptp(X, axis=0)) if self.one_unit else abs(self.mean_)
+        constant = np.ptp(X, axis=0) <= 1e-10 * size
+        if self.one_unit and not constant.all():
             self.scale_[constant] = np.median(self.scale_[~constant])
+        else:
+            self.scale_[constant] = (
+                CONSTANT_SCALE * np.where(self.mean_, abs(self.mean_), CONSTANT_SCALE)[constant]
+            )
         return self
 
 
@@ -106,11 +122,13 @@ def describe(steps: str | Sequence[str | Step]) -> str:
 
 def make_steps(steps: str | Sequence[str | Step], axis: Axis) -> list[Step]:
     """Unfitted transformers for names, or copies of the transformers given."""
-    made = []
+    made: list[Step] = []
     for entry in split(steps):
         step = _make(entry, axis) if isinstance(entry, str) else clone(entry)
         if isinstance(entry, str) and isinstance(step, IndexSelector):
             axis = Axis(tuple(axis.values[i] for i in step.features), unit=axis.unit)
+        if isinstance(entry, str) and isinstance(step, Autoscale):
+            step.one_unit = not all(isinstance(earlier, IndexSelector) for earlier in made)
         made.append(step)
     return made
 

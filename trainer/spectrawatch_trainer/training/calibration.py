@@ -10,8 +10,9 @@ from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch.model.replacement import MUCH_BLUNTER, bluntness
 from spectrawatch_trainer.data.classes import class_counts, usable
+from spectrawatch_trainer.data.copies import first_near_copies
 from spectrawatch_trainer.data.dataset import Dataset
-from spectrawatch_trainer.data.folds import first_copies, make_folds
+from spectrawatch_trainer.data.folds import make_folds
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS
 from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.limits.detection import band_detection, probes
@@ -99,7 +100,7 @@ def calibration_rows(run: Dataset, reference: Dataset, recipe: Recipe) -> Datase
     except AxisMismatchError as error:
         raise UserError(f"the calibration run does not fit the reference spectra: {error}") from error
     # The model was fitted to the reference spectra, so their distances are too small to set a limit on.
-    copies = first_copies(np.vstack([reference.spectra, run.spectra]))[len(reference) :]
+    copies = first_near_copies(np.vstack([reference.spectra, run.spectra]))[len(reference) :]
     kept = usable(run) & (copies >= len(reference))
     if (different := len(set(copies[kept]))) < FEWEST_ROWS:
         raise UserError(

@@ -26,6 +26,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     approach: Literal["rigorous", "compliant"] = "rigorous"
     exclude: list[str | int] = []
     drop_outliers: bool = False
+    keep_all: bool = False
     calibrate: list[str] = []
     parameters: dict[str, Any] = {}
     report: bool = True
@@ -34,6 +35,8 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     def __post_init__(self) -> None:
         if self.each_class and self.reference is not None:
             raise ValueError("`reference` and `each_class` exclude each other")
+        if self.keep_all and self.drop_outliers:
+            raise ValueError("`keep_all` and `drop_outliers` exclude each other")
 
     @classmethod
     def load(cls, path: Path | str) -> "Recipe":

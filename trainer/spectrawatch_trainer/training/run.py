@@ -17,7 +17,7 @@ from spectrawatch_trainer.data.folds import units
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS
 from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.export.bundling import bundle_files
-from spectrawatch_trainer.limits.alarm_design import design_alarm, drift_warnings
+from spectrawatch_trainer.limits.alarm_design import design_alarm
 from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.methods.base import OneClassModel, require_rows
 from spectrawatch_trainer.progress import progress
@@ -25,6 +25,7 @@ from spectrawatch_trainer.training.calibration import calibrate, calibration_row
 from spectrawatch_trainer.training.class_statistics import ClassStatistics
 from spectrawatch_trainer.training.estimators import make_estimator
 from spectrawatch_trainer.training.recipe import Recipe
+from spectrawatch_trainer.training.screening import screen
 from spectrawatch_trainer.training.selection import Selection, select
 from spectrawatch_trainer.training.validation import Validation, held_out_validation
 
@@ -148,10 +149,17 @@ def _train_class(
 ) -> TrainedClass:
     reference, foreign = data.take(data.classes == name), data.take(data.classes != name)
     require_rows(reference.spectra)
+    screening = screen(reference, estimator, recipe.keep_all)
+    left_out, reference = reference.ids[~screening.kept].tolist(), reference.take(screening.kept)
+    if len(reference) < FEWEST_ROWS:
+        raise UserError(
+            f"a model needs {FEWEST_ROWS} reference spectra, and {len(reference)} are left; add more. "
+            + " ".join(screening.notes)
+        )
     run = None if run is None else calibration_rows(run, reference, recipe)
     dropped: list[str] = []
     if recipe.drop_outliers:
-        outliers = _fit(estimator, reference).suspects(reference.spectra)
+        outliers = _fit(estimator, reference, recipe).suspects(reference.spectra)
         dropped = reference.ids[outliers].tolist()
         reference = _except(reference, outliers)
         if len(reference) < FEWEST_ROWS:
@@ -165,9 +173,9 @@ def _train_class(
         estimator.set_params(**selection.best.settings)
         foreign = foreign.take(selection.foreign_aside)
     if dropped or selection or not recipe.drop_outliers:
-        _fit(estimator, reference)
+        _fit(estimator, reference, recipe)
     suspects = np.zeros(0, int) if recipe.drop_outliers else estimator.suspects(reference.spectra)
-    notes, warnings = list(estimator.notes_), []
+    notes, warnings = [*screening.notes, *estimator.notes_], []
     if run is None:
         validation = held_out_validation(estimator, reference)
     else:
@@ -180,11 +188,11 @@ def _train_class(
         "approach": recipe.approach,
         **({"foreign_classes": selection.foreign_classes} if selection else {}),
         **({"each_class": True} if recipe.each_class else {}),
-        "excluded": [str(i) for i in recipe.exclude] + dropped,
+        "excluded": [str(i) for i in recipe.exclude] + left_out + dropped,
         "calibrated_on": validation.source,
     }
     alarm = design_alarm(validation.spectra, validation.distances, validation.folds.unit, estimator.limit_)
-    warnings += estimator.warnings_ + drift_warnings(alarm, len(validation.distances))
+    warnings += estimator.warnings_
     name = name or str(recipe.reference or UNNAMED)
     files = bundle_files(name, estimator, reference, alarm, validation.false_rejects, settings)
     return TrainedClass(
@@ -207,5 +215,7 @@ def _except(data: Dataset, rows: Array) -> Dataset:
     return data.take(np.delete(np.arange(len(data)), rows))
 
 
-def _fit(estimator: OneClassModel[Any], reference: Dataset) -> OneClassModel[Any]:
-    return estimator.fit(reference.spectra, groups=reference.groups, axis=reference.axis)
+def _fit(estimator: OneClassModel[Any], reference: Dataset, recipe: Recipe) -> OneClassModel[Any]:
+    return estimator.fit(
+        reference.spectra, groups=reference.groups, axis=reference.axis, keep_all=recipe.keep_all
+    )

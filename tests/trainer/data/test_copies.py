@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from made_up import good
+from spectrawatch_trainer.data.copies import first_near_copies
+from spectrawatch_trainer.data.folds import make_folds
+
+
+@settings(max_examples=15)
+@given(
+    rows=st.integers(12, 80), times=st.integers(2, 4), points=st.integers(16, 300), seed=st.integers(0, 99)
+)
+def test_rounded_copies_are_found_and_held_out_together(rows, times, points, seed):
+    spectra = np.vstack([good(rows, points, seed).round(4 + i) for i in range(times)])
+    assert first_near_copies(spectra).tolist() == list(range(rows)) * times
+    assert np.ptp(make_folds(spectra).number.reshape(times, rows), axis=0).max() == 0
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        good(1000, memory=0.999),
+        np.repeat(good(20), 5, axis=0) + np.random.default_rng(1).normal(0, 0.003, (100, 96)),
+        np.random.default_rng(0).normal(size=(1000, 2)),
+    ],
+    ids=["a slow line", "replicates", "two variables"],
+)
+def test_separate_measurements_are_no_copies(rows):
+    assert np.array_equal(first_near_copies(rows), np.arange(len(rows)))

@@ -1,0 +1,119 @@
+"""What `train` leaves out of a reference, whatever the method."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.neighbors import LocalOutlierFactor
+
+from made_up import good, peak
+from spectrawatch.errors import UserError
+from spectrawatch_trainer import Dataset, train
+from spectrawatch_trainer.methods.consensus import Consensus
+from spectrawatch_trainer.training.screening import screen
+
+
+def belt(n, points=96):
+    return 0.03 + 0.02 * peak(points, 1500, 400) + np.random.default_rng(7).normal(0, 0.003, (n, points))
+
+
+def spiked(n, points=96):
+    spectra, rng = good(n, points, seed=8), np.random.default_rng(8)
+    spectra[np.arange(n), rng.integers(0, points, n)] += rng.uniform(0.5, 3, n)
+    return spectra
+
+
+def other_material(n, points=96):
+    return (
+        good(n, points, seed=9) - good(200, points).mean(axis=0) + peak(points, 1080, 50) + peak(points, 1620)
+    )
+
+
+def screened(spectra, axis=None, **parameters):
+    return screen(Dataset.of(spectra, axis), Consensus(**parameters))
+
+
+def rejected(training, spectra):
+    return np.mean([verdict.verdict != "accept" for verdict in training.model.score(spectra)])
+
+
+@settings(max_examples=10)
+@given(count=st.integers(1, 49), points=st.sampled_from([64, 96, 500]), seed=st.integers(0, 99))
+@pytest.mark.parametrize(
+    ("stray", "reason"), [(belt, "empty belt"), (spiked, "spike"), (other_material, "another material")]
+)
+def test_strays_are_left_out_at_any_share_below_a_half(stray, reason, count, points, seed):
+    order = np.random.default_rng(seed).permutation(100)
+    found = screened(np.vstack([stray(count, points), good(100 - count, points, seed + 10)])[order])
+    assert np.array_equal(found.kept, order >= count)
+    (note,) = found.notes
+    assert reason in note
+
+
+@pytest.mark.parametrize("method", ["consensus", "dd-simca", "som"])
+def test_a_dirty_reference_gives_the_model_of_its_clean_rows(method):
+    dirty = train(np.vstack([good(60), belt(20), spiked(15)]), method, report=False)
+    clean = train(good(60), method, report=False)
+    assert dirty.classes[0].files["model.onnx"] == clean.classes[0].files["model.onnx"]
+    assert dirty.classes[0].bundle.file.limits == clean.classes[0].bundle.file.limits
+    assert len(dirty.classes[0].bundle.file.settings["excluded"]) == 35
+
+
+@pytest.mark.parametrize(
+    "spectra",
+    [
+        np.vstack([good(50), other_material(50)]),
+        np.vstack([belt(70), good(30)]),
+        np.vstack([good(80), good(20, seed=1) + 0.9 * peak(96, 1370, 25)]),
+    ],
+    ids=["half and half", "mostly belt", "a clearly different group"],
+)
+def test_an_ambiguous_reference_is_refused_until_all_of_it_is_declared_good(spectra):
+    with pytest.raises(UserError, match=r"cannot tell whether \d+ of the 100 .*\(\d+, \d+.*--keep-all"):
+        train(spectra, report=False)
+    assert rejected(train(spectra, keep_all=True, report=False), spectra) < 0.1
+
+
+def test_what_the_user_cuts_or_scales_away_is_not_held_against_a_row():
+    spectra = good(60)
+    spectra[:10, 3] += np.arange(1, 11)
+    spectra[10:20] /= 10
+    assert screened(spectra, preprocess="cut:10:96,snv").kept.all()
+
+
+def test_a_narrow_band_of_many_spectra_is_no_spike():
+    spectra = good(100)
+    spectra[::3, 40] += 0.2
+    assert screened(spectra).kept.all()
+
+
+def test_a_stopped_plant_and_a_wild_value_are_left_out_in_any_units():
+    rows = 50 + np.random.default_rng(0).normal(size=(100, 5))
+    rows[:30], rows[40, 2] = rows[:30] - 50, -9999
+    found = screened(rows * np.logspace(-6, 6, 5), list("abcde"))
+    assert np.flatnonzero(~found.kept).tolist() == [*range(30), 40]
+
+
+@pytest.mark.parametrize("method", ["consensus", "simca", LocalOutlierFactor()], ids=str)
+@pytest.mark.parametrize(
+    "copies", [good(60).round(4), np.tile(good(60)[:1], (50, 1))], ids=["rounded", "frozen"]
+)
+def test_copies_count_once(method, copies):
+    training = train(np.vstack([good(60), copies]), method, report=False)
+    assert len(training.classes[0].reference) == 60
+    assert rejected(training, good(500, seed=3)) < 0.12
+
+
+@pytest.mark.parametrize(
+    ("name", "label"),
+    [
+        ("sets/tablets_5makers_nir.csv", "Q1"),
+        ("sets/tablets_dyrby_raman.csv", "A"),
+        ("harder/mayonnaise_nir.csv.gz", "soybean"),
+        ("harder/chlorinated_raman.csv.gz", "chlorinated"),
+    ],
+)
+def test_real_classes_of_several_kinds_or_with_narrow_bands_stay_whole(shared, name, label):
+    table = pd.read_csv(shared / "data" / name)
+    assert screened(table[table["class"] == label].filter(regex=r"^\d").to_numpy()).kept.mean() > 0.97

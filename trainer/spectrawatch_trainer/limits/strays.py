@@ -1,0 +1,119 @@
+"""Rows that are not the product which most rows are: an empty belt, a spike, a stopped plant.
+
+Every test uses medians, so it works while such rows are fewer than half.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import binary_dilation
+from scipy.spatial.distance import cdist
+
+from spectrawatch.base.arrays import Array
+from spectrawatch_trainer.data.sampling import binned, sample_rows
+from spectrawatch_trainer.limits.outliers import most_outliers
+
+MOST_SAMPLED, SHAPE_POINTS = 500, 64
+# Distances between shapes of length 1. The first is a correlation of 0.9, the second one of 0.7.
+# Kinds of one good tablet were found 0.33 apart.
+OTHER_KIND, OTHER_MATERIAL = 0.45, 0.77
+INTENSITY_FACTOR = 4
+# A stray row is also this many times as far out as the median of the majority.
+APART = 9
+# In multiples of what three quarters of the rows stay under at that point.
+SPIKE_HEIGHT = 15
+# A band, however narrow, has flanks that rise by more than this share of its height.
+FLANK = 0.04
+# For variables: in robust standard deviations, and in multiples of the range of the middle 80%.
+FAR_VALUE, WILD_VALUE = 10, 30
+
+
+@dataclass(frozen=True)
+class Strays:
+    """`rows` is a mask. If they are `doubtful`, the data cannot tell whether to keep them."""
+
+    rows: Array
+    reason: str
+    doubtful: bool = False
+
+
+def unlike_spectra(spectra: Array) -> list[Strays]:
+    """The spectra whose shape or intensity is far from that of the majority, baselines aside."""
+    rows = binned(spectra, SHAPE_POINTS)
+    baseline = np.linalg.qr(np.vander(np.linspace(-1, 1, rows.shape[1]), 2))[0]
+    bands = rows - rows @ baseline @ baseline.T
+    size = np.maximum(np.linalg.norm(bands, axis=1), 1e-12 * abs(rows).max() + 1e-300)
+    shapes = bands / size[:, None]
+    core = _majority(np.column_stack([shapes, np.log(size) / 4]))
+    unlike = np.linalg.norm(shapes - np.median(shapes[core], axis=0), axis=1)
+    intensity = np.log(size / np.median(size[core]))
+    usual = APART * np.median(unlike[core])
+    other = unlike > max(OTHER_MATERIAL, usual)
+    off_scale = abs(intensity) > max(np.log(INTENSITY_FACTOR), APART * np.median(abs(intensity[core])))
+    weak, strong = off_scale & (intensity < 0), off_scale & (intensity > 0)
+    other &= ~off_scale
+    between = (unlike > max(OTHER_KIND, usual)) & ~other & ~off_scale
+    few = most_outliers(len(rows))
+    found = [
+        Strays(weak, f"their bands are under 1/{INTENSITY_FACTOR} as strong, as from an empty belt"),
+        # Many strong spectra may be the product, and the majority an empty belt.
+        Strays(strong, f"their bands are over {INTENSITY_FACTOR} times as strong", strong.sum() > few),
+        Strays(other, "their shape is that of another material"),
+    ]
+    # A separate group of this sort may be good product. Beside gaps in the stream, they are its edges.
+    if between.sum() > few and np.median(unlike[between]) > 1.5 * np.max(unlike[unlike <= usual]):
+        found.append(Strays(between, "they form a group of a clearly different shape", doubtful=True))
+    elif between.any() and (weak | other).any():
+        found.append(
+            Strays(between, "their shape lies between the product's and that of the others left out")
+        )
+    return found
+
+
+def spiked_spectra(spectra: Array) -> Strays:
+    """The spectra in which one or two points leave their neighbours by far more than is usual there."""
+    rows = spectra - np.median(spectra[sample_rows(len(spectra), MOST_SAMPLED)], axis=0)
+    left, right = (rows[:, _beside(rows.shape[1], step)] for step in (-2, 2))
+    bend = abs(rows - (left + right) / 2)
+    usual = np.quantile(bend[sample_rows(len(bend), MOST_SAMPLED)], 0.75, axis=0)
+    usual = np.maximum(usual, max(np.median(usual), 1e-4 * np.ptp(spectra[0])))
+    noise = np.maximum(np.quantile(bend / usual, 0.75, axis=1), 1)
+    height = abs(rows - np.clip(rows, np.minimum(left, right), np.maximum(left, right)))
+    spikes = height > SPIKE_HEIGHT * usual * noise[:, None]
+    row, point = np.nonzero(spikes)
+    outer = sum(rows[row, _beside(rows.shape[1], step)[point]] for step in (-4, 4))
+    flanks = abs(left[row, point] + right[row, point] - outer) / 2
+    spikes[row, point] = flanks < FLANK * height[row, point] + 3 * usual[point] * noise[row]
+    # Among narrow bands that differ as much from the usual ones, one more is no spike.
+    spikes &= height > 2 * np.where(binary_dilation(spikes, np.ones((1, 5))), 0, height).max(axis=1)[:, None]
+    # What many spectra show at one point is a narrow band of the product.
+    spikes[:, spikes.sum(axis=0) > max(most_outliers(len(rows)), 3)] = False
+    return Strays(spikes.any(axis=1), "they have a spike")
+
+
+def unlike_variables(rows: Array) -> list[Strays]:
+    """For columns that are no spectrum. Each is judged in its own unit."""
+    core = rows[sample_rows(len(rows), MOST_SAMPLED)]
+    offsets = abs(rows - np.median(core, axis=0))
+    spread = 1.4826 * np.median(offsets, axis=0)
+    moving = spread > 0
+    far = (offsets[:, moving] > FAR_VALUE * spread[moving]).sum(axis=1) > max(moving.sum() / 2, 1)
+    width = np.ptp(np.quantile(rows[~far], [0.1, 0.9], axis=0), axis=0)
+    wild = (offsets[:, moving] > WILD_VALUE * width[moving]).any(axis=1) & ~far
+    return [
+        Strays(far, "most of their variables are far from the rest, as from a stopped plant"),
+        Strays(wild, "one of their values is far beyond that variable's range"),
+    ]
+
+
+def _beside(points: int, step: int) -> Array:
+    """For each point, the one `step` away; on the other side where the axis ends."""
+    beside = np.arange(points) + step
+    return np.where((beside >= 0) & (beside < points), beside, beside - 2 * step)
+
+
+def _majority(rows: Array) -> Array:
+    """The numbers of the half of the rows that lie closest together."""
+    sample = rows[sample_rows(len(rows), MOST_SAMPLED)]
+    centre = sample[np.sort(cdist(sample, sample))[:, (len(sample) - 1) // 2].argmin()]
+    return np.argsort(np.linalg.norm(rows - centre, axis=1))[: (len(rows) + 1) // 2]
