@@ -17,7 +17,7 @@ ModelCache = WeakValueDictionary[Signature, Model]
 
 
 class ModelSlot:
-    """`model` is the last good one, and `problem` says why the files now at `path` are not it."""
+    """`model` is the last one that loaded, and `problem` says why the files now at `path` did not."""
 
     def __init__(
         self,
@@ -37,7 +37,7 @@ class ModelSlot:
         self._load()
 
     def refresh(self) -> bool:
-        """Try the files if they have changed and then stood still; say whether there is news."""
+        """Try files that have changed and then stood still. Say whether `model` or `problem` changed."""
         before, self._seen = self._seen, _signature(self.path)
         if self._seen != before or self._seen == self._tried:
             return False
@@ -52,6 +52,7 @@ class ModelSlot:
             if self.pin and model.id != self.pin:
                 raise UserError(f"{self.path} holds model {model.id}, but the line is pinned to {self.pin}")
             model.require_class(self.product)
+            self._require_whole(model)
             self._require_fit(model)
         except (UserError, OSError) as error:
             self.problem = str(error)
@@ -61,6 +62,16 @@ class ModelSlot:
             self._cache[self._tried] = model
         self.model, self.problem = model, None
         self.loads["loaded"] += 1
+
+    def _require_whole(self, model: Model) -> None:
+        """If the bundles declare no classes, only the running model can show that one is missing."""
+        if not (self.model and self.model.several and model.several) or model.declared_classes:
+            return
+        if missing := sorted(set(self.model.bundles) - set(model.bundles)):
+            raise UserError(
+                f"{self.path} lacks the class {', '.join(missing)} of the running model; copy the whole "
+                "folder, or restart the daemon to go on without it"
+            )
 
     def _require_fit(self, model: Model) -> None:
         objection = self.model and unfit_replacement(model, self.model)

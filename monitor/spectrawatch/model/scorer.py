@@ -66,7 +66,19 @@ class Model:
         folders = bundle_folders(Path(path))
         if not folders:
             raise BundleError(f"no model at {path}: give the folder that `spectrawatch train --out` wrote")
-        return cls([Bundle.open(folder) for folder in folders], by_class=folders != [Path(path)])
+        model = cls([Bundle.open(folder) for folder in folders], by_class=folders != [Path(path)])
+        if model.several and (missing := sorted(model.declared_classes - set(model.bundles))):
+            raise BundleError(
+                f"{path} lacks the class {', '.join(missing)}, which was trained with the others; "
+                "copy the whole folder, or train again without it"
+            )
+        return model
+
+    @property
+    def declared_classes(self) -> set[str]:
+        """The classes that were trained together with these. Bundles of format 1 declare none."""
+        lists = (bundle.file.settings.get("all_classes") for bundle in self.bundles.values())
+        return {str(name) for names in lists if isinstance(names, list) for name in names}
 
     def judges(self, product: str | None) -> list[Bundle]:
         """The bundles whose acceptance counts: the product's, or all of them when it is None."""

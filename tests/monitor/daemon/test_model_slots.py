@@ -76,9 +76,25 @@ def test_a_half_copied_folder_of_classes_passes_no_other_class_for_the_product(t
     slot = ModelSlot(install(two_classes, tmp_path / "m"), ModelCache(), product="plain")
     shutil.rmtree(slot.path / "plain")
     assert [slot.refresh(), slot.refresh(), slot.model.id] == [False, True, Model.open(two_classes).id]
-    assert "no class 'plain'" in slot.problem
-    assert Model.open(slot.path).score(foreign(1), "plain")[0].reason == "unknown_product"
+    assert "lacks the class plain" in slot.problem
     assert "no class 'plain'" in ModelSlot(slot.path / "spiked", ModelCache(), product="plain").problem
+
+
+def test_a_folder_that_lacks_a_class_is_refused_at_the_start_too(tmp_path, two_classes):
+    shutil.rmtree(install(two_classes, tmp_path / "m") / "plain")
+    slot = ModelSlot(tmp_path / "m", ModelCache())
+    assert (slot.model, "lacks the class plain" in slot.problem) == (None, True)
+
+
+def test_bundles_that_declare_no_classes_must_cover_those_of_the_running_model(tmp_path, two_classes):
+    path = install(two_classes, tmp_path / "m")
+    for name in ("plain", "spiked"):
+        edit_limits(path / name, settings={"each_class": True})
+    slot = ModelSlot(path, ModelCache())
+    shutil.rmtree(path / "plain")
+    assert [slot.refresh(), slot.refresh(), len(slot.model.bundles)] == [False, True, 2]
+    assert "lacks the class plain" in slot.problem
+    assert Model.open(path).score(foreign(1), "plain")[0].reason == "unknown_product"
 
 
 def test_only_the_pinned_model_goes_live(tmp_path, model, other_model):

@@ -24,6 +24,7 @@ TOLD_ELSEWHERE = (
     "approach",
     "foreign_classes",
     "each_class",
+    "all_classes",
 )
 LABELS = {"views": "Treats the data as spectra", "most_rows": "Most spectra in a fit"}
 

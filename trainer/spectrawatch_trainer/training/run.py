@@ -184,10 +184,11 @@ def _train_class(
         notes += done.notes
     if selection and run is None:
         validation = replace(validation, unbiased=selection.reference_aside)
+    classes = sorted(map(str, set(data.classes)))
     settings = {
         "approach": recipe.approach,
         **({"foreign_classes": selection.foreign_classes} if selection else {}),
-        **({"each_class": True} if recipe.each_class else {}),
+        **({"each_class": True, "all_classes": classes} if recipe.each_class else {}),
         "excluded": [str(i) for i in recipe.exclude] + left_out + dropped,
         "calibrated_on": validation.source,
     }
