@@ -17,13 +17,13 @@ Label = Annotated[str, Meta(min_length=1, max_length=256)]
 
 
 class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
-    """A change of an alarm or a model, or the answer to a command. The line fills in where and when."""
+    """A change of an alarm, a model or the delivery, or a command's answer. The line adds where and when."""
 
     id: str = ""
     time: str = ""
     daemon: str = ""
     line: str = ""
-    type: Literal["alarm", "model", "command"]
+    type: Literal["alarm", "model", "command", "delivery"]
     change: str
     message: str
     kind: Kind | None = None

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 import msgspec
 
+# A reading that waited this long no longer describes what is in front of the instrument.
+BEHIND_SECONDS = 15.0
+
 # The years 2001 to 2099. A clock that was never set starts before them, in 1970 or 2000.
 EARLIEST, LATEST = 1e9, 4_102_444_800.0
 

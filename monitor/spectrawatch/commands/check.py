@@ -21,10 +21,10 @@ def run(args: argparse.Namespace) -> None:
     """Print what the configuration sets up, and raise UserError for all that is wrong with it."""
     from spectrawatch.config.loading import load_config
     from spectrawatch.daemon.model_slots import ModelCache, open_slots
-    from spectrawatch.mqtt.client import new_client
+    from spectrawatch.mqtt.client import Secrets
 
     config, cache = load_config(args.config), ModelCache()
-    new_client(config.broker)  # reads the password and the certificates
+    Secrets.read(config.broker)
     problems = []
     nearest = next(folder for folder in (config.state_dir, *config.state_dir.parents) if folder.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):

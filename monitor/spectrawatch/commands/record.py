@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Save readings until the count, the time or a signal ends the recording."""
     from spectrawatch.commands.recording import Recording
-    from spectrawatch.mqtt.short_session import Visit
+    from spectrawatch.mqtt.short_session import ShortSession
     from spectrawatch.readings.decoder import Decoder
 
     broker, source = _settings(args)
@@ -49,10 +49,10 @@ def run(args: argparse.Namespace) -> None:
         raise UserError("--axis takes two different numbers")
     decoder, recording = Decoder(source), Recording(args.out, source.presence, args.axis)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), recording, Visit(broker) as visit:
-        visit.subscribe(source.topic)
+    with suppress(KeyboardInterrupt), recording, ShortSession(broker) as session:
+        session.subscribe(source.topic)
         print(f"Recording {source.topic}; Ctrl-C stops.", file=sys.stderr, flush=True)
-        fresh = (bytes(message.payload) for message in visit.messages(args.seconds) if not message.retain)
+        fresh = (bytes(message.payload) for message in session.messages(args.seconds) if not message.retain)
         for reading in (reading for payload in fresh for reading in decoder.decode(payload)[0]):
             fault = recording.add(reading, time.time())
             if fault and recording.skipped[fault.reason or ""] == 1:

@@ -8,15 +8,15 @@ from spectrawatch.config.schema import Config
 from spectrawatch.errors import UserError
 from spectrawatch.events import Command, Event
 from spectrawatch.mqtt.settings import BrokerSettings
-from spectrawatch.mqtt.short_session import Visit
+from spectrawatch.mqtt.short_session import ShortSession
 
 
 def send_command(config: Config, broker: BrokerSettings, line: str, command: Command, seconds: float) -> str:
     """The daemon's answer if it obeyed within `seconds`; otherwise a UserError."""
-    with Visit(broker) as visit:
-        visit.subscribe(config.topic(line, "event"))
-        visit.publish(config.topic(line, "command"), msgspec.json.encode(command))
-        for message in visit.messages(seconds):
+    with ShortSession(broker) as session:
+        session.subscribe(config.topic(line, "event"))
+        session.publish(config.topic(line, "command"), msgspec.json.encode(command))
+        for message in session.messages(seconds):
             event = None
             with suppress(msgspec.MsgspecError):
                 event = msgspec.json.decode(message.payload, type=Event)

@@ -22,9 +22,12 @@ from spectrawatch.journal.writer import MOST_WAITING, Journal
 from spectrawatch.line.judge import RECENT_EVENTS, Line, LineState
 from spectrawatch.line.outcome import Outcome
 from spectrawatch.model.verdict import NO_SAMPLE
-from spectrawatch.mqtt.inbox import Arrival
+from spectrawatch.mqtt.line_session import RISKS
 from spectrawatch.mqtt.link import Link
+from spectrawatch.mqtt.names import Names
 from spectrawatch.mqtt.outbox import Outgoing
+from spectrawatch.mqtt.session import Route
+from spectrawatch.mqtt.wire import Arrival
 
 TICK_SECONDS = 0.5
 # Chart levels are stored and the journal is pruned this often; events and lots are stored at once.
@@ -33,6 +36,7 @@ MODELS_A_TICK = 10
 STALLED_SECONDS = 30.0
 # A view waits this long for the loop to finish a batch. A slower loop is stuck and changes nothing.
 VIEW_WAIT_SECONDS = 1.0
+WARNINGS = {"raised", "refused", "topic_changed", *RISKS}
 
 
 class Daemon:
@@ -62,23 +66,14 @@ class Daemon:
             line = self.lines[name] = Line(name, config.name, settings, state, now, events)
             for role, slot in slots[name].items():
                 self._keep(line, line.use_model(role, slot.model, slot.problem, now), now)
-        self._readers = {line.settings.topic: line for line in self.lines.values()}
         self._commanded = {config.topic(name, "command"): line for name, line in self.lines.items()}
         self._in_turn = cycle(self.lines.values())
         retired = [name for name in stored if name not in config.lines]
         self._left_behind = {self._alarm_topic(name, kind) for name in retired for kind in KINDS}
-        topics = [*self._readers, *self._commanded]
-        self.link = Link(
-            config.broker,
-            config.name,
-            config.prefix,
-            topics,
-            self._left_behind,
-            len(self.lines),
-            log,
-            self._receive,
-            self._greet,
-        )
+        names = Names(config.name, config.prefix)
+        self.link = Link(config.broker, names, config.state_dir, log, self._receive, self._greet)
+        self.link.use_lines(_routes(config))
+        self.link.watch(self._left_behind)
 
     def run(self) -> None:
         """Serve until `stopping` is set."""
@@ -110,7 +105,10 @@ class Daemon:
                 unpublished=len(self.unpublished),
                 broker=BrokerView.of(self.link),
                 journal=JournalView.of(self.journal),
-                lines={name: LineView.of(line, self._slots[name]) for name, line in self.lines.items()},
+                lines={
+                    name: LineView.of(line, self._slots[name], self.link.sessions[name])
+                    for name, line in self.lines.items()
+                },
             )
         finally:
             if locked:
@@ -133,7 +131,8 @@ class Daemon:
 
         def score(line: Line) -> None:
             if places := waiting.pop(line, None):
-                outcome = line.judge([messages[place].payload for place in places], now)
+                payloads = [messages[place].payload for place in places]
+                outcome = line.judge(payloads, now, queued=messages[places[-1]].late)
                 topic = self.config.topic(line.name, "verdict")
                 for place, reply in zip(places, outcome.replies, strict=True):
                     replies[place].topic, replies[place].payload = topic, reply
@@ -142,13 +141,13 @@ class Daemon:
 
         with self._changing:
             for place, message in enumerate(messages):
-                if message.retained:  # replayed on subscribing, so it is old
+                if not message.line:  # a probe, or a retained message that was replayed
                     self._withdraw_if_ours(message)
-                elif line := self._readers.get(message.topic):
-                    waiting[line].append(place)
                 elif line := self._commanded.get(message.topic):
                     score(line)  # a command applies only to the readings after it
                     self._keep(line, operator_commands.answer(line, message.payload, self.journal, now), now)
+                elif line := self.lines.get(message.line):
+                    waiting[line].append(place)
             for line in list(waiting):
                 score(line)
         for outgoing in replies:
@@ -158,8 +157,14 @@ class Daemon:
     def _tick(self, now: Now) -> None:
         self._ticked_at = now.steady
         with self._changing:
+            for name, change, message in self.link.take_notices():
+                if line := self.lines.get(name):
+                    self._keep(
+                        line, line.report(Event(type="delivery", change=change, message=message), now), now
+                    )
             for line in self.lines.values():
-                self._keep(line, line.tick(now, self.link.queue.heard_until, self.link.connected), now)
+                session = self.link.sessions[line.name]
+                self._keep(line, line.tick(now, session.backlog.heard_until, session.connected), now)
             for line in islice(self._in_turn, min(MODELS_A_TICK, len(self.lines))):
                 for role, slot in self._slots[line.name].items():
                     if slot.refresh():
@@ -169,7 +174,7 @@ class Daemon:
             self._saved_at = now.steady
             self.journal.prune(now.wall)
             self.journal.commit()
-        self.link.tick(now.steady, any(line.alarms.silence.due(now.steady) for line in self.lines.values()))
+        self.link.tick(now.steady)
 
     def _store_and_publish(self) -> None:
         """Nothing leaves before the link's next write, so all of it is stored first."""
@@ -201,7 +206,7 @@ class Daemon:
             self._announce(line, event)
 
     def _announce(self, line: Line, event: Event) -> None:
-        level = "warning" if event.change in ("raised", "refused") else "info"
+        level = "warning" if event.change in WARNINGS else "info"
         about = {"line": line.name, "kind": event.kind, "by": event.by, "message": event.message}
         what, about = f"{event.type} {event.change}", {name: value for name, value in about.items() if value}
         if event.type == "command" and event.change != "obeyed":
@@ -231,7 +236,7 @@ class Daemon:
     def _withdraw_if_ours(self, message: Arrival) -> None:
         """The alarm of a line that is no longer ours would look current, unless another daemon has it now."""
         ours = msgspec.json.encode({"daemon": self.config.name})[:-1]
-        if message.topic in self._left_behind and message.payload.startswith(ours):
+        if message.retained and message.topic in self._left_behind and message.payload.startswith(ours):
             self._news.append(Outgoing(message.topic, retain=True))
 
     def _event_message(self, event: Event) -> Outgoing:
@@ -241,3 +246,10 @@ class Daemon:
     def _delivered(self, event_id: str) -> None:
         self.unpublished.pop(event_id, None)
         self.journal.mark_published(event_id)
+
+
+def _routes(config: Config) -> dict[str, Route]:
+    return {
+        name: Route((line.topic,), config.topic(name, "command"), int(line.max_megabytes * 1e6))
+        for name, line in config.lines.items()
+    }

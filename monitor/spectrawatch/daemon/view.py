@@ -14,6 +14,7 @@ from spectrawatch.line.counters import Histogram
 from spectrawatch.line.judge import Line
 from spectrawatch.model import Model
 from spectrawatch.model.verdict import Verdict
+from spectrawatch.mqtt.line_session import RISKS, LineSession
 from spectrawatch.mqtt.link import Link
 
 
@@ -73,6 +74,10 @@ class LineView(msgspec.Struct, frozen=True, kw_only=True):
     commands: Mapping[str, int]
     ratios: HistogramView
     latency: HistogramView
+    delay: float
+    """Seconds that its messages wait at the broker."""
+    risks: Mapping[str, bool]
+    """The ways in which the broker may fall short of the delivery promise, and whether it does."""
 
     @property
     def model(self) -> Model | None:
@@ -80,7 +85,7 @@ class LineView(msgspec.Struct, frozen=True, kw_only=True):
         return self.slots["live"].model
 
     @classmethod
-    def of(cls, line: Line, slots: Mapping[str, ModelSlot]) -> "LineView":
+    def of(cls, line: Line, slots: Mapping[str, ModelSlot], session: LineSession) -> "LineView":
         """Copy a line. Models, verdicts and events never change once made, so they are shared."""
         counters, stream, steady = line.counters, line.stream, time.monotonic()
         return cls(
@@ -112,17 +117,17 @@ class LineView(msgspec.Struct, frozen=True, kw_only=True):
             commands=dict(counters.commands),
             ratios=HistogramView.of(counters.ratios),
             latency=HistogramView.of(counters.latency),
+            delay=session.backlog.delay,
+            risks={risk: risk in session.risks for risk in RISKS},
         )
 
 
 class BrokerView(msgspec.Struct, frozen=True, kw_only=True):
-    """The session with the broker."""
+    """The link to the broker."""
 
     connected: bool
     connections: int
     refusals: Mapping[str, int]
-    delay: float
-    """Seconds that a message waits at the broker."""
     unconfirmed: int
 
     @classmethod
@@ -132,8 +137,7 @@ class BrokerView(msgspec.Struct, frozen=True, kw_only=True):
             connected=link.connected,
             connections=link.connections,
             refusals=dict(link.refusals.counts),
-            delay=link.queue.delay,
-            unconfirmed=len(link.outbox) if link.connected else 0,
+            unconfirmed=link.unconfirmed,
         )
 
 

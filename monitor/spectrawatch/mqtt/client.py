@@ -3,7 +3,7 @@
 import os
 import socket
 import ssl
-from typing import Any
+from typing import Any, NamedTuple
 
 import paho.mqtt.client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
@@ -12,23 +12,32 @@ from spectrawatch.errors import UserError
 from spectrawatch.mqtt.settings import BrokerSettings, TlsSettings
 
 
-def new_client(settings: BrokerSettings, session: str | None = None) -> mqtt.Client:
-    """With a `session`, the broker remembers the client, which acknowledges its messages itself.
+class Secrets(NamedTuple):
+    """The password and the certificates."""
 
-    Secrets are read anew for each client, so a renewed password or certificate needs no restart.
-    """
+    password: str | None
+    tls: ssl.SSLContext | None
+
+    @classmethod
+    def read(cls, settings: BrokerSettings) -> "Secrets":
+        """Read them from their files or the environment. Raises a UserError for one that is unusable."""
+        secure = settings.scheme == "mqtts"
+        return cls(_password(settings), _tls_context(settings.tls or TlsSettings()) if secure else None)
+
+
+def new_client(settings: BrokerSettings, secrets: Secrets, client_id: str, keep: bool = False) -> mqtt.Client:
+    """A client that is not yet connected. With `keep`, an MQTT 3.1.1 broker keeps its session."""
     client = mqtt.Client(
         CallbackAPIVersion.VERSION2,
-        session or f"spectrawatch-{os.urandom(5).hex()}",
-        clean_session=None if settings.mqtt5 else session is None,
+        client_id,
+        clean_session=None if settings.mqtt5 else not keep,
         protocol=mqtt.MQTTv5 if settings.mqtt5 else mqtt.MQTTv311,
         reconnect_on_failure=False,
-        manual_ack=session is not None,
     )
     if settings.username:
-        client.username_pw_set(settings.username, _password(settings))
-    if settings.scheme == "mqtts":
-        client.tls_set_context(_tls_context(settings.tls or TlsSettings()))
+        client.username_pw_set(settings.username, secrets.password)
+    if secrets.tls:
+        client.tls_set_context(secrets.tls)
     client.on_socket_open = _send_at_once
     return client
 
@@ -56,6 +65,10 @@ def _tls_context(tls: TlsSettings) -> ssl.SSLContext:
         context = ssl.create_default_context(cafile=tls.ca)
     except OSError as error:
         raise UserError(f"cannot load the CA certificate {tls.ca}: {error.strerror}") from None
+    if tls.ca:
+        # From Python 3.13 the default also demands extensions that a CA made by Mosquitto's recipe lacks.
+        # The chain, the dates and the host name are still verified.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     try:
         if tls.certificate:
             # The empty passphrase keeps OpenSSL from prompting for one.

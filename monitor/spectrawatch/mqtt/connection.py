@@ -1,11 +1,11 @@
-"""A connection to the broker that is made again whenever it ends."""
+"""Network connections to the broker, all served by one selector."""
 
 import random
-import select
-import socket
+import selectors
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import count
 from typing import Any
 
 import paho.mqtt.client as mqtt
@@ -14,93 +14,225 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from spectrawatch.base.log import Log
-from spectrawatch.errors import UserError
-from spectrawatch.mqtt.client import new_client
-from spectrawatch.mqtt.outbox import WINDOW
+from spectrawatch.mqtt.client import Secrets, new_client
+from spectrawatch.mqtt.refusals import Refusals
 from spectrawatch.mqtt.settings import BrokerSettings
+from spectrawatch.mqtt.wire import PING_RESPONSE, Arrival, Wire
 
+# Messages that may await an acknowledgement at once, in either direction.
+WINDOW = 256
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.1, 10.0
-SHORT_SECONDS, SUSPICIOUS_DROPS = 5.0, 5
-CORK = getattr(socket, "TCP_CORK", None)
+LOGIN_SECONDS = 10.0
+# One read takes at most this much. Lines share it, since each may hold a read's messages while it waits.
+READ_BYTES, LEAST_READ_BYTES = 1_000_000, 65_536
+# Enough for any message that is not a reading.
+SMALL_PAYLOAD = 65_536
+BLOCKED_WRITE_SECONDS = 0.002
+LOST = "the connection was lost"
+
+
+class Retry:
+    """When to try again: soon at first, then at doubling intervals."""
+
+    def __init__(self) -> None:
+        self.at, self._seconds = 0.0, FIRST_RETRY_SECONDS
+
+    def plan(self, made_progress: bool) -> None:
+        """Plan the next attempt after a failure."""
+        if made_progress:
+            self._seconds = FIRST_RETRY_SECONDS
+        self.at = time.monotonic() + self._seconds * random.uniform(0.5, 1)
+        self._seconds = min(2 * self._seconds, LONGEST_RETRY_SECONDS)
+
+
+class Network:
+    """What the connections of one daemon share."""
+
+    def __init__(self, settings: BrokerSettings, log: Log) -> None:
+        self.settings, self.log, self.refusals = settings, log, Refusals(log)
+        self.secrets = Secrets.read(settings)
+        self.selector = selectors.DefaultSelector()
+        self.open: dict[int, Connection] = {}
+        self.unwritten: set[Connection] = set()
+        self.serials = count(1)
+        self.connections = 0
+        self.polled_at = time.monotonic()
+        self.buffer = self._whole_buffer = memoryview(bytearray(READ_BYTES))
+
+    def share_reads(self, lines: int) -> None:
+        """Size the reads for this many lines."""
+        self.buffer = self._whole_buffer[: max(READ_BYTES // lines, LEAST_READ_BYTES)]
+
+    def poll(self, seconds: float) -> None:
+        """Wait up to `seconds`, and call the owner of each connection that has something to read."""
+        self.polled_at = time.monotonic()
+        if not self.open:
+            time.sleep(seconds)  # on Windows, a selector cannot wait for nothing
+            return
+        for key, _ in self.selector.select(
+            min(seconds, BLOCKED_WRITE_SECONDS) if self.unwritten else seconds
+        ):
+            key.data()
+
+    def acknowledge(self, packet: int) -> None:
+        """Acknowledge an arrival. If its connection has ended, the broker sends it again instead."""
+        if connection := self.open.get(packet >> 16):
+            connection.wire.acknowledge(packet)
+            self.unwritten.add(connection)
+
+    def flush(self) -> None:
+        """Write what the connections have queued."""
+        for connection in list(self.unwritten):
+            connection.flush()
 
 
 class Connection:
-    """Holds paho's client and its socket. Setting `cause` asks for the connection to be dropped."""
+    """One connection, from the login to its end. Once `cause` is set, its owner must `close` it.
 
-    def __init__(self, settings: BrokerSettings, name: str, log: Log) -> None:
-        self.connected = False
-        self.connected_at = 0.0
+    With `keep`, the broker keeps its session. `on_readable` must call `read`, or `pause`.
+    `will` is the topic, payload, QoS and retain flag of the last will.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        client_id: str,
+        on_readable: Callable[[], None],
+        keep: bool = False,
+        will: tuple[str, bytes, int, bool] | None = None,
+        largest_payload: int = SMALL_PAYLOAD,
+    ) -> None:
+        """Raises OSError if the broker cannot be reached."""
+        settings = network.settings
+        self.accepted = self.resumed = False
         self.cause = ""
-        self.client = new_client(settings, name)
-        self._settings, self._name, self._log = settings, name, log
-        self._retry_at, self._retry_seconds = 0.0, FIRST_RETRY_SECONDS
-        self._short_lives = 0
+        self.refusal: str | None = None
+        self.limits: object = None
+        self.answers: list[tuple[str, ReasonCode]] = []
+        self._network, self._on_readable, self._serial = network, on_readable, next(network.serials)
+        self._asked: dict[int, str] = {}
+        self._paused = self._heard = False
+        client = self._client = new_client(settings, network.secrets, client_id, keep)
+        client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
+        client.on_subscribe = self._on_subscribe
+        if will:
+            client.will_set(*will)
+        # paho has no public way to wrap its socket. Its own WebSocket support uses this method.
+        create: Any = client._create_socket
+        client._create_socket = lambda: Wire(create(), settings.mqtt5, self._serial, largest_payload)  # type: ignore[method-assign, assignment, return-value]
+        client.connect(*settings.address, settings.keepalive_seconds, **_session_options(settings, keep))
+        self.wire: Wire = client.socket()  # type: ignore[assignment]
+        self.opened_at = self.active_at = time.monotonic()
+        network.selector.register(self.wire, selectors.EVENT_READ, on_readable)
+        network.open[self._serial] = self
+        self.flush()
 
-    def wait_or_connect(self, seconds: float, prepare: Callable[[mqtt.Client], None]) -> None:
-        """Connect if a retry is due, with a client that `prepare` sets up. Otherwise wait up to `seconds`."""
-        if (left := self._retry_at - time.monotonic()) > 0:
-            time.sleep(min(seconds, left))
-            return
-        session: dict[str, Any] = {}
-        if self._settings.mqtt5:
-            properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-            properties.SessionExpiryInterval = round(self._settings.session_days * 86_400)
-            properties.ReceiveMaximum = WINDOW
-            session = {"clean_start": False, "properties": properties}
+    def read(self) -> list[Arrival]:
+        """The messages that have arrived. The answers to subscriptions go to `answers`."""
+        self.active_at, self._heard = time.monotonic(), True
+        arrivals = []
         try:
-            # A new client each time: an acknowledgement left over in the last could settle another message.
-            client = self.client = new_client(self._settings, self._name)
-            client.on_disconnect = self._on_disconnect
-            # With this set, paho queues what it sends until `flush`.
-            client.on_socket_register_write = lambda *_: None
-            prepare(client)
-            client.connect(*self._settings.address, self._settings.keepalive_seconds, **session)
-        except (OSError, UserError) as error:
-            self.cause = str(error)
-            self.drop(was_useful=False)
+            arrivals = self.wire.read(self._network.buffer, self.active_at)
+            self._feed_paho()
+        except (EOFError, ConnectionError):
+            self.cause = self.cause or LOST
+        except OSError as error:
+            self.cause = self.cause or str(error)
+        except Exception as error:  # a malformed packet
+            self._network.log.throttled("error", "fault on the connection", "", exc_info=error)
+            self.cause = repr(error)
+        return arrivals
 
-    def readable(self, seconds: float) -> bool:
-        """Wait up to `seconds` for something to read, or for room to write what is queued."""
-        connection: Any = self.client.socket()
-        writers = [connection] if self.client.want_write() else []
-        decrypted = hasattr(connection, "pending") and connection.pending()
-        return bool(decrypted or select.select([connection], writers, [], seconds)[0])
+    def pause(self, paused: bool) -> None:
+        """Stop or resume reading. Meanwhile, further messages stay with the broker."""
+        if paused and not self._paused:
+            self._network.selector.unregister(self.wire)
+        elif self._paused and not paused:
+            self._network.selector.register(self.wire, selectors.EVENT_READ, self._on_readable)
+            self.active_at = time.monotonic()
+        self._paused = paused
 
-    def flush(self, several: bool) -> None:
-        """Write what is queued. paho sends each packet by itself, so `several` are corked into one."""
-        connection: Any = self.client.socket()
-        if connection and self.client.want_write():
-            cork = CORK if several else None
-            if cork:
-                connection.setsockopt(socket.IPPROTO_TCP, cork, 1)
-            self.client.loop_write()
-            if cork and self.client.socket():
-                connection.setsockopt(socket.IPPROTO_TCP, cork, 0)
+    def subscribe(self, topic: str) -> None:
+        """Ask for a topic at QoS 1."""
+        self._asked[self._client.subscribe(topic, 1)[1] or 0] = topic
+        self._network.unwritten.add(self)
 
-    def drop(self, was_useful: bool) -> None:
-        """Close the socket, log the cause and plan the next attempt, which is soon if `was_useful`."""
-        if connection := self.client.socket():
-            with suppress(OSError):
-                self.client.loop_write()
-            connection.close()
-        cause, self.cause = self.cause or "the connection was lost", ""
-        now = time.monotonic()
-        if self.connected:
-            self._log.write("warning", "disconnected from the broker", cause=cause)
-            self._short_lives = self._short_lives + 1 if now - self.connected_at < SHORT_SECONDS else 0
-            if self._short_lives >= SUSPICIOUS_DROPS:
-                doubt = f"does another client use the name {self._name}? Two of one name lose readings"
-                self._log.throttled("error", "dropped again and again", "", doubt=doubt)
-            if now - self.connected_at > 1 or was_useful:
-                self._retry_seconds = FIRST_RETRY_SECONDS
+    def unsubscribe(self, topic: str) -> None:
+        """Leave a topic."""
+        self._client.unsubscribe(topic)
+        self._network.unwritten.add(self)
+
+    def publish(self, topic: bytes, payload: bytes, number: int = 0, retain: bool = False) -> None:
+        """Queue a message: at QoS 1 with this packet number, or at QoS 0 if the number is 0."""
+        self.wire.publish(topic, payload, number, retain)
+        self._network.unwritten.add(self)
+
+    def flush(self) -> None:
+        """Write as much as the socket takes."""
+        self.active_at = time.monotonic()
+        try:
+            self.wire.flush()
+        except OSError:
+            self.cause = self.cause or LOST
+        if self.cause or not self.wire.unwritten:
+            self._network.unwritten.discard(self)
         else:
-            self._log.throttled("error", "cannot connect", cause, broker=self._settings.url, cause=cause)
-        self.connected = False
-        self.client = mqtt.Client(self.client.callback_api_version)
-        self._retry_at = now + self._retry_seconds * random.uniform(0.5, 1)
-        self._retry_seconds = min(2 * self._retry_seconds, LONGEST_RETRY_SECONDS)
+            self._network.unwritten.add(self)
+
+    def tick(self, now: float) -> None:
+        """Send keep-alives, and notice a broker that does not answer."""
+        if not self.accepted:
+            if self._network.polled_at - self.opened_at >= LOGIN_SECONDS:
+                self.cause = self.cause or "the broker does not answer the login"
+            return
+        # The answer to a ping may wait behind a backlog, so anything from the broker counts as one.
+        if self._heard or self._paused:
+            self._heard = False
+            self.wire.for_paho += PING_RESPONSE
+            self._feed_paho()
+        self._client.loop_misc()
+        if self.wire.unwritten:
+            self.flush()
+
+    def close(self) -> None:
+        """Close the socket. Unless there is a `cause`, say so first, so that the broker drops the will."""
+        if self.accepted and not self.cause:
+            self._client.disconnect()
+        with suppress(OSError):
+            self.wire.flush()
+        self.pause(True)
+        self.wire.close_socket()
+        del self._network.open[self._serial]
+        self._network.unwritten.discard(self)
+
+    def _feed_paho(self) -> None:
+        while self.wire.for_paho and not self.cause:
+            if self._client.loop_read():
+                self.cause = self.cause or LOST
+
+    def _on_connect(
+        self, _client: object, _userdata: object, flags: mqtt.ConnectFlags, reason: ReasonCode, limits: object
+    ) -> None:
+        self.accepted, self.resumed, self.limits = not reason.is_failure, flags.session_present, limits
+        if reason.is_failure:
+            self.cause = self.refusal = str(reason)
+
+    def _on_subscribe(
+        self, _client: object, _userdata: object, mid: int, reasons: list[ReasonCode], _more: object
+    ) -> None:
+        self.answers.append((self._asked.pop(mid), reasons[0]))
 
     def _on_disconnect(
         self, _client: object, _userdata: object, _flags: object, reason: ReasonCode, _more: object
     ) -> None:
-        self.cause = self.cause or str(reason).replace("Unspecified error", "the connection was lost")
+        self.cause = self.cause or str(reason).replace("Unspecified error", LOST)
+
+
+def _session_options(settings: BrokerSettings, keep: bool) -> dict[str, Any]:
+    if not settings.mqtt5:
+        return {}
+    properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+    properties.ReceiveMaximum = WINDOW
+    if keep:
+        properties.SessionExpiryInterval = settings.session_seconds
+    return {"clean_start": not keep, "properties": properties}

@@ -1,199 +1,145 @@
-"""The daemon's session with its broker, driven from one thread by `poll`."""
+"""The daemon's link to its broker, driven from one thread by `poll`."""
 
 import time
-from collections import Counter
-from collections.abc import Callable
-
-import paho.mqtt.client as mqtt
-from paho.mqtt.reasoncodes import ReasonCode
+from collections.abc import Callable, Mapping
+from pathlib import Path
 
 from spectrawatch.base.log import Log
-from spectrawatch.mqtt.backlog import Backlog
-from spectrawatch.mqtt.connection import Connection
-from spectrawatch.mqtt.inbox import BATCH_MESSAGES, Arrival, Inbox
-from spectrawatch.mqtt.outbox import WINDOW, Failures, Outbox, Outgoing
-from spectrawatch.mqtt.refusals import Refusals
+from spectrawatch.mqtt.backlog import Probes
+from spectrawatch.mqtt.connection import Network
+from spectrawatch.mqtt.inbox import Inbox
+from spectrawatch.mqtt.line_session import LineSession
+from spectrawatch.mqtt.names import Names
+from spectrawatch.mqtt.outbox import Outgoing
+from spectrawatch.mqtt.publisher import Publisher
+from spectrawatch.mqtt.session import Route, Shared
+from spectrawatch.mqtt.session_record import SessionRecord
+from spectrawatch.mqtt.sessions import Notice, Sessions
 from spectrawatch.mqtt.settings import BrokerSettings
-from spectrawatch.mqtt.subscriptions import Subscriptions
+from spectrawatch.mqtt.wire import Arrival
 
-# Waking for each message costs more than scoring it. With this many lines, reads lie a little apart.
-MANY_LINES, GATHER_SECONDS, BEHIND_SECONDS = 20, 0.003, 0.1
-# Beyond this much waiting to be published, further readings are left with the broker.
-OUTBOX_BYTES = 8_000_000
-RETRY_REFUSED_SECONDS = 30.0
-SETTLED_SECONDS = 300.0
+# With this many lines reads are gathered, unless a line's messages wait this long at the broker.
+MANY_LINES, GATHER_BELOW_SECONDS = 20, 0.1
 STOP_SECONDS = 3.0
 
 
 class Link:
-    """`receive` gets messages in order, and must `send` an `Outgoing` that acknowledges each.
+    """`receive` gets each line's messages in order, and must `send` an `Outgoing` that acknowledges each.
 
     `greet` is called whenever all that the broker should hold has to be published again.
-    The daemon can do without the `optional` topics.
+    `poll` raises a UserError if another daemon has this one's name.
     """
 
     def __init__(
         self,
         settings: BrokerSettings,
-        name: str,
-        prefix: str,
-        topics: list[str],
-        optional: set[str],
-        lines: int,
+        names: Names,
+        state_dir: Path,
         log: Log,
         receive: Callable[[list[Arrival]], None],
         greet: Callable[[], None],
     ) -> None:
-        self.connections = 0
-        self.queue = Backlog(time.monotonic())
-        self._settings, self._log, self._receive, self._greet = settings, log, receive, greet
-        self._status, self._probe = f"{prefix}/{name}/status", f"{prefix}/{name}/probe"
-        self.refusals = Refusals(log, {*optional, self._probe})
-        self._subscriptions = Subscriptions([*topics, *optional, self._probe], self.refusals)
-        self._inbox = Inbox(self._hand_over, GATHER_SECONDS if lines >= MANY_LINES else 0)
-        self._connection = Connection(settings, name, log)
-        self._failures: Failures = Counter()
-        self._greeted_at, self._progress = 0.0, (0, 0.0)
-        self._prepare(self._connection.client)
+        network = self._network = Network(settings, log)
+        self.refusals = network.refusals
+        self._inbox = Inbox(receive)
+        self._publisher = Publisher(network, names, receive, greet)
+        self._probes = Probes(names.probe)
+        record = SessionRecord(state_dir / "sessions.json", names.daemon, log)
+        self._sessions = Sessions(Shared(network, self._probes, self._inbox.add), names, record)
+        self._settled = False
 
     @property
     def connected(self) -> bool:
-        """Whether the broker has accepted the present connection."""
-        return self._connection.connected
+        """Whether the daemon can publish."""
+        return self._publisher.outbox is not None
 
     @property
     def subscribed(self) -> bool:
-        """Whether the broker has answered every subscription."""
-        return self._subscriptions.answered
+        """Whether the broker has answered every line's subscriptions."""
+        return all(session.subscribed for session in self.sessions.values())
+
+    @property
+    def sessions(self) -> Mapping[str, LineSession]:
+        """Each line's session."""
+        return self._sessions.lines
+
+    @property
+    def connections(self) -> int:
+        """How often the daemon has connected, or a line has had to connect again by itself."""
+        return self._network.connections
+
+    @property
+    def unconfirmed(self) -> int:
+        """The number of messages that the broker has yet to confirm."""
+        return len(self._publisher.outbox or ())
+
+    def use_lines(self, routes: Mapping[str, Route]) -> None:
+        """Serve these lines from now on. No queued reading is lost to a changed topic or a renamed line."""
+        self._network.share_reads(len(routes))
+        self._sessions.use(routes)
+        self._settled = False
+
+    def watch(self, topics: set[str]) -> None:
+        """Also receive the retained messages of these topics, if the broker allows it."""
+        self._publisher.watched = topics
+
+    def take_notices(self) -> list[Notice]:
+        """What has happened to the lines' delivery since the last call."""
+        notices, self._sessions.notices = self._sessions.notices, []
+        return notices
 
     def send(self, message: Outgoing) -> None:
         """Queue a message. It is lost with the connection, when the broker sends its reading again."""
-        if self._connection.connected:
-            self.outbox.add(message)
+        if (outbox := self._publisher.outbox) is not None:
+            outbox.add(message)
 
     def poll(self, seconds: float) -> None:
-        """Wait up to `seconds` for messages, hand them over, and write what there is to write."""
-        connection, began = self._connection, time.monotonic()
-        if connection.client.socket() is None:
-            self.queue.idle(began)
-            connection.wait_or_connect(seconds, self._prepare)
-            return
-        try:
-            self._inbox.gather(began)
-            if connection.readable(seconds):
-                self._read()
-            else:
-                self.queue.idle(began)
-            self.outbox.pump()
-            connection.flush(several=len(self.outbox) > 2)
-        except Exception as error:  # paho raises on packets that it does not expect
-            self._log.throttled("error", "fault on the connection", "", exc_info=error)
-            connection.cause = repr(error)
-        if connection.cause or connection.client.socket() is None:
-            self._drop()
-
-    def tick(self, now: float, silence_due: bool) -> None:
-        """Send keep-alives and probes, and reconnect if the broker stops confirming."""
-        connection, client = self._connection, self._connection.client
-        if client.socket() is None:
-            return
-        client.loop_misc()
-        if self.subscribed and (probe := self.queue.next_probe(now, silence_due)):
-            self.send(Outgoing(self._probe, probe))
-        if self.connected and self.refusals.problems() and now - self._greeted_at >= RETRY_REFUSED_SECONDS:
-            self._subscribe_and_greet()
-        if self.connected and now - connection.connected_at >= SETTLED_SECONDS:
-            self._failures.clear()
-        if not self.outbox or self.outbox.confirmations != self._progress[0]:
-            self._progress = self.outbox.confirmations, now
-        if self.queue.heard_until - self._progress[1] >= 2 * self._settings.keepalive_seconds:
-            connection.cause = "the broker has stopped confirming messages"
-        elif not self._inbox.taking and not self.outbox and not client.want_write():
-            connection.cause = "reconnecting to fetch the rest of the backlog"
-            client.disconnect()
-        if connection.cause:
-            self._drop()
+        """Wait up to `seconds` for messages, hand over a batch, and write what there is to write."""
+        publisher, inbox, now = self._publisher, self._inbox, time.monotonic()
+        outbox = publisher.outbox
+        taking = outbox is not None and not outbox.full and not publisher.stopping
+        if taking and inbox.ready:
+            seconds = 0
         else:
-            self.poll(0)
+            inbox.gather(now)
+        self._network.poll(max(min(seconds, publisher.due_at - now), 0))
+        publisher.step(now)
+        if (outbox := publisher.outbox) is None:
+            # Their verdicts are lost, so the lines' unacknowledged readings must be sent again.
+            self._sessions.close()
+            self._settled = False
+        else:
+            if not self._settled and not publisher.stopping:
+                self._sessions.connect(publisher.allowed)
+                self._settled = self._sessions.settled
+            if taking:
+                inbox.hand_over()
+            if self._probes.wanted:
+                outbox.add(Outgoing(self._probes.topic, self._probes.make(time.monotonic()), optional=True))
+            outbox.pump()
+        self._network.flush()
+
+    def tick(self, now: float) -> None:
+        """Send keep-alives and probes, reconnect what has ended, and publish what was sent meanwhile."""
+        self._publisher.tick(now)
+        self._sessions.tick(now)
+        self._settled = self._sessions.settled
+        backlogs = [session.backlog for session in self.sessions.values()]
+        if not self.connected:
+            for backlog in backlogs:
+                backlog.unreachable(self._publisher.unreachable_until)
+        # Never while behind: a broker that allows few messages in flight would be held back.
+        self._inbox.gathers = len(backlogs) >= MANY_LINES and not any(
+            backlog.catching_up or backlog.delay >= GATHER_BELOW_SECONDS for backlog in backlogs
+        )
+        self.poll(0)
 
     def close(self) -> None:
         """Take no more readings, finish those in hand, and disconnect."""
-        self._inbox.taking = False
-        self.send(Outgoing(self._status, b"offline", retain=True))
+        self._publisher.stop()
         deadline = time.monotonic() + STOP_SECONDS
-        while self.connected and self.outbox and time.monotonic() < deadline:
+        while (self.unconfirmed or self._network.unwritten) and time.monotonic() < deadline:
             self.poll(0.01)
-        # Without a DISCONNECT packet, the broker publishes the last will instead.
-        if self.connected and not self.outbox:
-            self._connection.client.disconnect()
-            self._connection.flush(several=False)
-
-    def _prepare(self, client: mqtt.Client) -> None:
-        self.outbox = Outbox(client, self._failures, self.refusals.current["publish"], self.refusals.publish)
-        client.will_set(self._status, b"offline", 1, retain=True)
-        client.on_connect, client.on_message = self._on_connect, self._on_message
-
-    def _drop(self) -> None:
-        if self.connected:
-            self.outbox.count_failure()
-        self._connection.drop(was_useful=bool(self.outbox.confirmations))
-        self._inbox.clear()
-        self._subscriptions.reset()
-
-    def _read(self) -> None:
-        inbox, client = self._inbox, self._connection.client
-        first, seen, began = inbox.arrivals, -1, time.monotonic()
-        while seen != inbox.arrivals + self.outbox.confirmations and inbox.arrivals - first < BATCH_MESSAGES:
-            seen = inbox.arrivals + self.outbox.confirmations
-            client.loop_read()
-        # Never while behind: a broker that allows few messages in flight would be held back.
-        if inbox.arrivals - first < BATCH_MESSAGES // 4 and self.queue.delay < BEHIND_SECONDS:
-            inbox.gather_from(began)
-        if client.socket():
-            inbox.hand_over()
-
-    def _hand_over(self, messages: list[Arrival]) -> None:
-        self._receive(messages)
-        self.queue.last_arrival = time.monotonic()
-        # A broker may send its whole queue at once, with our confirmations behind it, so we must read on.
-        if self.outbox.waiting_bytes > OUTBOX_BYTES:
-            self._inbox.taking = False
-
-    def _on_message(self, client: mqtt.Client, _userdata: object, message: mqtt.MQTTMessage) -> None:
-        inbox = self._inbox
-        inbox.arrivals += 1
-        if not inbox.taking:
-            self.queue.last_arrival = message.timestamp
-            return
-        if (topic := message.topic) == self._probe:
-            inbox.hand_over()
-            self.queue.returned(bytes(message.payload), time.monotonic())
-        elif topic not in self._subscriptions:
-            # The session remembers topics that the configuration has since dropped.
-            self._log.throttled("info", "leaving a topic that no line reads", "", topic=topic)
-            client.unsubscribe(topic)
-        packet = message.mid if message.qos else 0
-        inbox.add(Arrival(topic, bytes(message.payload), packet, message.retain, message.timestamp))
-
-    def _on_connect(
-        self, _client: object, _userdata: object, flags: mqtt.ConnectFlags, reason: ReasonCode, limits: object
-    ) -> None:
-        connection = self._connection
-        self.refusals.note("login", self._settings.url, str(reason) if reason.is_failure else None)
-        if reason.is_failure:
-            connection.cause = str(reason)
-            return
-        self.outbox.window = min(getattr(limits, "ReceiveMaximum", WINDOW), WINDOW)
-        self.outbox.largest_packet = getattr(limits, "MaximumPacketSize", self.outbox.largest_packet)
-        connection.connected = self._inbox.taking = True
-        self.connections += 1
-        connection.connected_at = self.queue.last_arrival = time.monotonic()
-        self._progress = 0, connection.connected_at
-        self._log.info("connected", broker=self._settings.url, session_resumed=flags.session_present)
-        self._subscribe_and_greet()
-
-    def _subscribe_and_greet(self) -> None:
-        self._greeted_at = time.monotonic()
-        self._subscriptions.ask(self._connection.client)
-        self._greet()
-        self.send(Outgoing(self._status, b"online", retain=True))
+        self._sessions.save()
+        self._sessions.close()
+        self._publisher.close()

@@ -1,120 +1,200 @@
 """What one connection has to publish. A reading is acknowledged only once the broker has its verdict."""
 
+import time
 from collections import Counter, deque
 from collections.abc import Callable
+from contextlib import suppress
+from itertools import chain, cycle
 
 import msgspec
-import paho.mqtt.client as mqtt
+from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.reasoncodes import ReasonCode
 
-# Messages that may await the broker's acknowledgement at once, unless it allows fewer.
-WINDOW = 256
+from spectrawatch.mqtt.connection import WINDOW, Connection, Network, Retry
+
 # A message that has ended this many connections is given up; sooner, if its topic is refused already.
 MOST_FAILURES, MOST_FAILURES_IF_REFUSED = 5, 2
-# What a waiting message costs in memory, and a packet on the wire, besides topic and payload.
-OUTGOING_BYTES, HEADER_BYTES = 150, 10
+# What a packet costs on the wire, besides topic and payload.
+HEADER_BYTES = 10
+# With this much in the outbox, further readings are left with the broker.
+FULL_MESSAGES, FULL_BYTES = 2 * WINDOW, 8_000_000
+FIRST_FAILURE_CODE, QUOTA_EXCEEDED = 0x80, 0x97
+# paho numbers its subscriptions from 1.
+NUMBERS = range(0x8000, 0x10000)
 
 Failures = Counter[tuple[str, int]]
 
 
 class Outgoing(msgspec.Struct, gc=False):
-    """A message to publish (unless `topic` is empty), and the packet to acknowledge after it (unless 0)."""
+    """A message to publish (unless `topic` is empty), and the packet to acknowledge after it (unless 0).
+
+    The refusal of an `optional` message is no lasting problem.
+    """
 
     topic: str
     payload: bytes = b""
     acknowledges: int = 0
     retain: bool = False
     on_delivery: Callable[[], None] | None = None
+    optional: bool = False
     settled: bool = False
 
     @property
     def key(self) -> tuple[str, int]:
         """The same on the next connection, since a packet that is sent again keeps its number."""
-        return self.topic, self.acknowledges or hash(self.payload)
+        return self.topic, self.acknowledges & 0xFFFF or hash(self.payload)
+
+
+class Allowed(msgspec.Struct, frozen=True):
+    """What the broker lets a client publish."""
+
+    qos: int = 1
+    retain: bool = True
 
 
 class Outbox:
     """Publishes messages and acknowledges their packets, both in the order given.
 
-    `report` gets a topic and why the broker refused it, or None when a topic in `refused` works again.
+    `failures` outlives the connection, and counts how many connections ended on each message.
     """
 
     def __init__(
-        self,
-        client: mqtt.Client,
-        failures: Failures,
-        refused: dict[str, str],
-        report: Callable[[str, str | None], None],
+        self, network: Network, connection: Connection, allowed: Allowed, failures: Failures
     ) -> None:
-        self.window, self.largest_packet = WINDOW, 2**28
-        self.waiting_bytes = self.confirmations = 0
-        self._client, self._failures, self._refused, self._report = client, failures, refused, report
+        self.confirmations = 0
+        self._network, self._connection, self._allowed = network, connection, allowed
+        self._failures, self._refused = failures, network.refusals.current["publish"]
+        self._window = min(getattr(connection.limits, "ReceiveMaximum", WINDOW), WINDOW)
+        self._largest_packet = getattr(connection.limits, "MaximumPacketSize", 2**28)
         self._waiting: deque[Outgoing] = deque()
         self._sent: deque[Outgoing] = deque()
         self._unconfirmed: dict[int, Outgoing] = {}
+        self._over_quota: deque[Outgoing] = deque()
+        self._retry = Retry()
+        self._numbers = chain.from_iterable(cycle([NUMBERS]))
+        self._bytes = 0
         self._suspect: Outgoing | None = None
-        client.max_inflight_messages_set(0)
-        client.on_publish = self._confirm
+        self._first_postponed: Outgoing | None = None
 
     def __len__(self) -> int:
         return len(self._waiting) + len(self._sent)
 
+    @property
+    def full(self) -> bool:
+        """Whether to take no more readings for now."""
+        return len(self) >= FULL_MESSAGES or self._bytes >= FULL_BYTES or bool(self._over_quota)
+
+    @property
+    def retry_at(self) -> float:
+        """When messages that were over the broker's quota are sent again, if nothing else is awaited."""
+        return self._retry.at if self._over_quota and not self._unconfirmed else float("inf")
+
     def add(self, message: Outgoing) -> None:
         """Queue a message."""
         self._waiting.append(message)
-        self.waiting_bytes += len(message.payload) + OUTGOING_BYTES
+        self._bytes += len(message.payload)
+
+    def take_confirmations(self) -> None:
+        """Settle the messages that the broker has answered."""
+        if confirmed := self._connection.wire.confirmed:
+            for number, reason in confirmed:
+                self._confirm(number, reason)
+            confirmed.clear()
 
     def pump(self) -> None:
         """Publish as much as the window allows, and acknowledge what is settled."""
+        self.take_confirmations()
+        if self._over_quota and time.monotonic() >= self.retry_at:
+            self._send_again()
         waiting, sent, unconfirmed = self._waiting, self._sent, self._unconfirmed
-        while waiting and len(unconfirmed) < self.window and not self._suspect:
+        while waiting and len(unconfirmed) < self._window and not self._suspect and not self._over_quota:
             message = waiting[0]
             failures = self._failures[message.key] if self._failures else 0
             # A message that may have ended a connection is sent alone, so that no other is counted with it.
             if failures and unconfirmed:
                 break
             sent.append(waiting.popleft())
-            self.waiting_bytes -= len(message.payload) + OUTGOING_BYTES
             if not message.topic:
                 message.settled = True
             elif failures >= (MOST_FAILURES_IF_REFUSED if message.topic in self._refused else MOST_FAILURES):
                 self._give_up(message, f"the connection ended {failures} times on this message")
-            elif len(message.payload) + len(message.topic.encode()) + HEADER_BYTES > self.largest_packet:
-                self._give_up(message, f"it is larger than the broker's limit of {self.largest_packet} bytes")
             else:
-                unconfirmed[self._client.publish(message.topic, message.payload, 1, message.retain).mid] = (
-                    message
-                )
-                self._suspect = message if failures else None
+                self._publish(message)
+                self._suspect = message if failures and not message.settled else None
         while sent and sent[0].settled:
-            if packet := sent.popleft().acknowledges:
-                self._client.ack(packet, 1)
+            message = sent.popleft()
+            self._bytes -= len(message.payload)
+            if message.acknowledges:
+                self._network.acknowledge(message.acknowledges)
 
     def count_failure(self) -> None:
         """The connection has ended: count that against the oldest message that was never confirmed."""
         if oldest := next(iter(self._unconfirmed.values()), None):
             self._failures[oldest.key] += 1
 
-    def _give_up(self, message: Outgoing, why: str) -> None:
-        # Its reading is acknowledged all the same: held back, it would stall every line of the session.
-        message.settled = True
-        if message.acknowledges:
-            self._failures.pop(message.key, None)
-        self._report(message.topic, why)
+    def _publish(self, message: Outgoing) -> None:
+        topic, retain = message.topic.encode(), message.retain and self._allowed.retain
+        if len(message.payload) + len(topic) + HEADER_BYTES > self._largest_packet:
+            self._give_up(message, f"it is larger than the broker's limit of {self._largest_packet} bytes")
+        elif self._allowed.qos:
+            number = next(self._numbers)
+            self._unconfirmed[number] = message
+            self._connection.publish(topic, message.payload, number, retain)
+        elif len(self._connection.wire.unwritten) < FULL_BYTES:
+            self._connection.publish(topic, message.payload, 0, retain)
+            self._deliver(message)
+        else:
+            self._postpone(message)
 
-    def _confirm(
-        self, _client: object, _userdata: object, mid: int, reason: ReasonCode, _more: object
-    ) -> None:
-        message = self._unconfirmed.pop(mid)
-        message.settled = True
+    def _confirm(self, number: int, reason: int) -> None:
+        if not (message := self._unconfirmed.pop(number, None)):
+            return
         self.confirmations += 1
         if message is self._suspect:
             self._suspect = None
-            del self._failures[message.key]
-        if reason.is_failure:
-            self._give_up(message, str(reason))
-            return
+            self._failures.pop(message.key, None)
+        if reason < FIRST_FAILURE_CODE:
+            self._deliver(message)
+        elif reason == QUOTA_EXCEEDED:
+            self._network.refusals.note("publish", message.topic, "Quota exceeded", not message.optional)
+            self._postpone(message)
+        else:
+            self._give_up(message, _reason_name(reason))
+
+    def _deliver(self, message: Outgoing) -> None:
+        message.settled = True
         if message.topic in self._refused:
-            self._report(message.topic, None)
+            self._network.refusals.note("publish", message.topic, None)
         if message.on_delivery:
             message.on_delivery()
+
+    def _postpone(self, message: Outgoing) -> None:
+        if not self._over_quota:
+            self._retry.plan(made_progress=message is not self._first_postponed)
+            self._first_postponed = message
+        self._over_quota.append(message)
+
+    def _send_again(self) -> None:
+        messages, self._over_quota = self._over_quota, deque()
+        # A later state may have been accepted meanwhile, and must not be replaced by an earlier one.
+        latest = {message.topic: message.payload for message in self._sent if message.retain}
+        for message in messages:
+            if message.retain:
+                self._bytes += len(latest[message.topic]) - len(message.payload)
+                message.payload = latest[message.topic]
+            self._publish(message)
+
+    def _give_up(self, message: Outgoing, why: str) -> None:
+        # Its reading is acknowledged all the same: held back, it would stall every line.
+        message.settled = True
+        if message.acknowledges:
+            self._failures.pop(message.key, None)
+        self._network.refusals.note("publish", message.topic, why, not message.optional)
+
+
+def _reason_name(code: int) -> str:
+    # Mosquitto also answers with codes that the standard has only for other packets.
+    for packet in (PacketTypes.PUBACK, PacketTypes.DISCONNECT):
+        with suppress(KeyError, ValueError):
+            return str(ReasonCode(packet, identifier=code))
+    return f"reason code {code}"

@@ -63,3 +63,8 @@ class BrokerSettings(Section, frozen=True):
     def mqtt5(self) -> bool:
         """Whether the protocol is MQTT 5."""
         return self.protocol != "3.1.1"
+
+    @property
+    def session_seconds(self) -> int:
+        """How long the broker is asked to keep a session."""
+        return round(self.session_days * 86_400)

@@ -1,5 +1,6 @@
 """A short connection for a command that a person runs: any trouble ends it with a clear error."""
 
+import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -9,14 +10,14 @@ import paho.mqtt.client as mqtt
 from paho.mqtt.reasoncodes import ReasonCode
 
 from spectrawatch.errors import UserError
-from spectrawatch.mqtt.client import new_client
-from spectrawatch.mqtt.outbox import WINDOW
+from spectrawatch.mqtt.client import Secrets, new_client
+from spectrawatch.mqtt.connection import WINDOW
 from spectrawatch.mqtt.settings import BrokerSettings
 
 PATIENCE_SECONDS = 15
 
 
-class Visit:
+class ShortSession:
     """A context manager. Leaving it waits until the broker has confirmed all that was published."""
 
     def __init__(self, settings: BrokerSettings) -> None:
@@ -25,7 +26,9 @@ class Visit:
         self._awaited: dict[int, str] = {}
         self._refusal: str | None = None
         self._window = WINDOW
-        client = self._client = new_client(settings)
+        client = self._client = new_client(
+            settings, Secrets.read(settings), f"spectrawatch-{os.urandom(5).hex()}"
+        )
         client.max_inflight_messages_set(0)
         client.on_connect = lambda _c, _u, _flags, reason, limits: self._connected(reason, limits)
         client.on_subscribe = lambda _c, _u, mid, reasons, _p: self._answered(mid, reasons[0])

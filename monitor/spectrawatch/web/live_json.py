@@ -3,11 +3,12 @@
 import msgspec
 
 from spectrawatch.alarms.states import NORMAL
+from spectrawatch.base.clock import BEHIND_SECONDS
 from spectrawatch.daemon.view import DaemonView, LineView
 from spectrawatch.model import Model
 from spectrawatch.model.verdict import Verdict
 from spectrawatch.web.spectrum_plot import bundle_of, latest_spectrum
-from spectrawatch.web.status import BEHIND_SECONDS, is_current, status
+from spectrawatch.web.status import is_current, status
 
 
 def render(daemon: DaemonView, chosen: str) -> bytes:

@@ -38,12 +38,13 @@ HELP = {
     "model_loads_total": "Attempts to load the model, by result.",
     "shadow_readings_total": "Readings by the shadow model's verdict.",
     "shadow_disagreements_total": "Readings on which the shadow and the live model differ.",
+    "delivery_at_risk": "1 while the broker falls short of the delivery promise, by reason.",
     "build_info": "The daemon's name and version.",
     "ready": "1 when /readyz answers 200.",
     "broker_connected": "1 while connected to the broker.",
     "broker_connections_total": "Connections made to the broker.",
     "broker_refusals_total": "Logins, subscriptions and messages that the broker refused.",
-    "broker_queue_delay_seconds": "How long a message waits at the broker before the daemon gets to it.",
+    "broker_queue_delay_seconds": "How long a message waits at the broker, on the line furthest behind.",
     "unconfirmed_messages": "Messages that the broker has yet to confirm.",
     "unpublished_events": "Events that the broker has yet to confirm.",
     "journal_ok": "0 while the journal cannot be written.",
@@ -101,7 +102,7 @@ def _of_daemon(daemon: DaemonView) -> Iterator[Sample]:
     yield "broker_connected", {}, broker.connected
     yield "broker_connections_total", {}, broker.connections
     yield from _each("broker_refusals_total", "action", broker.refusals)
-    yield "broker_queue_delay_seconds", {}, broker.delay
+    yield "broker_queue_delay_seconds", {}, max(line.delay for line in daemon.lines.values())
     yield "unconfirmed_messages", {}, broker.unconfirmed
     yield "unpublished_events", {}, daemon.unpublished
     yield "journal_ok", {}, not daemon.journal.problem
@@ -115,6 +116,7 @@ def _of_readings(daemon: DaemonView, line: LineView) -> Iterator[Sample]:
     yield "repeated_readings_total", {}, line.repeated
     yield "late_readings_total", {}, line.late_readings
     yield "odd_timestamps_total", {}, line.odd_timestamps
+    yield from _each("delivery_at_risk", "reason", line.risks)
     yield "ratio", {}, line.ratios
     yield "latency_seconds", {}, line.latency
     arrival, ratio, _ = line.recent[-1] if line.recent else (0.0, None, "")

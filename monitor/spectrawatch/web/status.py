@@ -3,11 +3,10 @@
 from typing import Literal, NamedTuple
 
 from spectrawatch.alarms.states import ACKNOWLEDGED, RETURNED, UNACKNOWLEDGED
+from spectrawatch.base.clock import BEHIND_SECONDS
 from spectrawatch.daemon.view import DaemonView, LineView
 from spectrawatch.model.verdict import INVALID, NO_SAMPLE, REJECT
 
-# Verdicts that waited this long at the broker no longer describe what is in front of the probe.
-BEHIND_SECONDS = 15
 # The quality alarm needs several readings to rise. Until it does, this many rejects show as a caution.
 MANY_REJECTS, OF_LAST = 5, 10
 ALARMS = {
@@ -27,13 +26,13 @@ class Status(NamedTuple):
 
 def status(daemon: DaemonView, line: LineView) -> Status:
     """The most urgent thing that is true of the line."""
-    return _unwatched(daemon, line) or _alarmed(line) or _doubtful(daemon, line) or _reminder(line)
+    return _unwatched(daemon, line) or _alarmed(line) or _doubtful(line) or _reminder(line)
 
 
 def is_current(daemon: DaemonView, line: LineView) -> bool:
     """Whether the latest reading may be shown as the line's present."""
     recent = line.fresh and not line.late and not line.frozen
-    return recent and not _unwatched(daemon, line) and daemon.broker.delay < BEHIND_SECONDS
+    return recent and not _unwatched(daemon, line) and line.delay < BEHIND_SECONDS
 
 
 def _unwatched(daemon: DaemonView, line: LineView) -> Status | None:
@@ -56,8 +55,8 @@ def _alarmed(line: LineView) -> Status | None:
     return Status("alarm", title, ALARMS[kinds[-1]])
 
 
-def _doubtful(daemon: DaemonView, line: LineView) -> Status | None:
-    latest, delay = line.latest, daemon.broker.delay
+def _doubtful(line: LineView) -> Status | None:
+    latest, delay = line.latest, line.delay
     if latest is None:
         return Status("unknown", "No readings yet", f"Waiting for the first on {line.topic}.")
     if not line.fresh:

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from made_up import foreign, good
-from plant import Daemon, reading, wait_for
+from plant import reading, wait_for
 
 
 def numbered(count, first=0):
@@ -121,13 +121,15 @@ def test_a_line_that_was_dropped_leaves_no_subscription_and_no_stale_alarm(plant
     daemon = plant.daemon({"a": {"model": model}}).start()
     assert client.ask(numbered(1)[0])["id"] == "0"
     wait_for(lambda: client.received["spectrawatch/old/alarm/silence"][-1] == b"")
-    assert "leaving a topic" in daemon.log
+    wait_for(
+        lambda: set(json.loads((plant.folder / "edge-state/sessions.json").read_text())["lines"]) == {"a"}
+    )
     newcomer = plant.client("newcomer")
     newcomer.alarm("silence", "moved", daemon="other")
     assert newcomer.messages("old/alarm/quality") == client.verdicts(line="old") == []
 
 
-def test_a_backlog_keeps_memory_bounded_and_raises_no_false_silence(plant, model):
+def test_a_backlog_keeps_memory_bounded_delays_no_other_line_and_raises_no_false_silence(plant, model):
     plant.start_broker()
     lines = {"a": {"model": model, "payload": "float32", "spectra_per_message": 100}, "b": {"model": model}}
     client = plant.client()
@@ -138,8 +140,10 @@ def test_a_backlog_keeps_memory_bounded_and_raises_no_false_silence(plant, model
     client.publish("plant/b", *numbered(1))
     process = psutil.Process(daemon.start(until="/healthz").process.pid)
     before = process.memory_info().rss
-    wait_for(lambda: client.received["spectrawatch/b/verdict"], 120)
-    assert len(client.received["spectrawatch/a/verdict"]) == 1500
+    wait_for(lambda: client.received["spectrawatch/b/verdict"])
+    assert len(client.received["spectrawatch/a/verdict"]) < 1500
+    wait_for(lambda: len(client.received["spectrawatch/a/verdict"]) == 1500, 120)
+    assert daemon.metric("broker_connections_total") == 1
     assert process.memory_info().rss - before < 40e6
     client.event("b", kind="silence", change="raised")
     (verdict,), (event,) = client.verdicts(line="b"), client.events("b", kind="silence")
@@ -174,9 +178,9 @@ def test_a_denied_publish_is_loud_and_stalls_no_other_line(plant, model):
     client, daemon = plant.client(), plant.daemon({name: {"model": model} for name in "ab"}).start()
     client.publish("plant/b", *numbered(600))
     assert client.ask(numbered(1)[0])["id"] == "0"
+    wait_for(lambda: daemon.metric("broker_refusals_total", action="publish") == 600)
     status, text = daemon.get("/readyz")
     assert (status, "spectrawatch/b/verdict: Not authorized" in text) == (503, True)
-    assert daemon.metric("broker_refusals_total", action="publish") == 600
     assert daemon.log.count("refused by the broker") == 1
     acl.write_text("topic readwrite #\n")
     plant.broker.process.send_signal(signal.SIGHUP)
@@ -197,15 +201,6 @@ def test_a_refused_subscription_is_loud(plant, model):
         503,
         True,
     )
-
-
-def test_a_second_daemon_of_the_same_name_is_named_as_the_likely_cause(plant, model):
-    first, _ = plant.start(model=model)
-    (plant.folder / "twin").mkdir()
-    twin = Daemon(plant.folder / "twin", plant.broker.url, {"a": {"model": model}})
-    plant.callback(twin.kill)
-    twin.start(until="/healthz")
-    assert wait_for(lambda: "does another client use the name edge?" in first.log)
 
 
 def test_a_daemon_of_many_lines_answers_each_in_order(plant, model):

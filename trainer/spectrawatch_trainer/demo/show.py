@@ -14,7 +14,7 @@ from spectrawatch.errors import UserError
 from spectrawatch.events import Event
 from spectrawatch.model.verdict import ACCEPT, INVALID, REJECT, Verdict
 from spectrawatch.mqtt.settings import BrokerSettings
-from spectrawatch.mqtt.short_session import Visit
+from spectrawatch.mqtt.short_session import ShortSession
 from spectrawatch_trainer.api.training import train
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.demo import plant
@@ -60,12 +60,12 @@ def _stream(run: Dataset, broker: BrokerSettings, seconds: float) -> tuple[list[
             if stop.is_set():
                 return
 
-    with Visit(broker) as visit, ThreadPoolExecutor(1) as pool:
+    with ShortSession(broker) as session, ThreadPoolExecutor(1) as pool:
         for leaf in ("verdict", "event"):
-            visit.subscribe(f"spectrawatch/{LINE}/{leaf}")
+            session.subscribe(f"spectrawatch/{LINE}/{leaf}")
         sending = pool.submit(instrument)
         try:
-            verdicts, alarms = _watch(visit, len(run), seconds + plant.PATIENCE_SECONDS)
+            verdicts, alarms = _watch(session, len(run), seconds + plant.PATIENCE_SECONDS)
         finally:
             stop.set()
         sending.result()
@@ -74,11 +74,13 @@ def _stream(run: Dataset, broker: BrokerSettings, seconds: float) -> tuple[list[
     return verdicts, alarms
 
 
-def _watch(visit: Visit, expected: int, seconds: float) -> tuple[list[Verdict], list[int]]:
+def _watch(session: ShortSession, expected: int, seconds: float) -> tuple[list[Verdict], list[int]]:
     """Print a row of marks for each stretch of verdicts, and the alarms after the row that they fell in."""
     verdicts: list[Verdict] = []
     alarms, news = [], []
-    for message in visit.messages(seconds):
+    for message in session.messages(seconds):
+        if message.retain:  # amqtt sends every client the retained messages that any client asked for
+            continue
         if message.topic.endswith("/event"):
             event = msgspec.json.decode(message.payload, type=Event)
             if event.type == "alarm":

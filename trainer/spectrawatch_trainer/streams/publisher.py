@@ -13,7 +13,7 @@ from spectrawatch.base.clock import iso
 from spectrawatch.base.settings import check_topic
 from spectrawatch.errors import UserError
 from spectrawatch.mqtt.settings import BrokerSettings
-from spectrawatch.mqtt.short_session import Visit
+from spectrawatch.mqtt.short_session import ShortSession
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.reading_labels import reading_labels, seconds
 
@@ -38,21 +38,23 @@ def replay(
     axis = msgspec.Raw(msgspec.json.encode(data.axis.names or data.axis.values))
     rows = itertools.cycle(range(len(data))) if loop else range(len(data))
     table = [reading_labels({n: cells[row] for n, cells in data.columns.items()}) for row in range(len(data))]
-    with Visit(broker) as visit:
+    with ShortSession(broker) as session:
         began = time.monotonic()
         for count, row in enumerate(rows):
             if count and not row:
                 _move_on(table)
             if rate:
-                visit.pause(began + count / rate - time.monotonic())
+                session.pause(began + count / rate - time.monotonic())
             if payload == "float32":
                 with np.errstate(over="ignore"):
-                    visit.publish(topic, data.spectra[row].astype("<f4").tobytes())
+                    session.publish(topic, data.spectra[row].astype("<f4").tobytes())
             else:
                 reading = {"id": data.ids[row], "timestamp": iso(time.time()), "sequence": count}
                 reading |= {"lot": data.groups[row]} if data.groups[row] else {}
                 reading |= table[row] | ({"product": product} if product else {}) | {"axis": axis}
-                visit.publish(topic, msgspec.json.encode(reading | {"spectrum": data.spectra[row].tolist()}))
+                session.publish(
+                    topic, msgspec.json.encode(reading | {"spectrum": data.spectra[row].tolist()})
+                )
             yield row
 
 
