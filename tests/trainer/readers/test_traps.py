@@ -42,6 +42,7 @@ CLEAN = {
     "files end to end": [["id", *X], *ROWS[:9], ["\ufeffID", *map(float, X)], *ROWS[9:]],
     "statistics below": [["id", *X], *ROWS, ["Mean:", *Y[0]], ["Std. Dev.", *Y[1]]],
     "quoted ids": [["id", *X], *([f'"{r[0]}"', *r[1:]] for r in ROWS)],
+    "no name above the axis": [IDS, *COLUMNS],
     "the axis last": [[*IDS, "Wavelength"], *([*r[1:], r[0]] for r in COLUMNS)],
     "grouped axis": [["nm", *IDS], *([f'"{r[0]:,}"', *r[1:]] for r in COLUMNS)],
     "summary and remarks": [
@@ -83,13 +84,11 @@ def test_the_table_is_refused_with_the_cause(table, message):
 @pytest.mark.parametrize(
     ("rows", "orientation"),
     [
-        ([[0, *X], *([i / 2, *r[1:]] for i, r in enumerate(ROWS))], "rows"),
         ([["Sample", *IDS], *([400 + i, *r[1:]] for i, r in enumerate(COLUMNS))], "columns"),
         ([["index", *IDS], *COLUMNS], "columns"),
-        ([IDS, *COLUMNS], "columns"),
     ],
 )
-def test_numbers_along_both_edges_need_the_orientation(table, rows, orientation):
+def test_an_axis_under_a_name_for_ids_needs_the_orientation(table, rows, orientation):
     with pytest.raises(UserError, match="--orientation"):
         table(rows)
     data = table(rows, orientation=orientation)

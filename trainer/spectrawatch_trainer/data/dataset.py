@@ -33,6 +33,8 @@ class Dataset:
     """The format of each file that was read, by its path."""
     columns: dict[str, Array] = field(default_factory=dict)
     """Those of `READING_COLUMNS` that were given, each as an array of str objects, one a row."""
+    quantity: str = ""
+    """What the values are, such as `absorbance`, where the files say so."""
 
     @classmethod
     def of(

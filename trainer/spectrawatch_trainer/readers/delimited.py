@@ -18,6 +18,7 @@ _DIGIT = re.compile(r"\d")
 
 
 def lines_of(file: TextIO) -> Iterator[str]:
+    """The file's lines, up to the longest that is allowed."""
     while line := file.readline(size_caps.LINE_CHARACTERS + 1):
         size_caps.refuse_above(size_caps.LINE_CHARACTERS, len(line), "characters on a line")
         yield line
@@ -34,6 +35,10 @@ def split(lines: Iterator[str], separator: str | None) -> tuple[Iterator[Row], s
     # NumPy writes a header as a comment.
     head[:1] = [re.sub(r"^# (?=\d)", "", line) for line in head[:1]]
     mark = {"tab": "\t", "space": " "}.get(separator, separator) if separator else _find_separator(head)
+    # A quote that a line of settings opens, and nothing closes, is plain text.
+    odd = [place for place, line in enumerate(head) if line.count('"') % 2]
+    if len(odd) == 1 and odd[0] < len(head) - 1 and sum(map(is_number, head[odd[0]].split(mark))) < 2:
+        head[odd[0]] = head[odd[0]].replace('"', "")
     return (row for row in _rows(chain(head, lines), mark) if row.width), mark
 
 

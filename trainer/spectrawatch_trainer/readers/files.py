@@ -11,6 +11,7 @@ import numpy as np
 
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.data.dataset import Dataset
+from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.readers import size_caps
 from spectrawatch_trainer.readers.column_names import NONE
 from spectrawatch_trainer.readers.folders import Source, sources
@@ -20,29 +21,30 @@ from spectrawatch_trainer.readers.options import ReadOptions
 
 
 def chunks(paths: list[Path], options: ReadOptions, *, held_whole: bool = False) -> Iterator[Dataset]:
+    """The spectra of these files and folders. `held_whole` says that the caller keeps them all."""
     try:
         b" ".decode(codecs.lookup(options.encoding or "utf-8").name, "replace")
     except LookupError as error:
         raise UserError(f"--encoding {options.encoding} is not known; try cp1252 or utf-16") from error
-    labels_path = Path(options.labels) if options.labels else None
-    labels = None
+    labels_path, labels = Path(options.labels) if options.labels else None, None
     if labels_path:
         with _naming(labels_path):
             labels = Labels(labels_path, options)
         # The column options were meant for the labels table.
-        kept = {f"{role}_column": None for role in ("id", "class", "group")}
-        options = msgspec.structs.replace(
-            options, **{k: v for k, v in kept.items() if getattr(options, k) != NONE}
-        )
-    files, notes = sources(paths, labels_path)
-    size = 0
+        used = [n for n in ("id_column", "class_column", "group_column") if getattr(options, n) != NONE]
+        options = msgspec.structs.replace(options, **dict.fromkeys(used))
+    (files, notes), size = sources(paths, labels_path), 0
     for source in files if held_whole else ():
         size += source.path.stat().st_size
         with _naming(source.path):
             size_caps.refuse_above(size_caps.SET_BYTES, size, "bytes, with the files before it")
+    examples: dict[str, str] = {}
     for source in files:
         with _naming(source.path):
             for chunk in _file_chunks(source, options):
+                examples.setdefault(chunk.quantity, chunk.ids[0])
+                if len(mix := [f"{name} is {kind}" for kind, name in examples.items() if kind]) > 1:
+                    raise UserError(f"{listing(mix)}; export all as the quantity that the line will send")
                 chunk = replace(chunk, notes=(*notes, *chunk.notes))
                 yield labels.apply(chunk, source.path) if labels else chunk
 
@@ -51,10 +53,8 @@ def chunks(paths: list[Path], options: ReadOptions, *, held_whole: bool = False)
 def _naming(path: Path) -> Iterator[None]:
     try:
         yield
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from error
-    except OSError as error:
-        raise UserError(f"{path}: {error.strerror or error}") from error
+    except (UserError, OSError) as error:
+        raise UserError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
 
 
 def _file_chunks(source: Source, options: ReadOptions) -> Iterator[Dataset]:
@@ -68,10 +68,8 @@ def _file_chunks(source: Source, options: ReadOptions) -> Iterator[Dataset]:
         # A lone spectrum is named after its file, so see whether another follows.
         is_lone = not done and len(chunk) == 1
         part = next(parts, None) if is_lone else None
-        ids = [
-            name or (source.id if is_lone and not part else f"{source.id}:{number}")
-            for number, name in enumerate(chunk.ids, done + 1)
-        ]
+        form = "{}" if is_lone and not part else "{}:{}"
+        ids = [name or form.format(source.id, number) for number, name in enumerate(chunk.ids, done + 1)]
         done += len(chunk)
         yield _placed(replace(chunk, ids=np.array(ids, dtype=object)), source, kind, options)
         part = part or next(parts, None)
@@ -87,11 +85,6 @@ def _placed(chunk: Dataset, source: Source, kind: str, options: ReadOptions) -> 
         chunk.classes[unnamed] = source.class_name or chunk.column("product")[unnamed]
     if options.group_column != NONE:
         chunk.groups[chunk.groups == ""] = source.group
-    return replace(
-        chunk,
-        axis=chunk.axis
-        if chunk.axis.names
-        else msgspec.structs.replace(chunk.axis, unit=options.axis_unit or unit),
-        faults={row: f"{source.path}: {fault}" for row, fault in chunk.faults.items()},
-        files={str(source.path): kind},
-    )
+    axis = msgspec.structs.replace(chunk.axis, unit="" if chunk.axis.names else options.axis_unit or unit)
+    faults = {row: f"{source.path}: {fault}" for row, fault in chunk.faults.items()}
+    return replace(chunk, axis=axis, faults=faults, files={str(source.path): kind})

@@ -19,6 +19,8 @@ _HIDDEN = (".", "~$", "__MACOSX")
 
 @dataclass(frozen=True)
 class Source:
+    """A file, with the id, class and group that its path gives."""
+
     path: Path
     id: str
     class_name: str
@@ -47,9 +49,8 @@ def sources(paths: list[Path], labels: Path | None) -> tuple[list[Source], list[
     stems = Counter(_stem(path) for path, _ in found)
     result = []
     for path, folders in found:
-        name = (
-            _stem(path) if stems[_stem(path)] == 1 else "/".join([*(folders or path.parts[-2:-1]), path.name])
-        )
+        in_full = "/".join([*(folders or path.parts[-2:-1]), path.name])
+        name = _stem(path) if stems[_stem(path)] == 1 else in_full
         result.append(Source(path, *map(_readable, (name, *folders, "", "")[:3])))
     return result, [f"Ignored files: {listing(skipped)}."] if skipped else []
 
@@ -59,16 +60,12 @@ def _walk(folder: Path, seen: set[Path]) -> list[Path]:
     if folder.resolve() in seen:
         return []
     seen.add(folder.resolve())
-    entries = sorted(
-        (entry for entry in folder.iterdir() if not entry.name.startswith(_HIDDEN)), key=_natural
-    )
+    entries = sorted((e for e in folder.iterdir() if not e.name.startswith(_HIDDEN)), key=_natural)
     return [file for entry in entries for file in (_walk(entry, seen) if entry.is_dir() else [entry])]
 
 
-def _natural(path: Path) -> tuple[list[str], str]:
-    return [
-        part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name.casefold())
-    ], path.name
+def _natural(path: Path) -> tuple[str, str]:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), path.name.casefold()), path.name
 
 
 def _stem(path: Path) -> str:

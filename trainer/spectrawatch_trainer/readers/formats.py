@@ -1,51 +1,64 @@
 """Tells a file's format from its first bytes, and hands it to that format's reader."""
 
 import codecs
+import gzip
 import io
 import re
+import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.data.dataset import Dataset
-from spectrawatch_trainer.readers import by_column, by_row, delimited, size_caps
+from spectrawatch_trainer.readers import agilent, delimited, jcamp, size_caps
+from spectrawatch_trainer.readers.by_column import ColumnTable
+from spectrawatch_trainer.readers.by_row import RowTable
 from spectrawatch_trainer.readers.header import find_header
 from spectrawatch_trainer.readers.layout import survey
 from spectrawatch_trainer.readers.options import ReadOptions
 from spectrawatch_trainer.readers.orientation import in_columns
 from spectrawatch_trainer.readers.rows import Row
 
-TEXT, JCAMP, WORKBOOK = "text table", "JCAMP-DX", "workbook"
+TEXT, JCAMP, WORKBOOK, AGILENT = "text table", "JCAMP-DX", "workbook", "Agilent ASP"
 OPUS, SPC, OMNIC = "Bruker OPUS", "Galactic SPC", "Thermo OMNIC"
-
+_BINARY = {OPUS: "opus", SPC: "spc", OMNIC: "omnic"}
 _UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 _JCAMP = re.compile(r"(?im)^\s*##\s*(?:JCAMP[-_ ]?DX|XYDATA|XYPOINTS)\s*=")
-_OLE = b"\xd0\xcf\x11\xe0"
+_OLE, _GZIP = b"\xd0\xcf\x11\xe0", b"\x1f\x8b"
 
 
 def read_file(path: Path, options: ReadOptions) -> Iterator[tuple[str, Dataset]]:
     """The file's chunks, each with the name of its format."""
-    with path.open("rb") as file:
+    with _opened(path) as file:
         kind = _format(path, file.peek()[:4096], options)
         if kind != TEXT:
             size_caps.refuse_above(size_caps.FILE_BYTES, path.stat().st_size, "bytes")
         if kind in (TEXT, WORKBOOK):
             rows, separator, kind = table_rows(path, file, options)
             table = survey(rows, separator, options)
-            header = find_header(table, options)
-            if in_columns(table, header, options):
-                kind, chunks = f"{kind}, spectra in columns", by_column.read(table, options)
-            else:
-                kind, chunks = f"{kind}, spectra in rows", by_row.read(table, header, options)
-        elif kind == JCAMP:
-            from spectrawatch_trainer.readers import jcamp
-
-            chunks = jcamp.read(_lines(file, options), options.block)
+            header = find_header(table)
+            is_side = in_columns(table, header)
+            chunks = iter(ColumnTable(table) if is_side else RowTable(table, header))
+            kind = f"{kind}, spectra in {'columns' if is_side else 'rows'}"
+        elif kind in (JCAMP, AGILENT):
+            lines = _lines(file, options)
+            chunks = jcamp.read(lines, options.block) if kind == JCAMP else agilent.read(lines)
         else:
             chunks = _binary(path, kind, options)
-        for chunk in chunks:
-            yield kind, chunk
+        yield from ((kind, chunk) for chunk in chunks)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[io.BufferedReader]:
+    """The file's bytes, unpacked if it is compressed with gzip."""
+    with path.open("rb") as file:
+        try:
+            yield io.BufferedReader(gzip.GzipFile(fileobj=file)) if file.peek(2)[:2] == _GZIP else file
+        except (EOFError, zlib.error) as error:
+            raise UserError(f"it is cut short or damaged ({error})") from error
 
 
 def table_rows(path: Path, file: io.BufferedReader, options: ReadOptions) -> tuple[Iterator[Row], str, str]:
@@ -66,7 +79,11 @@ def _format(path: Path, start: bytes, options: ReadOptions) -> str:
     if start.startswith(b"Spectral Data File") and b"\0" in start:
         return OMNIC
     is_wide_text = start.startswith(_UTF16) or "16" in (options.encoding or "")
-    if is_wide_text or len(_CONTROL.findall(start)) <= max(len(start) // 50, 2):
+    # A field of fixed size may pad its line with zeros.
+    unpadded = b"".join(line.rstrip(b"\0") for line in start.splitlines())
+    if is_wide_text or len(_CONTROL.findall(unpadded)) <= max(len(unpadded) // 50, 2):
+        if path.suffix.lower() == ".asp":
+            return AGILENT
         return JCAMP if _JCAMP.search(start.decode(_encoding(start, options), "replace")) else TEXT
     if start[1:2] in (b"K", b"M") and path.suffix.lower() == ".spc":
         return SPC
@@ -87,20 +104,10 @@ def _lines(file: io.BufferedReader, options: ReadOptions) -> Iterator[str]:
 
 
 def _binary(path: Path, kind: str, options: ReadOptions) -> Iterator[Dataset]:
-    if kind == OPUS:
-        from spectrawatch_trainer.readers import opus
-
-        chunks = opus.read(path, options.block)
-    elif kind == SPC:
-        from spectrawatch_trainer.readers import spc
-
-        chunks = spc.read(path)
-    else:
-        from spectrawatch_trainer.readers import omnic
-
-        chunks = omnic.read(path)
+    # Each of these formats has a library that is slow to import.
+    reader = import_module(f"{__package__}.{_BINARY[kind]}")
     try:
-        yield from chunks
+        yield from reader.read(path, options.block) if kind == OPUS else reader.read(path)
     except (UserError, ImportError, OSError):
         raise
     except Exception as error:  # the libraries fail on a damaged file in every way

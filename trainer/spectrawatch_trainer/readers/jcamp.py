@@ -33,6 +33,7 @@ _DUPLICATE = {letter: str(i) for i, letter in enumerate("STUVWXYZs", 1)}
 
 
 def read(lines: Iterable[str], wanted: int | None) -> Iterator[Dataset]:
+    """The block numbered `wanted`, or else every block of results."""
     blocks = [block for block in _blocks(lines) if "XYDATA" in block or "XYPOINTS" in block]
     if not blocks:
         raise UserError("it has no ##XYDATA or ##XYPOINTS; peak tables and NTUPLES are not read")
@@ -42,13 +43,14 @@ def read(lines: Iterable[str], wanted: int | None) -> Iterator[Dataset]:
     for block in chosen:
         try:
             x, y = _points(block)
+            y = y if wanted else _finished(y, block, blocks, notes)
         except UserError:
             raise
         except (ValueError, OverflowError) as error:
             raise UserError(f"its data are damaged ({error})") from error
         total += len(y)
         size_caps.refuse_above(size_caps.FILE_VALUES, total, "values")
-        yield on_axis(x, y, column_names.unit_in(_said(block, "XUNITS")), notes=notes)
+        yield on_axis(x, y, column_names.unit_in(_said(block, "XUNITS")), _said(block, "YUNITS"), notes)
 
 
 def _said(block: Block, name: str) -> str:
@@ -62,11 +64,24 @@ def _choose(blocks: list[Block], wanted: int | None) -> list[Block]:
         # Ocean's software stores the dark and the reference beside the result.
         chosen = [block for block in blocks if "PROCESSED SPECTRUM" in _said(block, "TITLE")] or blocks
     if len({column_names.key(_said(block, "YUNITS")) for block in chosen}) != 1:
-        choices = [
-            f"{i} {_said(block, 'TITLE')} ({_said(block, 'YUNITS')})" for i, block in enumerate(blocks, 1)
-        ]
+        choices = [f"{i} {_said(b, 'TITLE')} ({_said(b, 'YUNITS')})" for i, b in enumerate(blocks, 1)]
         raise UserError(f"choose one of its blocks with --block N: {listing(choices)}")
     return chosen
+
+
+def _finished(y: Array, block: Block, blocks: list[Block], notes: list[str]) -> Array:
+    """Ocean's "processed" block may hold the sample's raw counts, under the unit of the result."""
+    kind = column_names.signal_kind(_said(block, "YUNITS"))
+    others = [b for name in ("DARK", "REFERENCE") for b in blocks if f"{name} SPECTRUM" in _said(b, "TITLE")]
+    if len(others) != 2 or "PROCESSED" not in _said(block, "TITLE") or kind not in ("absorbance", "ratio"):
+        return y
+    dark, reference = (_points(other)[1] for other in others)
+    if np.median(y) < 150 and np.median(abs(y - dark)) >= np.median(abs(y)):
+        return y
+    notes.append("The spectrum was computed from the counts of the sample, the dark and the reference.")
+    # Like Ocean's software, give 0 where no light reaches the detector.
+    share = np.divide(y - dark, reference - dark, out=np.zeros(len(y)), where=reference != dark)
+    return 100 * share if kind == "ratio" else -np.log10(np.where(share > 0, share, 1))
 
 
 def _blocks(lines: Iterable[str]) -> Iterator[Block]:

@@ -18,6 +18,8 @@ _SEPARATORS = (",", ";", "tab", "|")
 
 
 class Labels:
+    """The classes and groups of a labels table, by id."""
+
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self._path = path
         rows, places = self._table(options)

@@ -19,12 +19,10 @@ LEAST_SHARED = 0.5
 
 
 def merge(parts: Iterable[Dataset]) -> Dataset:
+    """The chunks end to end, on the grid that most spectra have."""
     # Thousands of files on one grid share one copy of it.
     grids: dict[Axis, Axis] = {}
-    chunks = [
-        replace(chunk, axis=grids.setdefault(chunk.axis, chunk.axis))
-        for chunk in progress(parts, "reading", "blocks")
-    ]
+    chunks = [replace(c, axis=grids.setdefault(c.axis, c.axis)) for c in progress(parts, "reading", "blocks")]
     if not chunks:
         raise UserError("no data files were given")
     notes = [note for chunk in chunks for note in chunk.notes]
@@ -34,7 +32,8 @@ def merge(parts: Iterable[Dataset]) -> Dataset:
     classes = _one_spelling(np.concatenate([chunk.classes for chunk in chunks]), 3, notes)
     groups = _one_spelling(np.concatenate([chunk.groups for chunk in chunks]), 1, notes)
     files = {path: kind for chunk in chunks for path, kind in chunk.files.items()}
-    columns = joined_columns(chunks)
+    columns, quantity = joined_columns(chunks), max(chunk.quantity for chunk in chunks)
+    notes += _two_scales(chunks) if len(files) > 1 else []
     spectra, done = np.empty((len(ids), len(axis))), 0
     faults: dict[int, str] = {}
     chunks.reverse()
@@ -46,11 +45,23 @@ def merge(parts: Iterable[Dataset]) -> Dataset:
             raise UserError(f"{_file(chunk)} does not fit the other files: {error}") from error
         faults |= {done + row: fault for row, fault in chunk.faults.items() if np.isnan(aligned[row]).any()}
         done += len(chunk)
-    return Dataset(spectra, axis, ids, classes, groups, faults, tuple(dict.fromkeys(notes)), files, columns)
+    return Dataset(
+        spectra, axis, ids, classes, groups, faults, tuple(dict.fromkeys(notes)), files, columns, quantity
+    )
 
 
 def _file(chunk: Dataset) -> str:
     return next(iter(chunk.files))
+
+
+def _two_scales(chunks: list[Dataset]) -> list[str]:
+    """Where files do not name their quantity, only the values can show percent mixed with fractions."""
+    peaks = np.array([np.fmax.reduce(chunk.spectra, axis=None) for chunk in chunks])
+    low, high = peaks <= 3, (peaks > 15) & (peaks < 120)
+    if not (low.any() and high.any() and (low | high).all()):
+        return []
+    small, large = (f"{_file(chunks[i])} reaches {peaks[i]:.3g}" for i in (low.argmax(), high.argmax()))
+    return [f"Check that all files hold one quantity on one scale: {small}, but {large}."]
 
 
 def _common_axis(chunks: list[Dataset], notes: list[str]) -> Axis:

@@ -19,13 +19,14 @@ logging.getLogger("spectrochempy-omnic").setLevel(logging.WARNING)
 
 
 def read(path: Path) -> Iterator[Dataset]:
+    """The file's one spectrum."""
     if path.suffix.lower() == ".spg":
         raise UserError("OMNIC groups are not read; save its spectra as .spa or CSV")
     content = path.read_bytes()
     _check_whole(content)
     # The library looks for the end of a text without end, unless it meets a zero.
     file = OMNICReader(content + bytes(256), suffix=".spa")
-    yield on_axis(file.x, file.data, unit_in(file.x_units or ""))
+    yield on_axis(file.x, file.data, unit_in(file.x_units or ""), y_name=file.title or "")
 
 
 def _check_whole(content: bytes) -> None:

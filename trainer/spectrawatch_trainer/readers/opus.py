@@ -15,6 +15,7 @@ _UNITS = {"WN": "cm-1", "MI": "um"}
 
 
 def read(path: Path, wanted: int | None) -> Iterator[Dataset]:
+    """The block numbered `wanted`, or else the most finished result."""
     file = read_opus(str(path))
     size = path.stat().st_size
     if any(entry["start"] + entry["size"] > size for entry in file.directory.toc):
@@ -30,4 +31,4 @@ def read(path: Path, wanted: int | None) -> Iterator[Dataset]:
         raise UserError(f"no spectrum found; choose a block with --block N: {choices or 'it has none'}")
     block = chosen[0]
     note = f"Read the OPUS block {block.label}. For --block: {choices}."
-    yield on_axis(block.x, block.y, _UNITS.get(block.params.dxu, ""), notes=[note] if len(blocks) > 1 else [])
+    yield on_axis(block.x, block.y, _UNITS.get(block.params.dxu, ""), block.label, [note] * (len(blocks) > 1))

@@ -1,156 +1,106 @@
-"""Whether a table's spectra are its rows or its columns."""
+"""Whether a table's spectra are its rows or its columns.
+
+Each of the top and side edges is weighed as the axis: by the shape of its numbers, by its names, and by the
+smoothness of the values along it. Unless one clearly outweighs the other, the user is asked.
+"""
 
 import numpy as np
 
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.readers import column_names
-from spectrawatch_trainer.readers.axis_header import LONG, AxisHeader, axis_header, counts, steady, strays
-from spectrawatch_trainer.readers.header import Header
+from spectrawatch_trainer.readers import column_names as names
+from spectrawatch_trainer.readers.axis_shape import LONG, axis_weight, counts, steady, strays, sweeps, varies
+from spectrawatch_trainer.readers.header import Header, axis_header
 from spectrawatch_trainer.readers.layout import Table
-from spectrawatch_trainer.readers.notation import Cell
-from spectrawatch_trainer.readers.options import ReadOptions
+
+# On the scale of `axis_weight`: the lead that decides, any header, a name, labels in each row, smooth values.
+CLEAR, HEADER, NAME, LABELLED, SMOOTH = 2, 2, 4, 3, 2
 
 
-def in_columns(table: Table, header: Header | None, options: ReadOptions) -> bool:
-    if options.orientation:
-        return options.orientation == "columns"
-    if options.x_column or options.y_column:
-        return True
+def in_columns(table: Table, header: Header | None) -> bool:
+    """Whether the spectra are columns. Raises `UserError` where the evidence is split."""
+    options = table.options
+    if options.orientation or options.x_column or options.y_column:
+        return options.orientation != "rows"
     if not (header and header.axis) and 0 not in table.numeric:
-        side = axis_header([row.cell(0) for row in table.head[table.start :]], table.notation)
-        if side and len(side.values) >= LONG and _is_unlike_ids(side.values):
+        worded = axis_header([row.cell(0) for row in table.head[table.start :]], table.notation)
+        if worded and axis_weight(worded.values) > 4:
             raise UserError(
                 f"its first column ({table.head[table.start].cell(0)!r}, ...) looks like an axis; "
                 "leave only the numbers there, or give --orientation rows if these are ids"
             )
-    answer = _judge(table, header)
-    if answer is None or _values_disagree(table, header, answer):
-        raise UserError(
-            "a spectrum could be a row or a column of it; give --orientation rows, "
-            "or --orientation columns if a column is the axis"
-        )
-    return answer
-
-
-def _values_disagree(table: Table, header: Header | None, in_columns: bool) -> bool:
-    """Whether the values are smooth the other way, where no header has told which way the axis runs."""
-    axis = header.axis if header else None
-    if header and (in_columns or (axis and (axis.unit or not counts(axis.values))) or _has_text(table)):
+    values = table.values[max(header.stop - table.start, 0) if header else 0 :]
+    x = axis_column(table.titles, values)
+    down = values[sweeps(values[:, x])[0]]
+    lead = _lead_of_side(table, header, x, down[~strays(down[:, x]), x])
+    if lead is None:
         return False
-    rows, columns = table.head[table.start + 1 :][:200], table.numeric[1:200]
-    block = np.array([[table.notation.number(row.cell(column)) for column in columns] for row in rows])
-    if not in_columns:
-        block = block.T
-    # Each row of `block` would now be a spectrum, if the judgement were wrong.
-    if block.ndim < 2 or len(block) < 3 or block.shape[1] < 2 * LONG or not np.isfinite(block).all():
+    if abs(lead) < CLEAR + SMOOTH:
+        block = down[:200, [column for column in table.numeric if column > x][:400]]
+        lead += SMOOTH * (_are_spectra(block.T) - _are_spectra(block))
+    if abs(lead) < CLEAR:
+        raise UserError("a spectrum could be a row or a column; give --orientation rows or columns")
+    return lead > 0
+
+
+def axis_column(titles: list[str], values: Array) -> int:
+    """The column most like an axis: a Raman shift before a wavelength, and that before a pixel number."""
+    filled = np.flatnonzero(np.isfinite(values).any(axis=0)).tolist() or [0]
+    named: dict[str, int] = {}
+    for column in filled[:8] + filled[-1:]:
+        kind = names.axis_kind(titles[column])
+        if kind and (column == filled[0] or steady(values[sweeps(values[:, column])[0], column])):
+            named.setdefault(kind, column)
+    # A wavenumber that is not the wavelength's reciprocal is a Raman shift.
+    pair = [named[kind] for kind in ("wavelength", "wavenumber") if kind in named]
+    if len(pair) == 2 and np.isclose(values[:, pair].prod(axis=1), 1e7, rtol=0.01).any():
+        return named.get("shift", min(pair))
+    for kind in ("shift", "wavenumber", "wavelength", "other"):
+        if kind in named:
+            return named[kind]
+    # An unnamed axis may follow an index, or the position and time of a long table.
+    for place, column in enumerate(filled[1:-1][:4], 1):
+        sweep = values[sweeps(values[:, column])[0]]
+        before = [c for c in filled[:place] if names.axis_kind(titles[c]) or not counts(sweep[:, c])]
+        least = 4 if names.is_word(titles[column]) else 3
+        if not any(varies(sweep[:, c]) for c in before) and axis_weight(sweep[:, column]) >= least:
+            return column
+    return filled[0]
+
+
+def _lead_of_side(table: Table, header: Header | None, x: int, down: Array) -> int | None:
+    """The weight of column `x` as the axis, less that of the top row. None if the column cannot be one."""
+    axis, title, rows = header.axis if header else None, table.titles[x], table.head[table.start :][:20]
+    has_words = 2 * sum(any(map(names.is_word, row.cells[:30])) for row in rows) > len(rows)
+    above, is_steady = [title, *(row.cell(x) for row in table.above)], steady(down)
+    is_named = any(names.names_axis(cell, surely=has_words or not is_steady) for cell in above)
+    if not is_steady:
+        return CLEAR + SMOOTH if is_named and varies(down) and not (axis and steady(axis.values)) else None
+    # Rows of ids and then of classes or groups head spectra in columns.
+    if table.start > 1 and names.key(table.head[table.start - 1].cell(x)) in ("class", "group"):
+        is_named |= any(names.key(cell) in names.LABELS["id"] for cell in above)
+    if len(table.numeric) == 2 and len(down) >= LONG and not has_words:
+        return CLEAR + SMOOTH
+    side = axis_weight(down)
+    top = max(axis_weight(axis.values), HEADER) + NAME * bool(axis.unit) if axis else HEADER * bool(header)
+    top += LABELLED * (has_words or bool(axis and axis.columns[0] > x + 1))
+    if not header:
+        return max(side, HEADER) - top
+    if is_named or (axis and names.unit_in(title)):
+        # The corner of a row of numbers may name either edge.
+        return side + (NAME // 2 if axis and any(map(names.key, header.cells[x : x + 1])) else NAME) - top
+    is_point = axis and x in axis.columns and (len(down) < LONG or axis_weight(axis.values) > 3)
+    if is_point or names.stem(title) in names.CLOCKS:
+        return None
+    return side - (NAME if names.stem(title) in names.BOOKKEEPING else NAME // 2 * names.is_word(title)) - top
+
+
+def _are_spectra(lines: Array) -> bool:
+    """Whether these lines are smooth and resemble each other, as spectra do and process variables do not."""
+    lines = lines[np.isfinite(lines).all(axis=1)]
+    if len(lines) < 2 or lines.shape[1] < LONG:
         return False
     with np.errstate(all="ignore"):
-        along, across = (np.median(np.abs(np.diff(block, 2, axis=way))) for way in (1, 0))
-        return bool(along < across / 3 and np.median(np.corrcoef(block)) > 0.9)
-
-
-def _judge(table: Table, header: Header | None) -> bool | None:
-    first = table.numeric[0]
-    down = table.column(first, table.start)
-    down = down[~strays(down)]
-    axis = header.axis if header else None
-    above = table.head[max(table.start - 4, 0) : table.start]
-    titles = [row.cell(column) for row in above for column in table.numeric[:4]]
-    if not axis:
-        titles += [cell for row in above[-1:] for cell in row.cells[:8] + row.cells[-1:]]
-    # A bare `shift` is as likely that of a crew.
-    is_named = any(
-        column_names.axis_kind(title) in ("wavelength", "wavenumber")
-        or (column_names.axis_kind(title) and column_names.unit_in(title))
-        for title in titles
-    )
-    if len(down) >= LONG and steady(down) and above and _names_axis(table, header):
-        return True
-    if header and axis and header.place >= table.start:
-        # The header could be the first row of values.
-        if steady(down) and not any(
-            column_names.key(cell) for cell in table.head[header.place].cells[:first]
-        ):
-            if len(axis.values) < 8 or not steady(axis.values[1:]):
-                return True
-            return False if len(down) < LONG else None
-        return None if first == 0 and len(down) > 2 * LONG and _is_even(down[1:]) else False
-    if not steady(down):
-        return is_named and not (axis and steady(axis.values)) and len(down) > 1
-    if header is None:
-        return True
-    corner = table.head[header.place].cell(first)
-    if axis and (first in axis.columns or axis.columns[0] > first + 1 or _has_text(table)):
-        return is_named and len(down) >= LONG and not steady(axis.values)
-    if axis:
-        return _both_ways(axis, down, corner, is_named or bool(column_names.axis_kind(corner)))
-    return is_named or _under_names(table, down, corner)
-
-
-def _names_axis(table: Table, header: Header | None) -> bool:
-    """Whether an export's own row of names comes after a row of settings that was taken for the header."""
-    last = table.head[table.start - 1]
-    is_later = header is not None and header.place < table.start - 1
-    return is_later and not _has_text(table) and bool(column_names.axis_kind(last.cell(table.numeric[0])))
-
-
-def _both_ways(axis: AxisHeader, down: Array, corner: Cell, is_named: bool) -> bool | None:
-    """Numbers along the top and down the side: one set is the axis, and the other names the samples."""
-    if column_names.stem(corner) in column_names.BOOKKEEPING - column_names.LABEL_NAMES:
-        return False
-    if axis.unit:
-        return None if (is_named or column_names.unit_in(corner)) and not counts(down) else False
-    serial_top, serial_side = _is_serial(axis.values), _is_serial(down)
-    if counts(down):
-        return counts(axis.values) and bool(column_names.axis_kind(corner))
-    if is_named and (counts(axis.values) or not axis.bare or (serial_top and not serial_side)):
-        return True
-    if is_named:
-        return True if len(axis.values) > 2 and not steady(axis.values) else None
-    if not column_names.key(corner):
-        return True if counts(axis.values) else False if serial_side and not serial_top else None
-    if (serial_top or not axis.bare) and _is_unlike_ids(down):
-        return True if serial_top and not axis.bare else None
-    return False
-
-
-def _under_names(table: Table, down: Array, corner: Cell) -> bool | None:
-    """A steady first column under a row of names: an axis, or the clock of a process table."""
-    if _has_text(table):
-        return False
-    if column_names.axis_kind(corner):
-        return True
-    if counts(down) or column_names.stem(corner) in column_names.BOOKKEEPING - column_names.LABEL_NAMES:
-        return len(table.numeric) == 2
-    if not column_names.key(corner) or (len(table.numeric) == 2 and len(down) >= LONG):
-        return True
-    if column_names.key(corner) in column_names.LABEL_NAMES:
-        if any(
-            column_names.key(row.cell(table.numeric[0])) in ("class", "group")
-            for row in table.head[: table.start]
-        ):
-            return True
-        return None if _is_unlike_ids(down) else False
-    return None if len(down) >= LONG else False
-
-
-def _has_text(table: Table) -> bool:
-    """Whether the rows of values carry words, such as ids."""
-    rows = table.head[table.start :][:20]
-    return 2 * sum(any(map(column_names.is_word, row.cells[:30])) for row in rows) > len(rows)
-
-
-def _is_unlike_ids(values: Array) -> bool:
-    """Whether a steady column under the name `id` could be the axis of a table that was transposed."""
-    is_optical = _is_even(values) and values.min() >= 100 and values.max() < 1e5
-    return len(values) >= LONG and not _is_serial(values) and bool(is_optical or (values % 1 > 0).any())
-
-
-def _is_serial(values: Array) -> bool:
-    return bool((np.diff(values) == 1).all())
-
-
-def _is_even(values: Array) -> bool:
-    steps = np.diff(values)
-    return steady(values) and bool(np.ptp(steps) <= 0.1 * abs(steps[0]))
+        # For noise, a step's variance is twice the line's.
+        roughness = np.median(np.diff(lines).var(axis=1) / lines.var(axis=1))
+        return bool(roughness < 0.5 and np.median(np.corrcoef(lines)[np.triu_indices(len(lines), 1)]) > 0.8)

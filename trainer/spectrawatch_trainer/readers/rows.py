@@ -13,7 +13,6 @@ from spectrawatch.errors import UserError
 from spectrawatch.tables.cells import from_text
 from spectrawatch_trainer.readers.notation import Cell, Notation
 
-# A cell among the first so many is cut from its line; for any other, the line is split once.
 _LEADING_CELLS = 32
 
 
@@ -37,6 +36,7 @@ def label(cell: Cell) -> str:
 
 
 def complaint(cell: Cell) -> str:
+    """Why the cell is no value."""
     return f"{text(cell)[:40]!r} is not a finite number" if text(cell) else "the cell is empty"
 
 
@@ -53,12 +53,15 @@ class Row:
 
     @property
     def cells(self) -> list[Cell]:
+        """The cells, up to the last that is filled."""
         return self._cells
 
     def place(self, column: int) -> str:
+        """A cell's row and column, for a message."""
         return f"row {self.number}, column {self._indent + column + 1}"
 
     def cell(self, column: int) -> Cell:
+        """One cell; "" past the end of the row."""
         return self.cells[column] if column < self.width else ""
 
     def numbers(self, first: int, stop: int, notation: Notation) -> Array:
@@ -89,9 +92,11 @@ class Line(Row):
 
     @cached_property
     def cells(self) -> list[Cell]:
+        """The cells, split on first use."""
         return [*self._lead, *self.line.split(self.separator)[len(self._lead) :]]
 
     def cell(self, column: int) -> Cell:
+        """One cell; one near the start is cut out without splitting the rest."""
         if column < len(self._lead):
             return self._lead[column]
         if column >= _LEADING_CELLS:
@@ -105,12 +110,12 @@ class Line(Row):
         return notation.numbers(stretch, self.separator)
 
 
-def block_numbers(rows: list[Row], width: int, notation: Notation) -> Array:
-    """The values [rows, width]. Short lines of nothing but numbers are parsed together."""
-    lines = [row for row in rows if isinstance(row, Line) and row.width == width]
-    if len(lines) == len(rows):
+def block_numbers(rows: list[Row], first: int, stop: int, notation: Notation) -> Array:
+    """Each row's values in columns `first` up to `stop`. Lines of nothing but numbers are parsed together."""
+    lines = [row for row in rows if isinstance(row, Line) and row.width == stop]
+    if len(lines) == len(rows) and not first:
         separator = lines[0].separator
         values = notation.numbers(separator.join(row.line for row in lines), separator)
-        if values is not None and len(values) == len(rows) * width:
-            return values.reshape(-1, width)
-    return np.array([row.numbers(0, width, notation) for row in rows])
+        if values is not None and len(values) == len(rows) * stop:
+            return values.reshape(-1, stop)
+    return np.array([row.numbers(first, stop, notation) for row in rows])

@@ -12,5 +12,6 @@ SET_BYTES = 4_000_000_000
 
 
 def refuse_above(limit: int, amount: int, what: str) -> None:
+    """Raise `UserError` if `amount` is past the limit."""
     if amount > limit:
         raise UserError(f"it has more than {limit:,} {what}, which is the limit; split it into smaller files")

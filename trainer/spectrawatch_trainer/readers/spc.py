@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.readers.spectra import on_axis
@@ -15,18 +16,23 @@ from spectrawatch_trainer.readers.spectra import on_axis
 _OLD = 0x4D
 _SHORT_VALUES, _SEVERAL, _ANY_ORDER, _OWN_AXES = 0x01, 0x04, 0x08, 0x40
 _UNITS = {1: "cm-1", 2: "um", 3: "nm", 13: "cm-1"}
+_QUANTITIES = {2: "absorbance", 10: "absorbance", 128: "transmittance", 129: "reflectance"}
 
 
 def read(path: Path) -> Iterator[Dataset]:
+    """Every spectrum in the file."""
     content = bytearray(path.read_bytes())
-    return _read_old(content) if content[1] == _OLD else _read_current(content)
+    is_old = content[1] == _OLD
+    x_type, y_type = content[16:18] if is_old else content[28:30]
+    for x, y in _read_old(content) if is_old else _read_current(content):
+        yield on_axis(x, y, _UNITS.get(x_type, ""), y_name=_QUANTITIES.get(y_type, ""))
 
 
-def _read_current(content: bytearray) -> Iterator[Dataset]:
+def _read_current(content: bytearray) -> Iterator[tuple[Array, Array]]:
     from spc_io import SpcRaw  # slow to import
 
     logging.getLogger("spc_io").setLevel(logging.ERROR)
-    flags, unit = content[0], _UNITS.get(content[28], "")
+    flags = content[0]
     # The library fails on many logs, directories and time orders, none of which we need.
     content[0] &= ~_ANY_ORDER
     struct.pack_into("<I", content, 248, 0)
@@ -40,14 +46,14 @@ def _read_current(content: bytearray) -> Iterator[Dataset]:
         # A lone spectrum is scaled by the main header's exponent, which the library overlooks.
         file.subs[0].header.subexp = header.fexp
     if flags & _OWN_AXES:
-        yield from (on_axis(sub.xarray, sub.yarray, unit) for sub in file.subs)
+        yield from ((sub.xarray, sub.yarray) for sub in file.subs)
     else:
         x = np.linspace(header.ffirst, header.flast, header.fnpts) if file.xarray is None else file.xarray
-        yield on_axis(x, np.array([sub.yarray for sub in file.subs]), unit)
+        yield x, np.array([sub.yarray for sub in file.subs])
 
 
-def _read_old(content: bytearray) -> Iterator[Dataset]:
-    flags, _, exponent, count, first, last, x_type = struct.unpack_from("<BBhfffB", content)
+def _read_old(content: bytearray) -> Iterator[tuple[Array, Array]]:
+    flags, _, exponent, count, first, last = struct.unpack_from("<BBhfff", content)
     points, bits = int(count), 16 if flags & _SHORT_VALUES else 32
     size = 32 + points * bits // 8
     spectra, spare = divmod(len(content) - 224, size) if flags & _SEVERAL else (1, 0)
@@ -60,4 +66,4 @@ def _read_old(content: bytearray) -> Iterator[Dataset]:
         # A long value has its high word first.
         values = words if bits == 16 else words[::2] * 65536.0 + words[1::2].view("<u2")
         rows.append(values * 2.0 ** (power - bits))
-    yield on_axis(np.linspace(first, last, points), np.array(rows), _UNITS.get(x_type, ""))
+    yield np.linspace(first, last, points), np.array(rows)

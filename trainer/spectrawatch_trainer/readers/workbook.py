@@ -41,19 +41,15 @@ def _check_size(path: Path) -> None:
         return
     with zipfile.ZipFile(path) as archive:
         members = archive.infolist()
-        size_caps.refuse_above(
-            size_caps.FILE_BYTES, sum(member.file_size for member in members), "bytes unpacked"
-        )
+        size_caps.refuse_above(size_caps.FILE_BYTES, sum(m.file_size for m in members), "bytes unpacked")
         for member in members:
             if member.filename.startswith("xl/worksheets/") and not member.flag_bits & 1:
                 with archive.open(member) as sheet:
                     extent = _EXTENT.search(sheet.read(4096))
                 # One stray cell far from the table makes the library allocate all the cells between.
                 if extent:
-                    columns = sum((letter - 64) * 26**i for i, letter in enumerate(extent[1][::-1]))
-                    size_caps.refuse_above(
-                        size_caps.FILE_VALUES, columns * int(extent[2]), "cells in a sheet"
-                    )
+                    cells = int(extent[2]) * sum((c - 64) * 26**i for i, c in enumerate(extent[1][::-1]))
+                    size_caps.refuse_above(size_caps.FILE_VALUES, cells, "cells in a sheet")
 
 
 def _names(book: CalamineWorkbook, wanted: str | None) -> list[str]:

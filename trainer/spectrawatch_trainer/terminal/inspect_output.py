@@ -23,7 +23,8 @@ def of_data(data: Dataset) -> Facts:
     yield "Spectra", str(len(data))
     yield "Axis", _axis(data.axis)
     if not np.isnan(data.spectra).all():
-        yield "Values", f"{np.nanmin(data.spectra):.6g} to {np.nanmax(data.spectra):.6g}"
+        known = f", {data.quantity}" if data.quantity else ""
+        yield "Values", f"{np.nanmin(data.spectra):.6g} to {np.nanmax(data.spectra):.6g}{known}"
     yield "Ids", listing(data.ids.tolist(), 5)
     yield "Classes", _tally(data.classes)
     yield "Groups", _tally(data.groups)
