@@ -33,6 +33,7 @@ class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
     until: str | None = None
     ratio: float | None = None
     regions: list[Region] | None = None
+    cause: str | None = None
     model: str | None = None
     product: str | None = None
     lot: str | None = None

@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 
 from spectrawatch.alarms import messages
-from spectrawatch.alarms.cause import LATEST, cause
 from spectrawatch.alarms.data_rule import DataRule, DataSettings, DataState
 from spectrawatch.alarms.expiry import Expiries
+from spectrawatch.alarms.explanation import LATEST, Explanation, explanation
 from spectrawatch.alarms.quality_rule import ChartState, QualityChart, QualitySettings
 from spectrawatch.alarms.silence_rule import SilenceRule
 from spectrawatch.alarms.states import Alarm
@@ -17,7 +17,6 @@ from spectrawatch.base.clock import Now, iso
 from spectrawatch.errors import UserError
 from spectrawatch.events import KINDS, AlarmSpectra, Command, Event, Kind
 from spectrawatch.model import Model
-from spectrawatch.model.regions import Region
 from spectrawatch.model.verdict import INVALID, NO_SAMPLE, Verdict
 
 CHANGES = {
@@ -185,21 +184,14 @@ class LineAlarms:
         self._clear(kind, now.wall, because)
 
     def _raise_quality(self, model: Model, chart: QualityChart, time: float) -> None:
-        why = cause(model, ((verdict, np.frombuffer(spectrum)) for verdict, spectrum in self.spectra))
+        why = explanation(model, ((verdict, np.frombuffer(spectrum)) for verdict, spectrum in self.spectra))
         message = messages.quality(why, self.state.departed, chart.interval)
-        self._raise("quality", time, message, why.ratio, why.regions)
+        self._raise("quality", time, message, why)
 
-    def _raise(
-        self,
-        kind: Kind,
-        time: float,
-        message: str,
-        ratio: float | None = None,
-        regions: list[Region] | None = None,
-    ) -> None:
+    def _raise(self, kind: Kind, time: float, message: str, why: Explanation | None = None) -> None:
         alarm, evidence = self.alarms[kind], None
         alarm.follow(True, time)
-        alarm.message, alarm.ratio, alarm.regions = message, ratio, regions or []
+        _describe(alarm, message, why)
         if kind != "silence" and self._model and self.spectra:
             evidence = AlarmSpectra(
                 self._model.axis,
@@ -214,9 +206,16 @@ class LineAlarms:
         alarm = self.alarms[kind]
         began = alarm.since or time
         if alarm.follow(False, time):
-            alarm.message, alarm.ratio, alarm.regions = messages.cleared(kind, began, because), None, []
+            _describe(alarm, messages.cleared(kind, began, because), None)
             self._emit(self._event(kind, "cleared", time), None)
 
     def _event(self, kind: Kind, change: str, time: float) -> Event:
         event = Event(type="alarm", kind=kind, change=change, message="", time=iso(time))
         return msgspec.structs.replace(event, **self.alarms[kind].describe())
+
+
+def _describe(alarm: Alarm, message: str, why: Explanation | None) -> None:
+    alarm.message = message
+    alarm.ratio, alarm.regions, alarm.cause = (
+        (why.ratio, why.regions, why.cause.name) if why else (None, [], None)
+    )

@@ -1,19 +1,26 @@
 """What an alarm tells an operator: what happened, since when, how far out, and what to check."""
 
-from spectrawatch.alarms.cause import Cause
 from spectrawatch.alarms.data_rule import DataRule
+from spectrawatch.alarms.explanation import Explanation
 from spectrawatch.alarms.states import Alarm
 from spectrawatch.base.clock import Now, spoken
 from spectrawatch.events import Command, Kind
+from spectrawatch.model.causes import AXIS_SHIFT, NOISE
 from spectrawatch.model.verdict import REJECT, Verdict
 
 _CHECKS = {
     "flat": "the lamp, the shutter and the integration time",
     "non_finite": "the detector and the instrument's dark and white references",
+    "spike": "the detector for a hot pixel; if cosmic rays are routine, train with the `despike` step",
+    "clipped": "the integration time and the gain, since the detector is saturated",
     "wrong_length": "that the instrument's range and resolution are those of the model",
     "wrong_axis": "that the instrument's range and resolution are those of the model",
     "unknown_product": "the product that the reading, the line or the last command names",
     "no_model": "the line's model with `spectrawatch check`",
+}
+_INSTRUMENT_CHECKS = {
+    AXIS_SHIFT: "the wavelength calibration",
+    NOISE: "the lamp, the fibres, the probe window and the integration time",
 }
 _RETURNS = {
     "quality": "the product now running is in its reference class",
@@ -22,22 +29,29 @@ _RETURNS = {
 }
 
 
-def quality(cause: Cause, since: float, interval: float | None) -> str:
+def quality(why: Explanation, since: float, interval: float | None) -> str:
     """`interval` is the number of readings from one wrong unit to the next, if the fault is intermittent."""
-    recent, ratio, regions = cause
+    recent, ratio, regions, cause = why
     rejected = sum(verdict.verdict == REJECT for verdict in recent)
     product = recent[-1].product
     where = f" It differs most at {'; '.join(map(str, regions))}." if regions else ""
     reference = f"class {product}" if product else "its reference class"
+    counted = f"{rejected} of the last {len(recent)} readings were rejected"
+    counted += f", typically at {ratio:.3g} times the limit"
+    if check := _INSTRUMENT_CHECKS.get(cause.name):
+        return (
+            f"The instrument has put readings outside {reference} since {spoken(since)}: {counted}, because "
+            f"{cause.words}. Check {check}. Until then the product cannot be judged."
+        )
+    where = f" It {cause.words}.{where}" if cause.words else where
     if interval:
         return (
             f"About one unit in {interval:.0f} has been far outside {reference} since {spoken(since)}, at "
             f"{ratio:.3g} times the limit.{where} Check for one bad cavity, lane or filling head."
         )
     return (
-        f"The product has been outside {reference} since "
-        f"{spoken(since)}: {rejected} of the last {len(recent)} readings were rejected, typically at "
-        f"{ratio:.3g} times the limit.{where} Check the material and the process, then the probe window."
+        f"The product has been outside {reference} since {spoken(since)}: {counted}.{where} "
+        "Check the material and the process, then the probe window."
     )
 
 

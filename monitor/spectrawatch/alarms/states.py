@@ -32,6 +32,7 @@ class Alarm(msgspec.Struct):
     message: str = ""
     ratio: float | None = None
     regions: list[Region] = []
+    cause: str | None = None
 
     @property
     def state(self) -> str:
@@ -59,6 +60,7 @@ class Alarm(msgspec.Struct):
             "message": self.message,
             "ratio": self.ratio,
             "regions": self.regions,
+            "cause": self.cause,
         }
 
     def follow(self, active: bool, now: float) -> bool:

@@ -12,6 +12,7 @@ from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch.model.limit_file import FORMAT_VERSION, LimitFile
 from spectrawatch.model.runtime import Graph
+from spectrawatch.model.signal_faults import SignalCheck
 
 MODEL, EXPLAIN, LIMITS, REPORT = "model.onnx", "explain.onnx", "limits.json", "report.html"
 REFERENCE = "reference.npz"
@@ -23,6 +24,7 @@ class BundleError(UserError):
 
 
 def short_digest(content: bytes) -> str:
+    """16 hexadecimal digits of the SHA-256 digest."""
     return hashlib.sha256(content).hexdigest()[:16]
 
 
@@ -41,9 +43,11 @@ class Bundle:
         self._log_distance = np.log(self.file.normal_scores.distance)
         self._z = np.array(self.file.normal_scores.z)
         self.graph = self._self_tested(files[MODEL])
+        self.signal = SignalCheck(self.file.signal, self.file.axis) if self.file.signal else None
 
     @classmethod
     def open(cls, folder: Path) -> "Bundle":
+        """Read and check the bundle in `folder`, or raise BundleError."""
         try:
             return cls({name: (folder / name).read_bytes() for name in (LIMITS, MODEL, EXPLAIN)})
         except OSError as error:
@@ -56,6 +60,7 @@ class Bundle:
         return self.graph(spectra)[0]
 
     def normal_scores(self, distances: Array) -> Array:
+        """Each distance as a standard normal score among good product."""
         z: Array = np.interp(np.log(distances), self._log_distance, self._z)
         return z
 

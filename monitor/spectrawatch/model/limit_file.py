@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from spectrawatch.axis import Axis
+from spectrawatch.model.foreign import ForeignClass
+from spectrawatch.model.signal_faults import Signal
 
 FORMAT_VERSION = 2
 GRADES = {
@@ -123,7 +125,11 @@ class LimitFile(msgspec.Struct, frozen=True, kw_only=True):
     grade: Literal["fit", "reserved", "unfit"] | None = None
     detection: Detection | None = None
     lineage: Lineage | None = None
+    signal: Signal | None = None
+    foreign: list[ForeignClass] = []
 
     def __post_init__(self) -> None:
         if self.detection and max(self.detection.points) >= len(self.axis):
             raise ValueError("the points of `detection` must lie on the axis")
+        if self.signal and not self.signal.fits(len(self.axis)):
+            raise ValueError("the axis and the parts of `signal` differ in length")

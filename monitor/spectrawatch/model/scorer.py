@@ -11,11 +11,13 @@ from spectrawatch.axis import Axis
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch.model.bundle import LIMITS, Bundle, BundleError, short_digest
+from spectrawatch.model.causes import Cause, find_cause
 from spectrawatch.model.frames import on_axis
 from spectrawatch.model.regions import Region, regions
+from spectrawatch.model.signal_faults import CLIPPED, SPIKE, level_tops
 from spectrawatch.model.verdict import ACCEPT, INVALID, REJECT, Verdict, invalid
 
-REASONS = ("wrong_length", "non_finite", "flat", "unscorable", "unknown_product")
+REASONS = ("wrong_length", "non_finite", "flat", SPIKE, CLIPPED, "unscorable", "unknown_product")
 # Rows a graph call: enough to hide the call's cost, few enough to stay in the processor's cache.
 CHUNK = 128
 LARGEST = float(np.finfo(np.float32).max)
@@ -63,6 +65,7 @@ class Model:
 
     @classmethod
     def open(cls, path: Path | str) -> "Model":
+        """Load the bundle, or the folder of bundles, at `path`. Raises BundleError, a UserError."""
         folders = bundle_folders(Path(path))
         if not folders:
             raise BundleError(f"no model at {path}: give the folder that `spectrawatch train --out` wrote")
@@ -88,6 +91,7 @@ class Model:
         return [self.bundles[product]]
 
     def require_class(self, name: str | None) -> None:
+        """Raise UserError unless `name` is empty or one of the classes."""
         if name and name not in self.bundles:
             raise UserError(f"the model has no class {name[:80]!r}; it has {', '.join(self.bundles)}")
 
@@ -117,6 +121,19 @@ class Model:
 
         The arguments are those of `score`. Raises UserError for a spectrum whose verdict is `invalid`.
         """
+        bundle, spectra = self._to_explain(spectra, product)
+        with np.errstate(all="ignore"):
+            return regions(bundle.contributions(spectra).mean(axis=0), self.axis)
+
+    def cause(self, spectra: Any, product: str | None = None) -> Cause:
+        """What most of these rejected spectra owe their distance to: the instrument, or the product.
+
+        The arguments and errors are those of `explain`. It takes a few milliseconds a spectrum.
+        """
+        with np.errstate(all="ignore"):
+            return find_cause(*self._to_explain(spectra, product))
+
+    def _to_explain(self, spectra: Any, product: str | None) -> tuple[Bundle, Array]:
         spectra = on_axis(spectra, self.axis)
         if not len(spectra) or spectra.shape[1] != len(self.axis):
             raise UserError(f"to explain, give spectra of {len(self.axis)} points, not shape {spectra.shape}")
@@ -124,8 +141,7 @@ class Model:
             raise UserError(f"row {row} is invalid, so it has no explanation: {verdict.detail}")
         if self.several and not product:
             product = self.score(spectra[-1:])[0].product
-        with np.errstate(all="ignore"):
-            return regions(self.judges(product)[0].contributions(spectra).mean(axis=0), self.axis)
+        return self.judges(product)[0], spectra
 
     def _refuse(self, count: int, reason: str, detail: str) -> list[Verdict]:
         verdicts = [invalid(reason, detail) for _ in range(count)]
@@ -142,6 +158,11 @@ class Model:
             (verdicts,) = by_class.values()
         for row, verdict in unusable(spectra, self.axis).items():
             verdict.model, verdicts[row] = self.id, verdict
+        # A spike that leaves a spectrum accepted has done no harm, but a clipped top may hide a fault.
+        for row in {*level_tops(spectra), *[i for i, v in enumerate(verdicts) if v.verdict == REJECT]}:
+            signal = self.judges(verdicts[row].product)[0].signal
+            if signal and verdicts[row].verdict != INVALID and (fault := signal.fault(spectra[row])):
+                fault.model, verdicts[row] = self.id, fault
         return verdicts
 
     def _judge(self, bundle: Bundle, spectra: Array) -> list[Verdict]:

@@ -29,6 +29,7 @@ HELP = {
     "lag_seconds": "Age of the latest reading on arrival, by its own timestamp; absent when silent.",
     "promised_reject_ratio": "Share of good product that the model is meant to reject.",
     "quality_evidence_ratio": "Evidence of a change in the product, as a share of what raises the alarm.",
+    "quality_cause_info": "The cause of the quality alarm; absent unless it is active.",
     "alarm_active": "1 while the alarm's condition holds, even if it is shelved or suppressed.",
     "alarm_state": "1 for the state that the alarm is in.",
     "alarm_transitions_total": "Changes of an alarm, by the state that they led to.",
@@ -129,6 +130,8 @@ def _of_readings(daemon: DaemonView, line: LineView) -> Iterator[Sample]:
 
 def _of_alarms(line: LineView) -> Iterator[Sample]:
     yield "quality_evidence_ratio", {}, line.evidence
+    if cause := line.alarms["quality"].cause:
+        yield "quality_cause_info", {"cause": cause}, 1
     for kind, alarm in line.alarms.items():
         current = alarm.state
         yield "alarm_active", {"kind": kind}, alarm.active

@@ -27,9 +27,12 @@ def latest_spectrum(line: LineView) -> dict[str, object] | None:
     verdict, values = kept[0], np.frombuffer(kept[1])
     axis, bundle = model.axis, bundle_of(model, verdict)
     regions: list[Region] = []
+    cause = None
     if verdict.verdict == REJECT or (verdict.verdict != INVALID and line.alarms["quality"].active):
         with suppress(Exception):  # the spectrum is worth showing even if it cannot be explained
             regions = model.explain(values[None], bundle.file.class_name)
+            if verdict.verdict == REJECT:
+                cause = model.cause(values[None], bundle.file.class_name)._asdict()
     x = np.array(axis.values or range(len(axis)), float)
     low, high = np.array(bundle.file.band.low), np.array(bundle.file.band.high)
     with np.errstate(all="ignore"):
@@ -42,6 +45,7 @@ def latest_spectrum(line: LineView) -> dict[str, object] | None:
             "superseded": latest.verdict == INVALID and verdict is not latest,
             "unit": axis.unit,
             "names": [axis.names[point] for point in shown] if axis.names else None,
+            "cause": cause,
             "regions": [
                 {"text": str(region), "from": float(x[region.first]), "to": float(x[region.last])}
                 for region in regions

@@ -108,6 +108,21 @@ def test_after_a_changeover_good_product_clears_the_alarm(two_classes):
     assert "class plain" in bench.told[0][0].message
 
 
+def test_a_shifted_axis_sends_the_operator_to_the_calibration_and_not_the_material(bench):
+    bench.feed(np.roll(good(10), 1, axis=1))
+    ((event, _),) = bench.told
+    assert event.cause == "axis_shift"
+    assert "shifted by about 1" in event.message
+    assert "calibration" in event.message
+    assert "material" not in event.message
+
+
+def test_spikes_feed_the_data_alarm_and_not_the_quality_alarm(bench):
+    bench.feed(good(20) + np.eye(96)[30:50])
+    ((event, _),) = bench.told
+    assert (event.kind, "despike" in event.message) == ("data", True)
+
+
 def test_an_intermittent_fault_is_called_one(bench):
     spectra = good(100)
     spectra[9::10] = foreign(10, height=0.5)

@@ -24,7 +24,7 @@ def test_metrics_match_the_golden_file_and_pass_promtool(plant, program, model):
     client.command("acknowledge")
     wait_for(lambda: daemon.metric("unconfirmed_messages") == 0)
     later = {name for name, labels in {(s.name, str(s.labels)) for s in daemon.samples()} - at_start}
-    assert later == {"spectrawatch_last_ratio", "spectrawatch_lag_seconds"}
+    assert later == {"spectrawatch_last_ratio", "spectrawatch_lag_seconds", "spectrawatch_quality_cause_info"}
     assert daemon.metric("ratio_bucket", le="1.0") == 4
 
     text = daemon.get("/metrics")[1]

@@ -27,6 +27,7 @@ AXIS = Axis(tuple(axis(96)))
     [
         *["cut:1200:1800", "absorbance", "snv", "msc", "emsc", "emsc:0", "smooth", "smooth:21:3"],
         *["derivative", "derivative2:9", "detrend", "detrend:0", "normalise", "normalise:1", "autoscale"],
+        *["cut:1100:1300:1900:1500", "despike", "baseline", "baseline:2"],
         IndexSelector(features=np.array([3, 4, 50])),
         MultiplicativeScatterCorrection(weights=np.linspace(1, 2, 96)),
         PolynomialCorrection(1, [0, 1, 95]),
@@ -66,6 +67,11 @@ def test_autoscale_gives_unit_sample_variance():
     assert step.fit_transform(good(10)).std(axis=0, ddof=1) == pytest.approx(1)
 
 
+def test_a_cut_of_several_ranges_leaves_out_what_lies_between():
+    (step,) = make_steps("cut:1000:1350:1450:2000", AXIS)
+    assert axis(96)[step.features].tolist() == [x for x in axis(96) if not 1350 < x < 1450]
+
+
 def test_a_second_cut_counts_on_the_axis_that_the_first_left():
     first, second = make_steps("cut:1800:1200,cut:1500:1900", AXIS)
     kept = axis(96)[first.features][second.features]
@@ -77,6 +83,7 @@ def test_a_second_cut_counts_on_the_axis_that_the_first_left():
     [
         ("airpls", "no preprocessing step 'airpls'"),
         ("cut:5", "cut:START:END"),
+        ("cut:1100:1200:1300", "cut:START:END"),
         ("cut:1:2", "leaves 0 points"),
         ("smooth:4", "must be odd"),
         ("detrend:nan", "whole number"),

@@ -15,6 +15,7 @@ from spectrawatch_trainer.training.conclusion import Grade, conclude
 from spectrawatch_trainer.training.grading import graded
 from spectrawatch_trainer.training.recipe import Recipe
 from spectrawatch_trainer.training.run import TrainedModel, train_classes
+from spectrawatch_trainer.training.suggestions import with_suggestions
 
 
 class Training(TrainedModel):
@@ -90,7 +91,11 @@ def train(
         settings["method"], method = method, None
     recipe, run = calibration_run(calibrate, as_recipe(recipe, settings))
     trained = train_classes(as_dataset(data, recipe.read), recipe, method, run, force)
-    return Training(trained.data, trained.recipe, [graded(each) for each in trained.classes])
+    return Training(
+        trained.data,
+        trained.recipe,
+        [with_suggestions(graded(each), trained.data) for each in trained.classes],
+    )
 
 
 def _folder_names(classes: Sequence[str]) -> list[str]:

@@ -17,6 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.preprocessing.filters import FILTERS, moving_filter
+from spectrawatch_trainer.preprocessing.raman import Baseline, Despike
 from spectrawatch_trainer.preprocessing.steps import Autoscale, Step
 
 
@@ -78,12 +79,14 @@ FORMULAS: dict[type, Callable[[Step, Array], Array]] = {
     ),
     **dict.fromkeys(FILTERS, moving_filter),
     PolynomialCorrection: lambda step, x: remove_polynomial(x, step.order, np.asarray(step.indices_)),
+    Despike: Despike.transform,
+    Baseline: Baseline.transform,
     NormScaler: _normalise,
     Autoscale: _autoscale,
     StandardScaler: _autoscale,
 }
 # These learn from the reference rows, so they are fitted again in every fold.
-LEARNING = (MultiplicativeScatterCorrection, ExtendedMultiplicativeScatterCorrection, StandardScaler)
+LEARNING = (MultiplicativeScatterCorrection, ExtendedMultiplicativeScatterCorrection, StandardScaler, Despike)
 
 
 def require_formula(step: Step) -> None:

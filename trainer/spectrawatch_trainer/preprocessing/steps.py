@@ -20,6 +20,7 @@ from sklearn.preprocessing import StandardScaler
 
 from spectrawatch.axis import Axis
 from spectrawatch.errors import UserError
+from spectrawatch_trainer.preprocessing.raman import Baseline, Despike
 
 Step: TypeAlias = Any
 """A scikit-learn transformer."""
@@ -55,12 +56,21 @@ class Autoscale(StandardScaler):
         return self
 
 
-def _cut(axis: Axis, start: float, end: float) -> Step:
-    values = np.array(axis.values)
-    kept = np.flatnonzero((values >= min(start, end)) & (values <= max(start, end)))
-    if len(kept) < 2:
-        raise UserError(f"it leaves {len(kept)} points of an axis that runs from {axis.span()}")
-    return IndexSelector(features=kept)
+def _cut(axis: Axis, start: float, end: float, *more: float) -> Step:
+    values, ends = np.array(axis.values), np.sort(np.reshape([start, end, *more], (-1, 2)))
+    inside = (values >= ends[:, :1]) & (values <= ends[:, 1:])
+    for (low, high), points in zip(ends, inside.sum(axis=1), strict=True):
+        if points < 2:
+            raise UserError(
+                f"{low:g} to {high:g} leaves {points} points of an axis that runs from {axis.span()}"
+            )
+    return IndexSelector(features=np.flatnonzero(inside.any(axis=0)))
+
+
+def _despike(axis: Axis) -> Step:
+    if axis.names or len(axis) < 5:
+        raise UserError("it needs a spectrum of at least 5 points")
+    return Despike()
 
 
 def _savitzky_golay(derivative: int) -> Callable[..., Step]:
@@ -86,6 +96,7 @@ def _whole(number: float, least: int = 0, most: int = 100_000) -> int:
 
 STEPS: dict[str, Callable[..., Step]] = {
     "cut": _cut,
+    "despike": _despike,
     "absorbance": lambda axis: IntensityConversion("transmittance", "absorbance"),
     "snv": lambda axis: StandardNormalVariate(),
     "msc": lambda axis: MultiplicativeScatterCorrection(),
@@ -94,6 +105,7 @@ STEPS: dict[str, Callable[..., Step]] = {
     "derivative": _savitzky_golay(1),
     "derivative2": _savitzky_golay(2),
     "detrend": lambda axis, order=2: PolynomialCorrection(order=_whole(order, 0, 6)),
+    "baseline": lambda axis, order=5: Baseline(_whole(order, 0, min(12, len(axis) - 2))),
     "normalise": lambda axis, norm=2: NormScaler(l_norm=_whole(norm, 1, 2)),
     "autoscale": lambda axis: Autoscale(),
 }
@@ -102,9 +114,8 @@ STEPS: dict[str, Callable[..., Step]] = {
 def usage(name: str) -> str:
     """Such as `cut:START:END` or `smooth[:WINDOW][:ORDER]`."""
     _, *settings = inspect.signature(STEPS[name]).parameters.values()
-    return name + "".join(
-        f":{s.name.upper()}" if s.default is s.empty else f"[:{s.name.upper()}]" for s in settings
-    )
+    forms = [f":{s.name.upper()}" if s.default is s.empty else f"[:{s.name.upper()}]" for s in settings]
+    return name + "".join(forms).replace(":MORE", "[:START:END...]")
 
 
 def split(steps: str | Sequence[str | Step]) -> list[str | Step]:

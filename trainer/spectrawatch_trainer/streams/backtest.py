@@ -4,11 +4,12 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from spectrawatch.alarms.cause import LATEST, cause
+from spectrawatch.alarms.explanation import LATEST, explanation
 from spectrawatch.alarms.quality_rule import QualityChart, QualitySettings
 from spectrawatch.axis import AxisMismatchError, align
 from spectrawatch.base.arrays import Array
 from spectrawatch.model import Model
+from spectrawatch.model.causes import Cause
 from spectrawatch.model.regions import Region
 from spectrawatch.model.verdict import REJECT, Verdict, invalid
 from spectrawatch_trainer.data.dataset import Dataset
@@ -23,7 +24,8 @@ class Row:
     columns: dict[str, str]
     """The cells that travel with the spectrum, such as its lot, as the table has them."""
     alarm: bool
-    regions: list[Region]
+    regions: list[Region] = field(default_factory=list)
+    cause: Cause | None = None
 
 
 @dataclass
@@ -33,6 +35,7 @@ class Episode:
     row: int
     id: str
     regions: list[Region]
+    cause: Cause
     cleared: int | None = None
 
 
@@ -60,13 +63,16 @@ class Backtest:
                 latest.append((verdict, spectrum))
                 active = chart.update(verdict, products[i])
                 if active and not before:
-                    self.episodes.append(Episode(number, chunk.ids[i], cause(self.model, latest).regions))
+                    why = explanation(self.model, latest)
+                    self.episodes.append(Episode(number, chunk.ids[i], why.regions, why.cause))
                 elif before and not active:
                     self.episodes[-1].cleared = number
-                wanted = self.explain and verdict.verdict == REJECT
-                regions = self.model.explain(spectrum[None], verdict.product) if wanted else []
                 columns = {name: column[i] for name, column in chunk.columns.items() if column[i]}
-                yield Row(verdict, chunk.classes[i], columns, active, regions)
+                row = Row(verdict, chunk.classes[i], columns, active)
+                if self.explain and verdict.verdict == REJECT:
+                    row.regions = self.model.explain(spectrum[None], verdict.product)
+                    row.cause = self.model.cause(spectrum[None], verdict.product)
+                yield row
 
     def _score(self, chunk: Dataset, products: list[str]) -> tuple[Array, list[Verdict]]:
         try:

@@ -20,7 +20,7 @@ def write_csv(rows: Iterable[Row], test: Backtest, out: TextIO) -> None:
     """A line for each row, with the table's own timestamp, lot, product, sequence and elapsed."""
     outputs = list(dict.fromkeys(name for b in test.model.bundles.values() for name in b.graph.outputs[1:]))
     texts = ["class", "model", "reason", "detail"]
-    texts += ["product", "classes"] * test.model.several + ["regions"] * test.explain
+    texts += ["product", "classes"] * test.model.several + ["regions", "cause"] * test.explain
     texts += [name for name in READING_COLUMNS if name not in texts]
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(["id", "verdict", "ratio", "p_value", "alarm", "outlier", *outputs, *texts])
@@ -37,6 +37,7 @@ def write_csv(rows: Iterable[Row], test: Backtest, out: TextIO) -> None:
             "product": v.product or row.columns.get("product"),
             "classes": ";".join(v.classes or ()),
             "regions": _words(row.regions),
+            "cause": row.cause.name if row.cause else None,
         }
         writer.writerow(cells + [as_text(word) if (word := words.get(name)) else "" for name in texts])
 
@@ -45,6 +46,7 @@ def write_jsonl(rows: Iterable[Row], test: Backtest, out: TextIO) -> None:
     """A JSON object for each row, like a live verdict."""
     for row in rows:
         more = {"alarm": row.alarm, "class": row.label or None, "regions": row.regions or None}
+        more["cause"] = row.cause.name if row.cause else None
         fields = msgspec.to_builtins(row.verdict) | {name: v for name, v in more.items() if v is not None}
         labels = {"id": row.verdict.id} | reading_labels(row.columns)
         out.write(msgspec.json.encode(labels | fields).decode() + "\n")
@@ -61,7 +63,8 @@ def write_table(rows: Iterable[Row], test: Backtest, out: TextIO) -> None:
         v = row.verdict
         figures = ("", "") if v.ratio is None else (f"{v.ratio:.4g}", f"{v.p_value:.2g}")
         classes = v.classes is not None and f"classes: {', '.join(v.classes) or 'none'}"
-        remarks = [v.detail, v.outlier and "gross outlier", classes, _words(row.regions)]
+        remarks = [v.detail, v.outlier and "gross outlier", classes, row.cause and row.cause.words]
+        remarks.append(_words(row.regions))
         line(v.id or "", v.verdict, *figures, "ALARM" * row.alarm, "; ".join(str(r) for r in remarks if r))
 
 
@@ -78,7 +81,8 @@ def closing_summary(test: Backtest) -> Iterator[str]:
     yield f"Quality alarms that would have risen: {len(test.episodes) or 'none'}."
     for episode in test.episodes[:MOST_ALARMS_LISTED]:
         end = f"cleared at row {episode.cleared}" if episode.cleared else "still active at the end"
-        yield printable(f"  Row {episode.row} ({episode.id}), {end}: {_words(episode.regions)}")
+        why = _words(filter(None, [episode.cause.words, *episode.regions]))
+        yield printable(f"  Row {episode.row} ({episode.id}), {end}: {why}")
     if len(test.episodes) > MOST_ALARMS_LISTED:
         yield f"  and {len(test.episodes) - MOST_ALARMS_LISTED} more; the alarm column has them all."
 

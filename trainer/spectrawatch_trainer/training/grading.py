@@ -10,15 +10,20 @@ import numpy as np
 
 from spectrawatch.base.arrays import Array
 from spectrawatch.model.bundle import LIMITS, REFERENCE
+from spectrawatch.model.foreign import ForeignClass
 from spectrawatch.model.limit_file import Lineage
+from spectrawatch.model.signal_faults import FEWEST_POINTS, Signal
 from spectrawatch_trainer.data.dataset import Dataset, joined
 from spectrawatch_trainer.data.sampling import evenly
 from spectrawatch_trainer.data.splits import thinned
 from spectrawatch_trainer.export.bundling import encode_limits
 from spectrawatch_trainer.export.stored_reference import Origin, StoredRecipe, StoredReference
+from spectrawatch_trainer.limits.causes import foreign_classes, signal_limits
 from spectrawatch_trainer.limits.detection import PROBES, band_detection, probes
 from spectrawatch_trainer.methods import METHODS, method_class
 from spectrawatch_trainer.methods.base import OneClassModel
+from spectrawatch_trainer.preprocessing.prepared_axis import used_points
+from spectrawatch_trainer.preprocessing.raman import Despike
 from spectrawatch_trainer.preprocessing.steps import split
 from spectrawatch_trainer.training.conclusion import conclude
 from spectrawatch_trainer.training.run import TrainedClass
@@ -55,9 +60,27 @@ def graded(
         grade=conclude(trained).grade.name.lower(),
         detection=detection,
         lineage=lineage,
+        signal=_signal(trained.estimator, good),
+        foreign=_foreign(trained),
         sha256=file.sha256 | {REFERENCE: hashlib.sha256(stored).hexdigest()},
     )
     return replace(trained, files=trained.files | {LIMITS: encode_limits(file), REFERENCE: stored})
+
+
+def _signal(estimator: OneClassModel[Any], good: Dataset) -> Signal | None:
+    used = used_points(estimator.chain_, len(good.axis))
+    if good.axis.names or used.sum() < FEWEST_POINTS:
+        return None
+    despiked = any(isinstance(step, Despike) for step in estimator.chain_.steps)
+    return signal_limits(good.spectra, used, spikes=not despiked)
+
+
+def _foreign(trained: TrainedClass) -> list[ForeignClass]:
+    rows, bundle = foreign_sample(trained.foreign), trained.bundle
+    if len(rows):
+        rows = rows.take(bundle.distances(rows.spectra) > bundle.file.limits.accept)
+    names = dict.fromkeys(rows.classes)
+    return foreign_classes({name: bundle.contributions(rows.spectra[rows.classes == name]) for name in names})
 
 
 def foreign_sample(foreign: Dataset) -> Dataset:

@@ -115,7 +115,8 @@ function showPlots({ current, recent, spectrum, lag, late }, age) {
   drawChart(byId("chart"), recent);
   drawSpectrum(byId("spectrum"), spectrum);
   const region = ({ text }, n) => html("span", {}, html("b", { class: "number" }, n + 1), ` ${text}`);
-  fill(byId("regions"), ...(spectrum?.regions ?? []).map(region));
+  const cause = spectrum?.cause ? html("b", {}, capital(spectrum.cause.words || "the product differs")) : "";
+  fill(byId("regions"), cause, ...(spectrum?.regions ?? []).map(region));
 }
 
 function event({ time, type, kind, change, message, why, lot }) {

@@ -1,0 +1,63 @@
+"""What a bundle keeps so that the monitor can name a cause: the reference's signal, and foreign classes."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
+from spectrawatch.base.arrays import Array
+from spectrawatch.model.foreign import LEAST_LIKENESS, ForeignClass, signatures, unit_rows
+from spectrawatch.model.signal_faults import Signal, bends, noise_levels, noisiness, plateau
+from spectrawatch_trainer.data.sampling import evenly
+
+MOST_ROWS = 500
+# The chance that rounding alone gives a good spectrum a top that counts as clipped.
+CHANCE_PLATEAU, SHORTEST_PLATEAU = 1e-6, 4
+LEAST_NOISE_FACTOR = 1.3
+MOST_CLASSES, MOST_EXAMPLES = 50, 20
+# The cosine between signatures that is always a match. A class's own scatter may allow less.
+MOST_LIKENESS = 0.97
+
+
+def usual_bends(spectra: Array) -> Array:
+    """For each inner point, a bound on the reference's `bends` that its own spikes do not raise."""
+    typical = np.quantile(maximum_filter1d(bends(spectra), 5, axis=1), 0.75, axis=0)
+    bound: Array = np.maximum(1.5 * typical, max(np.median(typical), 1e-6 * np.abs(spectra).mean()))
+    return bound
+
+
+def signal_limits(reference: Array, used: Array, spikes: bool) -> Signal:
+    """From raw spectra. `used` marks the points that the model sees; `spikes` is false if it removes them."""
+    spectra = reference[evenly(len(reference), MOST_ROWS)][:, used]
+    tops = np.array([plateau(spectrum) for spectrum in spectra])
+    tops = tops[tops <= 3 * np.median(tops) + 3]
+    # Taken as geometric: each further point shares the top with this chance.
+    chance = (tops.sum() - len(tops) + 0.5) / (tops.sum() + 1)
+    levels = noise_levels(spectra)
+    usual = np.maximum(np.median(levels, axis=0), 1e-9 * np.abs(spectra).mean())
+    factors = noisiness(levels, usual)
+    middle, high = np.quantile(factors, [0.5, 0.9])
+    ends = np.flatnonzero(np.diff(used, prepend=False, append=False)).tolist()
+    return Signal(
+        ranges=list(zip(ends[::2], ends[1::2], strict=True)),
+        bends=[float(f"{bound:.3g}") for bound in usual_bends(spectra)] if spikes else [],
+        plateau=max(SHORTEST_PLATEAU, int(np.ceil(1 + np.log(CHANCE_PLATEAU) / np.log(chance)))),
+        noise=[float(f"{level:.3g}") for level in usual],
+        most_noise=round(max(LEAST_NOISE_FACTOR, float(middle + 3 * (high - middle))), 3),
+    )
+
+
+def foreign_classes(contributions: Mapping[str, Array]) -> list[ForeignClass]:
+    """From the contributions [n, points] of each class's rejected spectra."""
+    known = []
+    for name, rows in list(contributions.items())[:MOST_CLASSES]:
+        own = signatures(rows)
+        examples = own[evenly(len(own), MOST_EXAMPLES)]
+        likeness = own @ examples.T
+        nearest = np.where(likeness < 1 - 1e-9, likeness, 0).max(axis=1)
+        least = float(np.clip(1 - 1.5 * (1 - np.quantile(nearest, 0.2)), LEAST_LIKENESS, MOST_LIKENESS))
+        examples = np.vstack([examples, unit_rows(own.mean(axis=0, keepdims=True))])
+        scaled = 127 * examples / np.maximum(np.abs(examples).max(axis=1, keepdims=True), 1e-300)
+        size = float(f"{np.median(np.abs(rows).sum(axis=1)):.3g}")
+        known.append(ForeignClass(name, round(least, 3), size, scaled.round().astype(np.int8).tobytes()))
+    return known
