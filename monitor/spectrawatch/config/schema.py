@@ -7,10 +7,13 @@ from typing import Annotated
 from msgspec import Meta, field
 
 from spectrawatch.base.settings import Section, check_topic, host_and_port
+from spectrawatch.base.topics import has_wildcard, overlap
 from spectrawatch.errors import UserError
 from spectrawatch.journal.settings import JournalSettings
 from spectrawatch.line.settings import LineSettings
 from spectrawatch.mqtt.settings import BrokerSettings
+
+OWN_TOPICS = ("verdict", "event", "command", "status", "probe", "alarm/+/#")
 
 
 def check_name(name: str) -> None:
@@ -50,17 +53,32 @@ class Config(Section, frozen=True, kw_only=True):
         check_topic(self.prefix)
         if self.prefix.endswith("/"):
             raise UserError("`prefix` must not end with `/`")
-        ours = re.compile(rf"{re.escape(self.prefix)}/[^/]+/(verdict|event|command|status|probe|alarm/.*)")
-        readers: dict[str, str] = {}
-        for name, line in self.lines.items():
+        for name in self.lines:
             check_name(name)
-            if ours.fullmatch(line.topic):
-                raise UserError(f"line {name} reads {line.topic}, which is one of the daemon's own topics")
-            if readers.setdefault(line.topic, name) != name:
-                raise UserError(
-                    f"lines {readers[line.topic]} and {name} both read {line.topic}; give each its own "
-                    "topic, or try a second model with `shadow`"
-                )
+        self._check_topics()
+
+    def _check_topics(self) -> None:
+        """No message may reach two lines, and none that a daemon sends may come back as a reading."""
+        readers: dict[str, str] = {}
+        wild: list[str] = []
+        for name, line in self.lines.items():
+            topic = line.topic_filter
+            for own in (self.topic("+", leaf) for leaf in OWN_TOPICS):
+                if overlap(topic, own):
+                    raise UserError(
+                        f"line {name} reads {line.topic}, which matches the daemon's own topics {own}; "
+                        "choose a narrower topic or another `prefix`"
+                    )
+            for other in readers if has_wildcard(topic) or topic in readers else wild:
+                if overlap(topic, other):
+                    shared = topic if topic == other else f"the topics that match {other} and {topic}"
+                    raise UserError(
+                        f"lines {readers[other]} and {name} both read {shared}; give each its own topic, "
+                        "or try a second model with `shadow`"
+                    )
+            readers[topic] = name
+            if has_wildcard(topic):
+                wild.append(topic)
 
     def topic(self, owner: str, leaf: str) -> str:
         """A topic of a line, or of the daemon."""

@@ -1,13 +1,18 @@
 """The settings that say where a line's readings arrive, and in what form."""
 
+import re
 from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from spectrawatch.base.settings import Section, Text, check_topic
+from spectrawatch.base.settings import Section, Text
+from spectrawatch.base.topics import check_filter
 from spectrawatch.errors import UserError
+from spectrawatch.readings.sparkplug_topic import SparkplugTopic
 
 MOST_IN_BATCH = 10_000
+# A level of a topic that matches like `+`, and gives the readings that label.
+TOPIC_LABELS = {"{id}": "id", "{lot}": "lot", "{product}": "product"}
 
 
 class Fields(Section, frozen=True):
@@ -50,8 +55,26 @@ class Source(Section, frozen=True, kw_only=True):
     fields: Fields = field(default_factory=Fields)
     presence: Presence | None = None
 
+    @property
+    def topic_filter(self) -> str:
+        """The MQTT filter that matches the topics of the readings."""
+        return "/".join("+" if level in TOPIC_LABELS else level for level in self.topic.split("/"))
+
+    @property
+    def filters(self) -> tuple[str, ...]:
+        """What to subscribe to."""
+        if self.payload == "sparkplug":
+            # `seq` counts all messages of a node, so a gap can be told only by hearing them all.
+            return (SparkplugTopic.parse(self.topic).of_node("+") + "/#",)
+        return (self.topic_filter,)
+
     def __post_init__(self) -> None:
-        check_topic(self.topic)
+        check_filter(self.topic)
+        names = [level for level in self.topic.split("/") if re.search(r"\{(id|lot|product)\}", level, re.I)]
+        if len(names) > len(TOPIC_LABELS.keys() & names):
+            raise UserError(f"in a topic, each of {', '.join(TOPIC_LABELS)} may stand once, as a whole level")
+        if self.payload == "sparkplug":
+            SparkplugTopic.parse(self.topic_filter)
         if self.payload == "json" and self.spectra_per_message != 1:
             raise UserError("`spectra_per_message` is for `payload: float32`; a JSON batch is an array")
         if self.payload == "float32" and (self.fields != Fields() or (self.presence and self.presence.flag)):

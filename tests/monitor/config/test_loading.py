@@ -50,6 +50,12 @@ def test_lines_can_share_settings_by_a_merge_key(load):
     assert (second.topic, second.model) == ("plant/2", first.model)
 
 
+def test_filters_that_share_no_topic_may_stand_side_by_side(load):
+    text = WHOLE.replace("line1/nir", "line1/{lot}/nir") + "  b: {topic: plant/+/+/raman/#, model: m}\n"
+    filters = [line.filters for line in load(text).lines.values()]
+    assert filters == [("plant/line1/+/nir",), ("plant/+/+/raman/#",)]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -68,7 +74,16 @@ def test_lines_can_share_settings_by_a_merge_key(load):
         ("tablets", "tablets\n    spectra_per_message: 4", "for `payload: float32`"),
         ("line1:", "a/b:", "goes into topics"),
         ("line1:", "'#':", "goes into topics"),
-        ("plant/line1/nir", "plant/+/nir", "must be one topic"),
+        ("plant/line1/nir", "plant/line+/nir", "must be a whole level"),
+        ("plant/line1/nir", "plant/#/nir", "the whole last level"),
+        ("plant/line1/nir", "$share/g/plant", "leading `$`"),
+        ("plant/line1/nir", "plant/{lot}/{lot}", "may stand once"),
+        ("plant/line1/nir", "plant/lot-{lot}", "as a whole level"),
+        ("plant/line1/nir", "'#'", "own topics"),
+        ("plant/line1/nir", "+/line1/{id}", "own topics"),
+        ("plant/line1/nir", "+/+/alarm/data", "own topics"),
+        ("tablets", "tablets\n  b: {topic: plant/#, model: m}", "match plant/line1/nir and plant/#"),
+        ("lines:", "lines:\n  b: {topic: 'plant/{lot}/nir', model: m}", "lines b and line1 both read"),
         ("plant/line1/nir", "spectrawatch/line1/verdict", "own topics"),
         ("mqtt://", "http://", "must look like"),
         (":1883", ":port", "must look like"),

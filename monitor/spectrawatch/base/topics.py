@@ -1,0 +1,34 @@
+"""MQTT topic filters, in which `+` stands for one level and a final `#` for any number."""
+
+from itertools import zip_longest
+
+from spectrawatch.errors import UserError
+
+
+def has_wildcard(topic: str) -> bool:
+    """Whether this filter matches more than one topic."""
+    return "+" in topic or "#" in topic
+
+
+def check_filter(topic: str) -> None:
+    """Refuse a filter that a broker would refuse, or that lies among the broker's own `$` topics."""
+    if topic.startswith("$") or not topic.isprintable() or not 0 < len(topic) <= 1000:
+        raise UserError(
+            f"the topic {topic[:80]!r} needs 1 to 1,000 characters, and no leading `$` or control character"
+        )
+    levels = topic.split("/")
+    if "#" in levels[:-1] or any(len(level) > 1 and has_wildcard(level) for level in levels):
+        raise UserError(
+            f"in the topic {topic[:80]!r}, `+` must be a whole level, and `#` the whole last level, "
+            "as in plant/+/nir/#"
+        )
+
+
+def overlap(one: str, other: str) -> bool:
+    """Whether some topic matches both filters. A topic is a filter that matches only itself."""
+    for levels in zip_longest(one.split("/"), other.split("/")):
+        if "#" in levels:
+            return True
+        if None in levels or (levels[0] != levels[1] and "+" not in levels):
+            return False
+    return True

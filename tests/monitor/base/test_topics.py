@@ -1,0 +1,21 @@
+from itertools import product
+
+from hypothesis import given
+from hypothesis import strategies as st
+from paho.mqtt.client import topic_matches_sub
+
+from spectrawatch.base.topics import check_filter, overlap
+
+TOPICS = ["/".join(levels) for depth in range(1, 5) for levels in product(["a", "b", ""], repeat=depth)]
+FILTERS = st.builds(
+    lambda levels, tail: "/".join(levels + tail),
+    st.lists(st.sampled_from(["a", "b", "", "+"]), max_size=3),
+    st.sampled_from([[], ["#"]]),
+).filter(bool)
+
+
+@given(FILTERS, FILTERS)
+def test_filters_overlap_exactly_when_paho_matches_some_topic_to_both(one, other):
+    check_filter(one)
+    shared = any(topic_matches_sub(one, topic) and topic_matches_sub(other, topic) for topic in TOPICS)
+    assert overlap(one, other) == shared
