@@ -9,7 +9,7 @@ demo: .venv/train
 	$(BIN)/spectrawatch demo
 
 # Two workers of one thread each: most tests wait on a process of their own.
-test: .venv/dev
+test: .venv/dev .venv/pysparkplug/installed
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/dev
@@ -29,7 +29,7 @@ models: .venv/train
 # Pins the newest versions that pyproject.toml allows.
 constraints:
 	$(PYTHON) -m venv --clear .venv/newest
-	.venv/newest/bin/python -m pip install --quiet --editable ".[train,dev]"
+	.venv/newest/bin/python -m pip install --quiet --editable ".[train,sparkplug,dev]"
 	.venv/newest/bin/python -m pip freeze --exclude-editable > constraints.txt
 	rm -r .venv/newest
 
@@ -40,6 +40,12 @@ $(BIN)/python:
 	$(INSTALL) --editable ".[train]"
 	touch $@
 
+# The Sparkplug tests' peer needs an older paho than the project does.
+.venv/pysparkplug/installed: | $(BIN)/python
+	$(BIN)/python -m venv .venv/pysparkplug
+	.venv/pysparkplug/bin/python -m pip install --quiet --disable-pip-version-check pysparkplug==0.6.1
+	touch $@
+
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable ".[train,dev]"
+	$(INSTALL) --editable ".[train,sparkplug,dev]"
 	touch $@ .venv/train

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import sparkplug_peer
 import spectrawatch  # noqa: F401  (turns onnxruntime's telemetry off before any test imports it)
 
 settings.register_profile(
@@ -38,6 +39,15 @@ def program():
         return shutil.which(name) or shutil.which(name, path="/usr/sbin") or missing(f"the program {name}")
 
     return find
+
+
+@pytest.fixture(scope="session")
+def peer():
+    """pysparkplug, in the environment that `make test` makes for it."""
+    if not sparkplug_peer.PYTHON.exists():
+        missing("pysparkplug's environment")
+    with sparkplug_peer.Peer() as peer:
+        yield peer
 
 
 @pytest.fixture(scope="module")

@@ -5,6 +5,7 @@ import pytest
 
 from made_up import foreign, good, write_csv
 from plant import Plant
+from sparkplug_peer import Gateway
 from spectrawatch.cli import main
 
 
@@ -35,6 +36,11 @@ def other_model(train):
 def two_classes(train):
     spectra = np.vstack([good(100, seed=102), foreign(100, seed=103)])
     return train(spectra, "--each-class", **{"class": ["plain"] * 100 + ["spiked"] * 100})
+
+
+@pytest.fixture
+def gateway(peer):
+    return Gateway(peer)
 
 
 @pytest.fixture

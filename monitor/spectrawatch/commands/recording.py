@@ -10,7 +10,7 @@ from spectrawatch.axis import Axis, AxisMismatchError, align
 from spectrawatch.base.clock import iso
 from spectrawatch.model.scorer import unusable
 from spectrawatch.model.verdict import NO_SAMPLE, Verdict, invalid
-from spectrawatch.readings.decoder import Reading
+from spectrawatch.readings.reading import Reading
 from spectrawatch.readings.settings import Presence
 from spectrawatch.tables.spectra_table import SpectraTable
 

@@ -3,6 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 
 import msgspec
 
@@ -18,7 +19,9 @@ from spectrawatch.line.stream import Stream, StreamState
 from spectrawatch.model import Model
 from spectrawatch.model.bundle import short_digest
 from spectrawatch.model.verdict import Verdict, invalid
-from spectrawatch.readings.decoder import Decoder, Reading
+from spectrawatch.readings.decoder import Decoder
+from spectrawatch.readings.reading import Reading
+from spectrawatch.readings.sparkplug_state import SparkplugState
 
 RECENT_EVENTS = 20
 
@@ -33,6 +36,7 @@ class LineState(msgspec.Struct):
     product: str | None = None
     product_setting: str | None = None
     stream: StreamState = msgspec.field(default_factory=StreamState)
+    sparkplug: SparkplugState = msgspec.field(default_factory=SparkplugState)
 
 
 class Line:
@@ -66,20 +70,41 @@ class Line:
             topic=settings.topic,
         )
         self._daemon, self._now, self._outcome = daemon, now, Outcome()
-        self._decoder = Decoder(settings)
+        self._decoder = Decoder(settings, state.sparkplug)
         self._shadow: Model | None = None
         self._lot: str | None = None
         if state.product_setting != settings.product:
             state.product = state.product_setting = settings.product
 
-    def judge(self, payloads: list[bytes], now: Now, queued: bool = False) -> Outcome:
-        """Judge these messages. Each gets a reply, whatever it holds.
+    @property
+    def waiting(self) -> str | None:
+        """What must happen before readings can arrive, such as a Sparkplug birth."""
+        return self._decoder.format.waiting
 
-        `queued` says that they waited at the broker for an unknown time.
+    def judge(
+        self, payloads: list[bytes], now: Now, queued: bool = False, topics: Iterable[str] | None = None
+    ) -> Outcome:
+        """Judge these messages. Each gets a reply, whatever it holds; an empty one if it is no reading.
+
+        `queued` says that they waited at the broker for an unknown time. `topics` are where they arrived,
+        by default the line's own.
         """
-        outcome = self._begin(now)
-        outcome.replies = self._replies(payloads, queued)
+        outcome, decode = self._begin(now), self._decoder.decode
+        points = len(self.model.axis) if self.model else None
+        messages = []
+        for payload, topic in zip(payloads, topics or repeat(self.settings.topic), strict=False):
+            try:
+                messages.append(decode(payload, points, topic))
+            except Exception as error:
+                messages.append(([Reading(id=short_digest(payload), fault=self._failure(error))], False))
+        outcome.replies = self._replies(messages, queued)
+        if self._decoder.format.events:
+            self._report_source()
         return outcome
+
+    def request(self, now: Now) -> tuple[str, bytes] | None:
+        """The topic and payload of a message that is due to the sender, at QoS 0."""
+        return self._decoder.format.request(now)
 
     def obey(self, command: Command, now: Now) -> Outcome:
         """Carry out a command or refuse it. The last event is the answer."""
@@ -102,6 +127,7 @@ class Line:
         outcome = self._begin(now)
         if not connected:
             self.stream.interrupt()
+        self._report_source()
         self.alarms.tick(now, heard_until, connected)
         return outcome
 
@@ -150,28 +176,36 @@ class Line:
         self.events.append(event)
         self._outcome.events.append((event, spectra))
 
-    def _replies(self, payloads: list[bytes], queued: bool) -> list[bytes]:
-        try:
-            return self._decode_and_judge(payloads, queued)
-        except Exception as error:
-            # Left unanswered, the message would be delivered again and stop every line each time.
-            if len(payloads) > 1:
-                return [self._replies([payload], queued)[0] for payload in payloads]
-            self._outcome.faults.append(Fault("fault in scoring", error))
-            verdict = invalid("internal_error", "the monitor failed on this message; see its log")
-            self._follow([Reading(id=short_digest(payloads[0]))], [(verdict, None, None)], [None], queued)
-            return [_encode(verdict)]
+    def _report_source(self) -> None:
+        events = self._decoder.format.events
+        if events and self.waiting:
+            self.stream.interrupt()
+        for event in events:
+            self._emit(event)
+        events.clear()
 
-    def _decode_and_judge(self, payloads: list[bytes], queued: bool) -> list[bytes]:
-        model, decode = self.model, self._decoder.decode
-        points = len(model.axis) if model else None
-        messages = [decode(payload, points) for payload in payloads]
+    def _failure(self, error: Exception) -> Verdict:
+        """Left unanswered, the message would be delivered again and stop every line each time."""
+        self._outcome.faults.append(Fault("fault in scoring", error))
+        return invalid("internal_error", "the monitor failed on this message; see its log")
+
+    def _replies(self, messages: list[tuple[list[Reading], bool]], queued: bool) -> list[bytes]:
         readings = [reading for batch, _ in messages for reading in batch]
-        scored = score(readings, model, self.settings, self.state.product)
-        self._follow(readings, scored, self._shadow_verdicts(readings), queued)
+        if not readings:
+            return [b""] * len(messages)
+        try:
+            scored = score(readings, self.model, self.settings, self.state.product)
+            self._follow(readings, scored, self._shadow_verdicts(readings), queued)
+        except Exception as error:
+            if len(messages) > 1:
+                return [self._replies([message], queued)[0] for message in messages]
+            verdict = self._failure(error)
+            self._follow([Reading(id=readings[0].id)], [(verdict, None, None)], [None], queued)
+            return [_encode(verdict)]
         verdicts = (verdict for verdict, _, _ in scored)
         return [
-            _encode([next(verdicts) for _ in batch] if many else next(verdicts)) for batch, many in messages
+            _encode([next(verdicts) for _ in batch] if many else next(verdicts)) if batch else b""
+            for batch, many in messages
         ]
 
     def _shadow_verdicts(self, readings: list[Reading]) -> Sequence[Verdict | None]:
@@ -199,12 +233,8 @@ class Line:
         observe, quality = alarms.observe, alarms.alarms["quality"]
         for judged in batch:
             reading, verdict = judged.reading, judged.verdict
-            verdict.line, verdict.id, verdict.model, verdict.lot = (
-                name,
-                reading.id,
-                model_id,
-                reading.lot or None,
-            )
+            verdict.line, verdict.id, verdict.model = name, reading.id, model_id
+            verdict.lot, verdict.topic = reading.lot or None, reading.topic
             verdict.timestamp, verdict.sequence = reading.timestamp or arrival, reading.sequence
             if not judged.repeated:
                 self.latest = verdict

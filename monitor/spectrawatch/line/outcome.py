@@ -4,7 +4,7 @@ import msgspec
 
 from spectrawatch.events import AlarmSpectra, Event
 from spectrawatch.model.verdict import Verdict
-from spectrawatch.readings.decoder import Reading
+from spectrawatch.readings.reading import Reading
 
 
 class Judged(msgspec.Struct, gc=False):
@@ -25,7 +25,7 @@ class Judged(msgspec.Struct, gc=False):
     late: bool = False
     """Whether it was old on arrival, by its own time; or, having none, waited at the broker."""
     missing: int = 0
-    """How many readings are missing just before it, by the sequence numbers."""
+    """How many readings are missing just before it, by the sequence numbers or by Sparkplug's `seq`."""
     repeated: bool = False
     """Whether it came a moment ago with the same id, spectrum, and time or sequence number."""
     copies: int = 1
@@ -43,7 +43,7 @@ class Outcome(msgspec.Struct):
     """The result of one call of a `Line`. Each list is in the order of occurrence."""
 
     replies: list[bytes] = []
-    """The verdict message for each payload."""
+    """The verdict message for each payload; empty for one that holds no reading."""
     judged: list[Judged] = []
     events: list[tuple[Event, AlarmSpectra | None]] = []
     faults: list[Fault] = []

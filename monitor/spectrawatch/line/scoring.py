@@ -10,10 +10,10 @@ from spectrawatch.base.arrays import Array
 from spectrawatch.line.settings import LineSettings
 from spectrawatch.model import Model, scorer
 from spectrawatch.model.verdict import INVALID, NO_SAMPLE, Verdict, invalid
-from spectrawatch.readings import decoder
-from spectrawatch.readings.decoder import Reading
+from spectrawatch.readings.reading import REASONS as DECODING_REASONS
+from spectrawatch.readings.reading import Reading
 
-REASONS = (*decoder.REASONS, *scorer.REASONS, "no_model", "internal_error")
+REASONS = (*DECODING_REASONS, *scorer.REASONS, "no_model", "internal_error")
 
 Scored = tuple[Verdict, bytes | None, str | None]
 """A verdict; the spectrum as float64 on the model's axis, if it got there; the class that had to accept."""

@@ -88,8 +88,7 @@ class Stream:
                     judged.repeated = True
                     continue
             newer = time is not None and time > state.newest
-            if number is not None:
-                judged.missing = state.sequence.advance(number, newer)
+            judged.missing = reading.missing if number is None else state.sequence.advance(number, newer)
             if newer:
                 state.newest = judged.time
             latest, new = judged, new + 1

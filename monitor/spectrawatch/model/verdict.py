@@ -34,6 +34,8 @@ class Verdict(msgspec.Struct, omit_defaults=True, gc=False):
     timestamp: str | None = None
     lot: str | None = None
     sequence: int | None = None
+    topic: str | None = None
+    """Where the reading arrived, if its line's topic has a wildcard."""
 
 
 def invalid(reason: str, detail: str) -> Verdict:

@@ -16,7 +16,7 @@ TOPIC_LABELS = {"{id}": "id", "{lot}": "lot", "{product}": "product"}
 
 
 class Fields(Section, frozen=True):
-    """Where each part of a JSON reading is; a dot steps into an object."""
+    """Where each part of a reading is: a Sparkplug metric, or a JSON path whose dots step into objects."""
 
     spectrum: Text = "spectrum"
     axis: Text = "axis"
@@ -26,6 +26,7 @@ class Fields(Section, frozen=True):
     lot: Text = "lot"
     sequence: Text = "sequence"
     elapsed: Text = "elapsed"
+    error: Text = "error"
 
 
 class Presence(Section, frozen=True):
@@ -49,11 +50,12 @@ class Source(Section, frozen=True, kw_only=True):
     """Where an instrument's readings arrive, and in what form."""
 
     topic: str
-    payload: Literal["json", "float32"] = "json"
+    payload: Literal["json", "float32", "sparkplug"] = "json"
     spectra_per_message: Annotated[int, Meta(ge=1, le=MOST_IN_BATCH)] = 1
     max_megabytes: Annotated[float, Meta(ge=0.001, le=256)] = 8
     fields: Fields = field(default_factory=Fields)
     presence: Presence | None = None
+    rebirth: bool = False
 
     @property
     def topic_filter(self) -> str:
@@ -75,7 +77,9 @@ class Source(Section, frozen=True, kw_only=True):
             raise UserError(f"in a topic, each of {', '.join(TOPIC_LABELS)} may stand once, as a whole level")
         if self.payload == "sparkplug":
             SparkplugTopic.parse(self.topic_filter)
-        if self.payload == "json" and self.spectra_per_message != 1:
-            raise UserError("`spectra_per_message` is for `payload: float32`; a JSON batch is an array")
+        elif self.rebirth:
+            raise UserError("`rebirth` is for `payload: sparkplug`")
+        if self.payload != "float32" and self.spectra_per_message != 1:
+            raise UserError("`spectra_per_message` is for `payload: float32`; other batches need no setting")
         if self.payload == "float32" and (self.fields != Fields() or (self.presence and self.presence.flag)):
             raise UserError("a float32 payload has no fields, so `fields` and a presence `flag` do not apply")

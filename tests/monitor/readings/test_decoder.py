@@ -106,10 +106,17 @@ def test_a_float32_batch_is_split_only_if_the_line_expects_one():
         pytest.param(b" " * 8_000_001, "oversize", id="large"),
         ({"spectrum": None}, "no_spectrum"),
         ({"spectrum": [[1, 2], [3, 4]]}, "not_numeric"),
-        ({"spectrum": [1, "2"]}, "not_numeric"),
+        ({"spectrum": [1, "two"]}, "not_numeric"),
+        ({"spectrum": ["1", True]}, "not_numeric"),
+        ({"spectrum": ["1", None]}, "not_numeric"),
+        ({"spectrum": ["1,234", "987", "12,345"]}, "not_numeric"),
+        ({"spectrum": ["1,5", "2.5"]}, "not_numeric"),
+        (b'{"spectrum": [1, 2\0, 3]}', "malformed"),
+        pytest.param(b'"\\' * 400_000, "malformed", id="open strings"),
+        ({"error": {"code": 5}}, "no_spectrum"),
         ({"spectrum": [1, True]}, "not_numeric"),
         ({"spectrum": [1, 10**400]}, "not_numeric"),
-        ({"spectrum": "1,2"}, "not_numeric"),
+        ({"spectrum": "12345"}, "not_numeric"),
         ({"spectrum": [1, 2], "axis": [1]}, "wrong_axis"),
         ({"spectrum": [1], "id": {}}, "bad_field"),
         ({"spectrum": [1], "id": "\ud800"}, "bad_field"),
@@ -119,6 +126,60 @@ def test_a_float32_batch_is_split_only_if_the_line_expects_one():
 )
 def test_each_fault_has_its_reason(message, reason):
     assert one(message).fault.reason == reason
+
+
+CLEAN = '{"lot": "B204 \u00b5, ] nan", "spectrum": [0.5, -1250, 0.03], "axis": [900, 902.5, 905]}'
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [
+        CLEAN.encode() + b"\0",
+        CLEAN.encode() + b"\r\n\0\0\xffleft in the buffer}",
+        *(CLEAN.encode(encoding) + b"\0\0" for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
+        json.dumps(CLEAN).encode(),
+        CLEAN.replace("]}", ', ], "dark": -nan, "gain": inf, "note": "a\tb",}').encode(),
+        CLEAN.replace("[900, 902.5, 905]", '["900", "902.5", "905"]').encode(),
+        *(
+            CLEAN.replace("[0.5, -1250, 0.03]", spectrum).encode()
+            for spectrum in [
+                '["0.5", " -1250", "3E-2"]',
+                '[0.5, "-1250", "+.03"]',
+                '["0,500", "-1250", "0,030"]',
+                '"0.5,-1250,0.03"',
+                '"[0.5, -1250, 0.03]"',
+                '"0,5;-1250;0,03;"',
+                '"0.5 -1250\\t0.03"',
+            ]
+        ),
+    ],
+)
+def test_a_sloppy_message_gives_the_same_reading_as_a_clean_one(payload):
+    reading = one(payload)
+    assert (reading.fault, reading.lot) == (None, "B204 \u00b5, ] nan")
+    assert (reading.spectrum.tolist(), reading.axis.values) == ([0.5, -1250, 0.03], (900, 902.5, 905))
+
+
+@given(st.lists(st.floats(allow_nan=False), min_size=1))
+def test_numbers_as_strings_arrive_exactly(values):
+    assert one({"spectrum": list(map(repr, values))}).spectrum.tolist() == values
+
+
+def test_a_senders_error_is_the_verdict_only_where_there_is_no_spectrum():
+    reading = one({"id": "scan7.spc", "lot": "B204", "error": "scan7.spc: cut\nshort"})
+    assert (reading.id, reading.lot) == ("scan7.spc", "B204")
+    assert (reading.fault.reason, reading.fault.detail) == ("source_error", "scan7.spc: cut short")
+    assert one({"spectrum": [1, 2], "error": "none"}).fault is None
+
+
+def test_levels_of_the_topic_label_readings_that_have_no_such_label():
+    decoder = Decoder(Source(topic="plant/{product}/+/{lot}/{id}/#"))
+    payload = json.dumps([{"spectrum": [1]}, {"spectrum": [1], "lot": "own"}]).encode()
+    first, second = decoder.decode(payload, topic="plant/PET/x/B204/SN7/raw")[0]
+    assert (first.product, first.lot, first.id, second.lot) == ("PET", "B204", "SN7", "own")
+    (broken,), _ = decoder.decode(b"{", topic="plant//x/B205/SN8")
+    assert (broken.product, broken.lot, broken.topic) == (None, "B205", "plant//x/B205/SN8")
+    assert decoder.decode(payload, topic=f"plant/PET/x/{'9' * 257}/SN7")[0][0].fault.reason == "bad_field"
 
 
 def test_a_presence_flag_marks_an_empty_belt_even_with_no_spectrum():
