@@ -1,5 +1,6 @@
 """MQTT topic filters, in which `+` stands for one level and a final `#` for any number."""
 
+import re
 from itertools import zip_longest
 
 from spectrawatch.errors import UserError
@@ -22,6 +23,14 @@ def check_filter(topic: str) -> None:
             f"in the topic {topic[:80]!r}, `+` must be a whole level, and `#` the whole last level, "
             "as in plant/+/nir/#"
         )
+
+
+def pattern(topic_filter: str) -> re.Pattern[str]:
+    """It matches the whole of each topic that the filter brings, with a group for each `+`."""
+    # RabbitMQ delivers each `.` as `/`.
+    parts = {"+": "([^/]*)", ".": "[./]", "/#": "(?:/.*)?", "#": ".*"}
+    tokens = re.findall(r"/#|.", topic_filter)
+    return re.compile("".join(parts.get(token) or re.escape(token) for token in tokens), re.DOTALL)
 
 
 def overlap(one: str, other: str) -> bool:

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,19 +16,30 @@ from spectrawatch.errors import UserError
 
 if TYPE_CHECKING:
     from spectrawatch.mqtt.settings import BrokerSettings
+    from spectrawatch.mqtt.short_session import ShortSession
+    from spectrawatch.readings.decoder import Decoder
+    from spectrawatch.readings.reading import Reading
     from spectrawatch.readings.settings import Source
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's options."""
     add = parser.add_argument
-    add("--topic", help="where the instrument publishes")
+    add("--topic", help="where the instrument publishes; it may hold +, # and levels such as {lot}")
     add("--out", metavar="FILE.csv", type=Path, required=True, help="the table to create")
     add(
         "--count", metavar="N", type=positive, default=math.inf, help="stop after N spectra (default: Ctrl-C)"
     )
     add("--seconds", metavar="N", type=positive, default=math.inf, help="stop after N seconds")
-    add("--payload", choices=["json", "float32"], default="json")
+    add("--payload", choices=["json", "float32", "sparkplug"], default="json")
+    add(
+        "--field",
+        metavar="PART=NAME",
+        action="append",
+        default=[],
+        help="the JSON path or Sparkplug metric of a part, as in spectrum=NIR/Spectrum; may be repeated",
+    )
+    add("--rebirth", action="store_true", help="ask the Sparkplug node to send its births again")
     add("--axis", metavar=("FIRST", "LAST"), nargs=2, type=float, help="an even axis, if readings have none")
     add("--config", metavar="FILE", type=Path, help="take the broker and the form of readings from here")
     add("--line", metavar="NAME", help="the line in --config; its model need not exist yet")
@@ -50,10 +62,10 @@ def run(args: argparse.Namespace) -> None:
     decoder, recording = Decoder(source), Recording(args.out, source.presence, args.axis)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), recording, ShortSession(broker) as session:
-        session.subscribe(source.topic)
+        for topic in source.filters:
+            session.subscribe(topic)
         print(f"Recording {source.topic}; Ctrl-C stops.", file=sys.stderr, flush=True)
-        fresh = (bytes(message.payload) for message in session.messages(args.seconds) if not message.retain)
-        for reading in (reading for payload in fresh for reading in decoder.decode(payload)[0]):
+        for reading in _readings(session, decoder, args.seconds):
             fault = recording.add(reading, time.time())
             if fault and recording.skipped[fault.reason or ""] == 1:
                 print(f"Skipping readings that are {fault.reason}: {fault.detail}", file=sys.stderr)
@@ -63,17 +75,44 @@ def run(args: argparse.Namespace) -> None:
                 break
     skipped = "".join(f"; skipped {count} as {reason}" for reason, count in recording.skipped.items())
     if not recording.saved:
-        raise UserError(f"no usable reading arrived on {source.topic}{skipped}")
+        raise UserError(
+            f"no usable reading arrived on {source.topic}{skipped}. {decoder.format.waiting or ''}".strip()
+        )
     print(f"Saved {recording.saved} spectra in {args.out}{skipped}.")
 
 
-def _settings(args: argparse.Namespace) -> tuple["BrokerSettings", "Source"]:
-    from spectrawatch.config.loading import load_config
-    from spectrawatch.readings.settings import Source
+def _readings(session: "ShortSession", decoder: "Decoder", seconds: float) -> Iterator["Reading"]:
+    from spectrawatch.base.clock import Now
 
-    if args.config and args.line and not args.topic:
+    deadline, news = time.monotonic() + seconds, decoder.format.events
+    while (left := deadline - time.monotonic()) > 0:
+        while news:
+            print(news.pop(0).message, file=sys.stderr, flush=True)
+        if request := decoder.format.request(Now.read()):
+            session.publish(*request, confirmed=False)
+        for message in session.messages(min(left, 0.5)):
+            if not message.retain:
+                yield from decoder.decode(bytes(message.payload), topic=message.topic)[0]
+
+
+def _settings(args: argparse.Namespace) -> tuple["BrokerSettings", "Source"]:
+    import msgspec
+
+    from spectrawatch.config.loading import load_config
+    from spectrawatch.readings.settings import Fields, Source
+
+    source: Source
+    if args.config and args.line and not (args.topic or args.field):
         config = load_config(args.config)
-        return broker_settings(args, config.broker), config.line(args.line)
-    if args.broker and args.topic and not (args.config or args.line):
-        return broker_settings(args), Source(topic=args.topic, payload=args.payload)
-    raise UserError("give either --broker and --topic, or --config and --line")
+        broker, source = broker_settings(args, config.broker), config.line(args.line)
+    elif args.broker and args.topic and not (args.config or args.line):
+        names = {part: name for part, _, name in (text.partition("=") for text in args.field)}
+        if not (all(names.values()) and names.keys() <= set(Fields.__struct_fields__)):
+            raise UserError(
+                f"--field takes PART=NAME, with a part from {', '.join(Fields.__struct_fields__)}"
+            )
+        broker = broker_settings(args)
+        source = Source(topic=args.topic, payload=args.payload, fields=Fields(**names))
+    else:
+        raise UserError("give either --broker and --topic, with any --field, or --config and --line")
+    return broker, msgspec.structs.replace(source, rebirth=True) if args.rebirth else source

@@ -56,9 +56,11 @@ class ShortSession:
         self._awaited[self._client.subscribe(topic, 1)[1] or 0] = f"the subscription to {topic}"
         self._wait_until(lambda: not self._awaited)
 
-    def publish(self, topic: str, payload: bytes) -> None:
-        """Publish at QoS 1, waiting only while too many messages are unconfirmed."""
-        self._awaited[self._client.publish(topic, payload, 1).mid] = f"a message on {topic}"
+    def publish(self, topic: str, payload: bytes, confirmed: bool = True) -> None:
+        """Publish at QoS 1, or else 0, waiting only while too many messages are unconfirmed."""
+        number = self._client.publish(topic, payload, int(confirmed)).mid
+        if confirmed:
+            self._awaited[number] = f"a message on {topic}"
         self._wait_until(lambda: len(self._awaited) < self._window)
 
     def messages(self, seconds: float) -> Iterator[mqtt.MQTTMessage]:
@@ -94,6 +96,6 @@ class ShortSession:
         self._answered(0, reason)
 
     def _answered(self, mid: int, reason: ReasonCode) -> None:
-        what = self._awaited.pop(mid)
+        what = self._awaited.pop(mid, None)
         if reason.is_failure:
             self._refusal = f"{what}: {reason}"

@@ -1,6 +1,8 @@
 """From a message to its readings, in any format. Nothing that an instrument sends makes this raise."""
 
-from spectrawatch.base.topics import has_wildcard
+import re
+
+from spectrawatch.base.topics import has_wildcard, pattern
 from spectrawatch.errors import UserError
 from spectrawatch.model.bundle import short_digest
 from spectrawatch.model.verdict import invalid
@@ -18,9 +20,9 @@ class Decoder:
 
     def __init__(self, source: Source, sparkplug: SparkplugState | None = None) -> None:
         self.format = _format(source, sparkplug or SparkplugState())
-        self._wildcard = has_wildcard(source.topic_filter)
-        levels = enumerate(source.topic.split("/"))
-        self._in_topic = [(place, TOPIC_LABELS[level]) for place, level in levels if level in TOPIC_LABELS]
+        self._wildcard = pattern(source.topic_filter) if has_wildcard(source.topic_filter) else None
+        levels = [level for level in source.topic.split("/") if level == "+" or level in TOPIC_LABELS]
+        self._in_topic = {TOPIC_LABELS[level]: group for group, level in enumerate(levels, 1) if level != "+"}
 
     def decode(
         self, payload: bytes, points: int | None = None, topic: str = ""
@@ -35,7 +37,7 @@ class Decoder:
         except MessageError as error:
             readings, batch = [Reading(fault=invalid(*error.args))], False
         if self._wildcard:
-            self._label(readings, topic)
+            self._label(readings, topic, self._wildcard.fullmatch(topic))
         digest = None
         for number, reading in enumerate(readings):
             if not reading.id:
@@ -43,11 +45,10 @@ class Decoder:
                 reading.id = f"{digest}-{number}" if batch else digest
         return readings, batch
 
-    def _label(self, readings: list[Reading], topic: str) -> None:
+    def _label(self, readings: list[Reading], topic: str, levels: re.Match[str] | None) -> None:
         """A reading's own labels come before those in its topic."""
-        levels = topic.split("/")
-        # A message that waited at the broker may have come by a shorter filter of an earlier configuration.
-        given = [(name, levels[place]) for place, name in self._in_topic if place < len(levels)]
+        # A message that waited at the broker may have come by the filter of an earlier configuration.
+        given = [(name, levels[group]) for name, group in self._in_topic.items()] if levels else []
         for reading in readings:
             reading.topic = topic
             for name, text in given:

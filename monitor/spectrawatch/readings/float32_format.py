@@ -14,7 +14,7 @@ class Float32Format(PayloadFormat):
         """Without `points`, any length that divides evenly will do."""
         size, count = len(payload), self.source.spectra_per_message
         if size > self.most_bytes:
-            raise self.oversize(payload)
+            raise self.oversize()
         points = points or max(size // (4 * count), 1)
         if size != 4 * count * points:
             detail = f"{size} bytes, where {count} x {points} float32 values take {4 * count * points}"

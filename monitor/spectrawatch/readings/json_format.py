@@ -33,7 +33,7 @@ class JsonFormat(PayloadFormat):
         """One bad reading does not spoil its batch."""
         size = len(payload)
         if size > self.most_bytes:
-            raise self.oversize(payload)
+            raise self.oversize()
         try:
             # A C client may send its string's closing NUL.
             document = (_parser if size <= USUAL_BYTES else simdjson.Parser()).parse(payload.rstrip(b"\0"))

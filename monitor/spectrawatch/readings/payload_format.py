@@ -29,6 +29,6 @@ class PayloadFormat:
         """The topic and payload of a message to publish now, at QoS 0, for the sender."""
         return None
 
-    def oversize(self, payload: bytes) -> MessageError:
+    def oversize(self) -> MessageError:
         """The error for a payload of more than `most_bytes`."""
-        return MessageError("oversize", f"{len(payload):,} bytes; the limit is {self.most_bytes:,}")
+        return MessageError("oversize", f"larger than the limit of {self.most_bytes:,} bytes")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from spectrawatch.base.clock import Now
+from spectrawatch.base.topics import pattern
 from spectrawatch.events import Event
 from spectrawatch.model.verdict import invalid
 from spectrawatch.readings.fields import FieldReader
@@ -43,7 +44,8 @@ class SparkplugFormat(PayloadFormat):
         super().__init__(source)
         self._state, self._fields, self._reader = state, source.fields, FieldReader(source)
         self._sender = sender = SparkplugTopic.parse(source.topic)
-        self._birth_topic, self._death_topic = sender.own("BIRTH"), sender.own("DEATH")
+        self._birth_topic = sender.of_kind("DBIRTH" if sender.device else "NBIRTH")
+        self._of_node, self._own = pattern(source.filters[0]), pattern(sender.of_kind("+"))
         paths = msgspec.structs.asdict(source.fields) | {"present": source.presence and source.presence.flag}
         self._names = {name.encode(): name for name in paths.values() if name}
         chosen = sorted(name for part, name in paths.items() if name and name != part)
@@ -54,27 +56,27 @@ class SparkplugFormat(PayloadFormat):
 
     def read(self, payload: bytes, topic: str, points: int | None) -> tuple[list[Reading], bool]:
         """A DATA message gives a reading for each value of the spectrum. No other message gives any."""
-        levels, own_data = topic.split("/"), topic == self.source.topic
-        kind = levels[2] if len(levels) > 3 else ""
+        kind = found[1] if (found := self._of_node.fullmatch(topic)) else ""
+        own_kind = kind[1:] if self._own.fullmatch(topic) else None
         if kind not in COUNTED and kind != "NDEATH":
             return [], False
         try:
             if len(payload) > self.most_bytes:
-                raise self.oversize(payload)
+                raise self.oversize()
             message = parse(payload, self.most_bytes)
         except MessageError as error:
-            if own_data:
+            if own_kind == "DATA":
                 raise
-            if topic == self._birth_topic:
+            if own_kind == "BIRTH":
                 self._state.forget_birth()
                 self._announce(f"The last birth could not be read: {error.args[1]}.")
             return [], False
         self._follow_node(kind, message)
-        if topic == self._birth_topic:
+        if own_kind == "BIRTH":
             self._take_birth(message)
-        elif topic == self._death_topic and kind == "DDEATH":
+        elif own_kind and kind == "DDEATH":
             self._take_death("device")
-        readings = self._take_data(message) if own_data else []
+        readings = self._take_data(message) if own_kind == "DATA" else []
         if readings:
             readings[0].missing, self._state.lost = self._state.lost, 0
         return readings, len(readings) > 1

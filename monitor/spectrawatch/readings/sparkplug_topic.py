@@ -25,9 +25,9 @@ class SparkplugTopic(NamedTuple):
             )
         return cls(found[1], found[2] or found[3], found[4])
 
-    def own(self, kind: str) -> str:
-        """Its own topic for a `BIRTH`, `DATA` or `DEATH`."""
-        return f"{self.of_node('D' + kind)}/{self.device}" if self.device else self.of_node("N" + kind)
+    def of_kind(self, kind: str) -> str:
+        """Its own topic for a kind of message, such as `DBIRTH`."""
+        return f"{self.of_node(kind)}/{self.device}" if self.device else self.of_node(kind)
 
     def of_node(self, kind: str) -> str:
         """The node's topic for a kind of message, such as `NCMD`."""

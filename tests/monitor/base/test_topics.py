@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from paho.mqtt.client import topic_matches_sub
 
-from spectrawatch.base.topics import check_filter, overlap
+from spectrawatch.base.topics import check_filter, overlap, pattern
 
 TOPICS = ["/".join(levels) for depth in range(1, 5) for levels in product(["a", "b", ""], repeat=depth)]
 FILTERS = st.builds(
@@ -19,3 +19,12 @@ def test_filters_overlap_exactly_when_paho_matches_some_topic_to_both(one, other
     check_filter(one)
     shared = any(topic_matches_sub(one, topic) and topic_matches_sub(other, topic) for topic in TOPICS)
     assert overlap(one, other) == shared
+
+
+@given(FILTERS)
+def test_a_pattern_matches_the_topics_that_paho_matches(one):
+    assert [*filter(pattern(one).fullmatch, TOPICS)] == [t for t in TOPICS if topic_matches_sub(one, t)]
+
+
+def test_a_level_is_found_though_the_broker_turned_dots_into_slashes():
+    assert pattern("hall.2/+/nir").fullmatch("hall/2/B204/nir")[1] == "B204"

@@ -70,3 +70,40 @@ def test_replay_loops_with_a_rising_sequence_and_says_when_the_broker_is_gone(pl
     assert daemon.metric("missing_readings_total") == 0
     plant.broker.stop()
     assert (instrument.process.wait(30), "closed the connection" in instrument.log) == (1, True)
+
+
+def test_it_records_sparkplug_and_asks_for_a_birth_when_told_to(plant, gateway):
+    where = [
+        "--broker",
+        plant.start_broker().url,
+        "--topic",
+        gateway.topic("DDATA"),
+        "--payload",
+        "sparkplug",
+    ]
+    client, spectra = plant.client(), good(2).astype("f4")
+    client.mqtt.subscribe(gateway.topic("NCMD"))
+    assert (
+        "Waiting for a"
+        in spectrawatch("record", *where, "--out", plant.folder / "x.csv", "--seconds", 0.1, status=1).stderr
+    )
+    assert not client.received
+    fields = ["--field", "spectrum=Spectrum", "--field", "lot=Lot"]
+    recorder, table = start_recording(plant, *where, *fields, "--rebirth", "--count", 2)
+    wait_for(lambda: client.received[gateway.topic("NCMD")])
+    births = gateway.node_birth(), gateway.birth(Spectrum=spectra[1], Lot="B204")
+    data = [("Spectrum", spectra[0]), ("Lot", "B205"), ("Spectrum", spectra[1])]
+    for message in (*births, *map(gateway.data, data)):
+        client.publish(*message)
+    assert recorder.process.wait(30) == 0
+    saved = read([table], ReadOptions())
+    np.testing.assert_array_equal(saved.spectra.astype("f4"), spectra)
+    assert saved.column("lot").tolist() == ["B204", "B205"]
+
+
+def test_it_takes_the_lot_from_the_topic(plant):
+    where = ["--broker", plant.start_broker().url, "--topic", "plant/{lot}/nir"]
+    recorder, table = start_recording(plant, *where, "--count", 1)
+    plant.client().publish("plant/B204/nir", reading(good(1)[0]))
+    assert recorder.process.wait(30) == 0
+    assert read([table], ReadOptions()).column("lot").tolist() == ["B204"]
