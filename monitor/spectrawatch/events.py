@@ -23,7 +23,7 @@ class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
     time: str = ""
     daemon: str = ""
     line: str = ""
-    type: Literal["alarm", "model", "command", "delivery"]
+    type: Literal["alarm", "model", "command", "delivery", "source"]
     change: str
     message: str
     kind: Kind | None = None
