@@ -30,7 +30,7 @@ def looks_like(classes: Sequence[ForeignClass], contributions: Array) -> str | N
     size, matches = float(np.abs(contributions).sum()), []
     for known in classes:
         examples = np.frombuffer(known.signatures, np.int8).reshape(-1, len(own))
-        likeness = float((unit_rows(examples.astype(float)) @ own).max())
+        likeness = float((_unit_rows(examples.astype(float)) @ own).max())
         # In a weaker fault than the examples, good product's own variation has a larger share.
         least = 1 - (1 - known.least_likeness) * max(known.size / max(size, 1e-300), 1)
         matches.append((likeness, likeness >= max(least, LEAST_LIKENESS), known.name))
@@ -42,10 +42,9 @@ def signatures(contributions: Array) -> Array:
     """The direction in which each spectrum leaves the class, whatever the distance: [n, few] of length 1."""
     deviations = np.nan_to_num(np.sign(contributions) * np.sqrt(np.abs(contributions), dtype=float))
     starts = np.linspace(0, deviations.shape[1], min(deviations.shape[1], SIGNATURE_POINTS), endpoint=False)
-    return unit_rows(np.add.reduceat(deviations, starts.astype(int), axis=1))
+    return _unit_rows(np.add.reduceat(deviations, starts.astype(int), axis=1))
 
 
-def unit_rows(rows: Array) -> Array:
-    """Each row scaled to length 1."""
+def _unit_rows(rows: Array) -> Array:
     scaled: Array = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
     return scaled

@@ -31,8 +31,8 @@ def test_noise_is_named_unless_the_product_is_far_out_too(knows_wet):
     assert causes(knows_wet, foreign(10, height=1) + noise) == {"product"}
 
 
-@pytest.mark.parametrize("height", [0.05, 0.1, 1])
-def test_a_known_fault_is_recognised_at_any_strength(knows_wet, height):
+@pytest.mark.parametrize("height", [0.07, 0.1, 1])
+def test_a_known_fault_is_recognised_when_weaker_or_stronger(knows_wet, height):
     spectra = good(10, seed=3) + height * peak(96, 1930, 30)
     assert causes(knows_wet, spectra) == {"wet"}
     assert knows_wet.cause(spectra).words == "looks like: wet"

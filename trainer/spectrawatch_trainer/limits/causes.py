@@ -1,13 +1,13 @@
 """What a bundle keeps so that the monitor can name a cause: the reference's signal, and foreign classes."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from spectrawatch.base.arrays import Array
-from spectrawatch.model.foreign import LEAST_LIKENESS, ForeignClass, signatures, unit_rows
+from spectrawatch.model.bundle import Bundle
+from spectrawatch.model.foreign import LEAST_LIKENESS, ForeignClass, signatures
 from spectrawatch.model.signal_faults import Signal, bends, noise_levels, noisiness, plateau
+from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.sampling import evenly
 
 MOST_ROWS = 500
@@ -17,6 +17,8 @@ LEAST_NOISE_FACTOR = 1.3
 MOST_CLASSES, MOST_EXAMPLES = 50, 20
 # The cosine between signatures that is always a match. A class's own scatter may allow less.
 MOST_LIKENESS = 0.97
+# A model may explain a weak fault otherwise than a strong one, so a class is also kept at these strengths.
+STRENGTHS, MIXED_ROWS = (0.15, 0.3, 0.55, 3), 20
 
 
 def usual_bends(spectra: Array) -> Array:
@@ -47,17 +49,31 @@ def signal_limits(reference: Array, used: Array, spikes: bool) -> Signal:
     )
 
 
-def foreign_classes(contributions: Mapping[str, Array]) -> list[ForeignClass]:
-    """From the contributions [n, points] of each class's rejected spectra."""
-    known = []
-    for name, rows in list(contributions.items())[:MOST_CLASSES]:
-        own = signatures(rows)
-        examples = own[evenly(len(own), MOST_EXAMPLES)]
-        likeness = own @ examples.T
-        nearest = np.where(likeness < 1 - 1e-9, likeness, 0).max(axis=1)
-        least = float(np.clip(1 - 1.5 * (1 - np.quantile(nearest, 0.2)), LEAST_LIKENESS, MOST_LIKENESS))
-        examples = np.vstack([examples, unit_rows(own.mean(axis=0, keepdims=True))])
-        scaled = 127 * examples / np.maximum(np.abs(examples).max(axis=1, keepdims=True), 1e-300)
-        size = float(f"{np.median(np.abs(rows).sum(axis=1)):.3g}")
-        known.append(ForeignClass(name, round(least, 3), size, scaled.round().astype(np.int8).tobytes()))
+def foreign_classes(bundle: Bundle, good: Array, foreign: Dataset) -> list[ForeignClass]:
+    """Each class of `foreign` of which the bundle rejects any spectrum."""
+
+    def explained(spectra: Array) -> Array:
+        rejected = spectra[bundle.distances(spectra) > bundle.file.limits.accept]
+        return bundle.contributions(rejected) if len(rejected) else rejected
+
+    known, base = [], good[evenly(len(good), MIXED_ROWS)]
+    for name in list(dict.fromkeys(foreign.classes))[:MOST_CLASSES]:
+        spectra = foreign.spectra[foreign.classes == name]
+        if len(own := explained(spectra)):
+            step = spectra.mean(axis=0) - good.mean(axis=0)
+            mixed = [explained(base + strength * step) for strength in STRENGTHS]
+            # Where few are rejected, chance is the cause and not the class.
+            known.append(_foreign_class(name, own, [rows for rows in mixed if 2 * len(rows) > len(base)]))
     return known
+
+
+def _foreign_class(name: str, contributions: Array, mixed: list[Array]) -> ForeignClass:
+    own = signatures(contributions)
+    examples = own[evenly(len(own), MOST_EXAMPLES)]
+    likeness = own @ examples.T
+    nearest = np.where(likeness < 1 - 1e-9, likeness, 0).max(axis=1)
+    least = float(np.clip(1 - 1.5 * (1 - np.quantile(nearest, 0.2)), LEAST_LIKENESS, MOST_LIKENESS))
+    examples = np.vstack([examples, own.mean(axis=0), *(signatures(rows).mean(axis=0) for rows in mixed)])
+    scaled = 127 * examples / np.maximum(np.abs(examples).max(axis=1, keepdims=True), 1e-300)
+    size = float(f"{np.median(np.abs(contributions).sum(axis=1)):.3g}")
+    return ForeignClass(name, round(least, 3), size, scaled.round().astype(np.int8).tobytes())

@@ -10,7 +10,6 @@ import numpy as np
 
 from spectrawatch.base.arrays import Array
 from spectrawatch.model.bundle import LIMITS, REFERENCE
-from spectrawatch.model.foreign import ForeignClass
 from spectrawatch.model.limit_file import Lineage
 from spectrawatch.model.signal_faults import FEWEST_POINTS, Signal
 from spectrawatch_trainer.data.dataset import Dataset, joined
@@ -48,9 +47,10 @@ def graded(
     detection = band_detection(trained.bundle.distances, file.limits.accept, tested, file.axis)
     if good is None:
         good = fitted if run is None else joined([fitted, run])
+    stored_foreign = foreign_sample(trained.foreign)
     stored = StoredReference(
         good.take(varied(good.spectra, good.axis, MOST_GOOD)),
-        foreign_sample(trained.foreign),
+        stored_foreign,
         tested,
         stored_recipe(trained.estimator, file.settings["approach"]),
         origin or Origin(good.spectra.mean(axis=0).tolist(), detection),
@@ -61,7 +61,7 @@ def graded(
         detection=detection,
         lineage=lineage,
         signal=_signal(trained.estimator, good),
-        foreign=_foreign(trained),
+        foreign=foreign_classes(trained.bundle, good.spectra, stored_foreign),
         sha256=file.sha256 | {REFERENCE: hashlib.sha256(stored).hexdigest()},
     )
     return replace(trained, files=trained.files | {LIMITS: encode_limits(file), REFERENCE: stored})
@@ -73,14 +73,6 @@ def _signal(estimator: OneClassModel[Any], good: Dataset) -> Signal | None:
         return None
     despiked = any(isinstance(step, Despike) for step in estimator.chain_.steps)
     return signal_limits(good.spectra, used, spikes=not despiked)
-
-
-def _foreign(trained: TrainedClass) -> list[ForeignClass]:
-    rows, bundle = foreign_sample(trained.foreign), trained.bundle
-    if len(rows):
-        rows = rows.take(bundle.distances(rows.spectra) > bundle.file.limits.accept)
-    names = dict.fromkeys(rows.classes)
-    return foreign_classes({name: bundle.contributions(rows.spectra[rows.classes == name]) for name in names})
 
 
 def foreign_sample(foreign: Dataset) -> Dataset:
