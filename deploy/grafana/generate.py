@@ -150,12 +150,14 @@ def line() -> list[Json]:
     }
     age = f"time() - ({gauge('last_reading_timestamp_seconds')} > 0)"
     model = f'spectrawatch_model_info{{role="live", {LINE}}}'
+    cause = f"spectrawatch_quality_cause_info{{{LINE}}}"
     files = f"min(spectrawatch_model_ok{{{LINE}}})"
     return [
-        stat("State", (7, 5), state(LINE), **coded(STATES)),
+        stat("State", (5, 5), state(LINE), **coded(STATES)),
+        stat("Cause of the alarm", (4, 5), cause, "{{cause}}", "name", noValue="None"),
         stat("Latest ratio to the limit", (4, 5), current("last_ratio"), decimals=2),
         stat("Age of the latest reading", (4, 5), age, unit="s", decimals=0),
-        stat("Model", (6, 5), model, "{{model}} ({{method}})", "name"),
+        stat("Model", (4, 5), model, "{{model}} ({{method}})", "name"),
         stat("Model files", (3, 5), files, **coded([("Refused", "red"), ("Loaded", GREY)])),
         timeline("History", 4, state(LINE, "5m")),
         graph("Ratio to the limit, from every reading", 12, ratios, "short", 1),

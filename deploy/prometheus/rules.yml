@@ -27,8 +27,18 @@ groups:
           )
         labels: {severity: critical}
         annotations:
-          summary: "The product on {{ $labels.line }} has left its reference class."
+          summary: "The readings of {{ $labels.line }} have left the reference class."
           runbook_url: docs/runbook.md#spectrawatchqualityalarm
+
+      # Comes with the quality alarm when the instrument is its cause, so that it can go to another person.
+      - alert: SpectraWatchInstrumentFault
+        expr: |
+          spectrawatch_quality_cause_info{cause=~"axis_shift|noise"} and on (instance, line)
+            spectrawatch_alarm_state{kind="quality", state=~"unacknowledged|acknowledged"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "The instrument of {{ $labels.line }} needs service: {{ $labels.cause }}."
+          runbook_url: docs/runbook.md#spectrawatchinstrumentfault
 
       - alert: SpectraWatchDataAlarm
         expr: |

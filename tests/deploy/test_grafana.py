@@ -112,7 +112,7 @@ def test_every_query_returns_data_and_a_dead_monitor_looks_dead(
     wait_for(lambda: query(relay))
     assert [expr for expr in [*queries, watch] if not query(expr)] == []
     assert "SpectraWatchQualityAlarm" in [each["metric"]["rule"] for each in query(relay)]
-    assert "on fermenter has left" in str(ask("alerts"))
+    assert "of fermenter have left" in str(ask("alerts"))
     (variable,) = boards[1]["templating"]["list"]
     metric, label = re.fullmatch(r"label_values\((\w+), (\w+)\)", variable["query"]).groups()
     assert ask(f"label/{label}/values", **{"match[]": metric}) == ["fermenter"]

@@ -33,6 +33,11 @@ def alarm(kind):
     )
 
 
+def caused(cause, state="unacknowledged"):
+    alarm_state = of_line("alarm_state", kind="quality", state=state)
+    return {of_line("quality_cause_info", cause=cause): "1x5", alarm_state: "1x5"}
+
+
 def rates(accepted, rejected, normal="1x90"):
     """So many readings each five minutes for over seven hours, under a promise of 5%."""
     return {
@@ -52,6 +57,10 @@ READY, CONNECTED = of_daemon("ready"), of_daemon("broker_connected")
 # For each alert: series that must fire it, and series that must not. A sample is 30 s, except in `rates`.
 CASES = {
     "QualityAlarm": alarm("quality"),
+    "InstrumentFault": (
+        [caused("axis_shift"), caused("noise")],
+        [caused("product"), caused("wet"), caused("noise", "shelved")],
+    ),
     "DataAlarm": alarm("data"),
     "SilenceAlarm": alarm("silence"),
     "ReadingsMissing": one(of_line("missing_readings_total"), "0 0 1x5", "7x9 0x9"),
