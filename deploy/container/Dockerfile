@@ -12,7 +12,7 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY monitor monitor
 COPY trainer trainer
 RUN python -m venv --without-pip /opt/spectrawatch \
-    && pip --python /opt/spectrawatch/bin/python install --no-cache-dir --constraint constraints.txt .
+    && pip --python /opt/spectrawatch/bin/python install --no-cache-dir --constraint constraints.txt ".[sparkplug]"
 
 FROM edge-build AS trainer-build
 RUN pip --python /opt/spectrawatch/bin/python install --no-cache-dir --constraint constraints.txt ".[train]" \
