@@ -35,6 +35,7 @@ def score(
     return [(reading.fault, None, None) if reading.fault else next(rest) for reading in readings]
 
 
+@np.errstate(all="ignore")
 def _score_alike(
     readings: list[Reading], model: Model | None, settings: LineSettings, product: str | None
 ) -> list[Scored]:
@@ -48,18 +49,17 @@ def _score_alike(
         product = None
     elif model.several and product is None:
         return refuse("unknown_product", "neither the reading nor the line names a product")
-    with np.errstate(all="ignore"):
-        raw = spectra = np.array([reading.spectrum for reading in readings], float)
-        try:
-            if axis := readings[0].axis:
-                spectra = align(raw, axis, model.axis)
-        except AxisMismatchError as error:
-            return refuse("wrong_axis", str(error))
-        verdicts = model.score(spectra, product)
-        if spectra.shape[1] != len(model.axis):
-            return [(verdict, None, None) for verdict in verdicts]
-        if settings.presence:
-            _mark_absent(verdicts, raw, settings)
+    raw = spectra = np.array([reading.spectrum for reading in readings], float)
+    try:
+        if axis := readings[0].axis:
+            spectra = align(raw, axis, model.axis)
+    except AxisMismatchError as error:
+        return refuse("wrong_axis", str(error))
+    verdicts = model.score(spectra, product)
+    if spectra.shape[1] != len(model.axis):
+        return [(verdict, None, None) for verdict in verdicts]
+    if settings.presence:
+        _mark_absent(verdicts, raw, settings)
     return [(verdict, row.tobytes(), product) for verdict, row in zip(verdicts, spectra, strict=True)]
 
 

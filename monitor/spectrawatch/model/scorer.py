@@ -34,9 +34,11 @@ def bundle_folders(path: Path) -> list[Path]:
 
 def unusable(spectra: Array, axis: Axis) -> dict[int, Verdict]:
     """The rows of `spectra` that no model should judge, each with its `invalid` verdict."""
-    found = {}
-    ranges = zip(spectra.min(axis=1).tolist(), spectra.max(axis=1).tolist(), strict=True)
-    for row, (low, high) in enumerate(ranges):
+    found, value = {}, spectra.item
+    # For a few rows, this takes half the time of `min` and `max`. It finds a NaN as they do.
+    places = zip(spectra.argmin(axis=1).tolist(), spectra.argmax(axis=1).tolist(), strict=True)
+    for row, (lowest, highest) in enumerate(places):
+        low, high = value(row, lowest), value(row, highest)
         if not -LARGEST <= low <= high <= LARGEST:
             point = int(np.argmin(np.abs(spectra[row]) <= LARGEST))
             detail = f"the value at {axis.span(point, point)} is not a finite float32"
@@ -111,9 +113,8 @@ class Model:
         except UserError as error:
             return self._refuse(len(spectra), "unknown_product", str(error))
         verdicts: list[Verdict] = []
-        with np.errstate(all="ignore"):
-            for start in range(0, len(spectra), CHUNK):
-                verdicts += self._score_chunk(spectra[start : start + CHUNK], product)
+        for start in range(0, len(spectra), CHUNK):
+            verdicts += self._score_chunk(spectra[start : start + CHUNK], product)
         return verdicts
 
     def explain(self, spectra: Any, product: str | None = None) -> list[Region]:
@@ -149,6 +150,7 @@ class Model:
             verdict.model = self.id
         return verdicts
 
+    @np.errstate(all="ignore")
     def _score_chunk(self, spectra: Array, product: str | None) -> list[Verdict]:
         by_class = {name: self._judge(bundle, spectra) for name, bundle in self.bundles.items()}
         if self.several:
