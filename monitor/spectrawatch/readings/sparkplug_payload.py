@@ -20,6 +20,7 @@ ARRAYS = {
     for datatype, code in enumerate(["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"], 22)
 }
 BAD_QUALITY, STALE_QUALITY = 0, 500
+MOST_METRICS = 200_000
 COMPRESSED = b"SPBV1.0_COMPRESSED"
 
 # Each field's number and type. Text is read as bytes, so that one badly encoded name spoils nothing else.
@@ -31,6 +32,7 @@ _MESSAGES = {
         "uuid": (4, "bytes"),
         "body": (5, "bytes"),
     },
+    "Outline": {"metrics": (2, "repeated bytes")},
     "Metric": {
         "name": (1, "bytes"),
         "alias": (2, "uint64"),
@@ -52,8 +54,8 @@ _MESSAGES = {
 }
 
 
-def _payload_class() -> Any:
-    """In a pool of its own, so that it cannot clash with another library's description."""
+def _message_classes(*names: str) -> list[Any]:
+    """In a pool of their own, so that they cannot clash with another library's description."""
     file, kinds = descriptor_pb2.FileDescriptorProto(name="sparkplug"), descriptor_pb2.FieldDescriptorProto
     for message_name, fields in _MESSAGES.items():
         message = file.message_type.add(name=message_name)
@@ -71,25 +73,32 @@ def _payload_class() -> Any:
             message.oneof_decl.add(name="value")
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Payload"))
+    return [message_factory.GetMessageClass(pool.FindMessageTypeByName(name)) for name in names]
 
 
-_Payload = _payload_class()
+_Payload, _Outline = _message_classes("Payload", "Outline")
 
 
 def parse(content: bytes, most_bytes: int) -> Any:
     """The payload, unpacked if it is compressed. Raises MessageError."""
     try:
-        payload = _Payload.FromString(content)
+        payload = _parse(content)
         if payload.uuid == COMPRESSED:
             # With 32 added to the window's bits, zlib reads both its own header and gzip's.
             content = zlib.decompressobj(32 + zlib.MAX_WBITS).decompress(payload.body, most_bytes + 1)
             if len(content) > most_bytes:
                 raise MessageError("oversize", f"it unpacks to more than the limit of {most_bytes:,} bytes")
-            payload = _Payload.FromString(content)
+            payload = _parse(content)
     except (DecodeError, zlib.error):
         raise MessageError("malformed", "not a Sparkplug B payload") from None
     return payload
+
+
+def _parse(content: bytes) -> Any:
+    # A metric may take two bytes in the message, and takes over a hundred once parsed.
+    if len(content) > 2 * MOST_METRICS and len(_Outline.FromString(content).metrics) > MOST_METRICS:
+        raise MessageError("oversize", f"more than {MOST_METRICS:,} metrics")
+    return _Payload.FromString(content)
 
 
 def rebirth_request(milliseconds: int) -> bytes:

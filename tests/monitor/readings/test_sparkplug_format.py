@@ -213,6 +213,11 @@ def test_a_compressed_payload_is_unpacked_up_to_the_limit(gateway, compress):
     assert host.reasons(*(wrapped(*message) for message in messages)) == [None, "oversize"]
 
 
+def test_a_message_of_too_many_metrics_or_spectra_is_oversize(gateway, host):
+    empty_metrics = gateway.topic("DDATA"), b"\x12\x00" * 200_001
+    assert host.reasons(empty_metrics, gateway.data(*[SPECTRUM] * 10_001)) == ["oversize"] * 2
+
+
 def test_only_a_broken_message_of_the_lines_own_data_is_a_reading(gateway, host):
     topics = [gateway.topic("DDATA", "other"), gateway.topic("DCMD"), gateway.topic("DDATA")]
     assert host.reasons(*((topic, b'{"spectrum": [1]}') for topic in topics)) == ["malformed"]
