@@ -22,6 +22,7 @@ COMMANDS = {
     "run": (EDGE, "score live readings and publish verdicts, alarms and metrics"),
     "check": (EDGE, "verify a configuration and its models without connecting"),
     "alarms": (EDGE, "list, acknowledge and shelve alarms, and export their history"),
+    "history": (EDGE, "export the readings that the daemon has judged, with their spectra if asked"),
 }
 
 

@@ -23,7 +23,7 @@ class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
     time: str = ""
     daemon: str = ""
     line: str = ""
-    type: Literal["alarm", "model", "command", "delivery", "source"]
+    type: Literal["alarm", "model", "command", "delivery", "source", "lot", "outage", "journal"]
     change: str
     message: str
     kind: Kind | None = None
@@ -42,6 +42,8 @@ class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
     why: str | None = None
     recorded: str | None = None
     """The daemon's clock. `time` differs from it when a reading with a time of its own caused the event."""
+    conclusion: str | None = None
+    """Of a lot that has ended."""
 
 
 class AlarmSpectra(msgspec.Struct):
@@ -59,16 +61,24 @@ class Command(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     """An operator's command to one line. With no `kind`, it is for each alarm that it can apply to."""
 
     id: Label
-    command: Literal["acknowledge", "shelve", "unshelve", "suppress", "resume", "set_product"]
+    command: Literal[
+        "acknowledge", "shelve", "unshelve", "suppress", "resume", "set_product", "set_lot", "end_lot"
+    ]
     by: Label
     why: Annotated[str, Meta(max_length=1000)] = ""
     kind: Kind | None = None
     seconds: Annotated[float, Meta(gt=0, le=LONGEST_SECONDS)] | None = None
     product: Label | None = None
+    lot: Label | None = None
     expires: Annotated[datetime, Meta(tz=True)] | None = None
 
     def __post_init__(self) -> None:
-        needs = {"shelve": ("kind", "seconds", "why"), "suppress": ("why",), "set_product": ("product",)}
+        needs = {
+            "shelve": ("kind", "seconds", "why"),
+            "suppress": ("why",),
+            "set_product": ("product",),
+            "set_lot": ("lot",),
+        }
         for name in needs.get(self.command, ()):
             if not getattr(self, name):
                 raise ValueError(f"{self.command} needs `{name}`")

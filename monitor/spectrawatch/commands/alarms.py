@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from spectrawatch.commands.broker_options import add_broker_arguments, broker_settings, positive
+from spectrawatch.commands.selection import add_time_arguments
 from spectrawatch.errors import UserError
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ COMMANDS = {
     "suppress": ("suppress", "hide a line's alarms during a stop, a cleaning or a changeover"),
     "resume": ("resume", "end a suppression, and start the alarms afresh"),
     "set-product": ("set_product", "name the class that must accept the line's readings"),
+    "set-lot": ("set_lot", "end the line's lot, and name the next for readings that name none"),
+    "end-lot": ("end_lot", "end the line's lot, which publishes its conclusion"),
 }
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
@@ -31,14 +34,6 @@ def duration(text: str) -> float:
     if not (match := re.fullmatch(r"(\d+\.?\d*) ?([smhd])", text.lower())):
         raise argparse.ArgumentTypeError("give a number and a unit, such as 90s, 30m, 8h or 2d")
     return float(match[1]) * UNITS[match[2]]
-
-
-def moment(text: str) -> float:
-    """An option's type: an ISO 8601 time, as seconds since the epoch."""
-    try:
-        return datetime.fromisoformat(text).timestamp()
-    except ValueError:
-        raise argparse.ArgumentTypeError("give a time such as 2027-01-02 or 2027-01-02T06:00Z") from None
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,12 +48,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     action("list", "show the state of every alarm", act=_list)
     for name, (command, summary) in COMMANDS.items():
-        sub = action(name, summary, act=_send, command=command, kind=None, seconds=None, product=None)
+        sub = action(
+            name, summary, act=_send, command=command, kind=None, seconds=None, product=None, lot=None
+        )
         add = sub.add_argument
         add("line", metavar="LINE")
         if name == "set-product":
             add("product", metavar="CLASS")
-        else:
+        elif name == "set-lot":
+            add("lot", metavar="LOT")
+        elif name != "end-lot":
             add(
                 "kind",
                 metavar="KIND",
@@ -80,8 +79,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add_broker_arguments(sub, required=False)
     sub = action("history", "export events as CSV", act=_history)
     sub.add_argument("--line", metavar="LINE")
-    sub.add_argument("--since", metavar="TIME", type=moment, default=0, help="local, unless it names a zone")
-    sub.add_argument("--until", metavar="TIME", type=moment, default=float("inf"))
+    add_time_arguments(sub)
     instead = sub.add_mutually_exclusive_group().add_argument
     instead("--lots", action="store_true", help="the summary of each lot instead")
     instead("--spectra", action="store_true", help="the spectra that raised alarms, for `score` and `train`")
@@ -97,9 +95,11 @@ def run(args: argparse.Namespace) -> None:
 def _list(config: "Config", _args: argparse.Namespace) -> None:
     from spectrawatch.alarms.states import NORMAL
     from spectrawatch.base.clock import spoken
-    from spectrawatch.journal import history, lock
+    from spectrawatch.journal import alarm_export, lock
+    from spectrawatch.journal.history import History
 
-    states = history.panels(config.state_dir)
+    with History(config.state_dir) as history:
+        states = alarm_export.alarm_states(history)
     if not lock.is_held(config.state_dir):
         print(f"{config.name} is NOT RUNNING: these are its last states, not current ones.")
     width = max(map(len, ["line", *config.lines]))
@@ -113,14 +113,15 @@ def _list(config: "Config", _args: argparse.Namespace) -> None:
 
 
 def _history(config: "Config", args: argparse.Namespace) -> None:
-    from spectrawatch.journal import history
+    from spectrawatch.journal import alarm_export
+    from spectrawatch.journal.history import History, Selection
 
-    write = (
-        history.write_lots if args.lots else history.write_spectra if args.spectra else history.write_events
-    )
-    if args.line and args.line not in history.panels(config.state_dir):
-        config.line(args.line)
-    write(config.state_dir, history.Selection(args.line, args.since, args.until), sys.stdout)
+    write = alarm_export.write_lots if args.lots else alarm_export.write_events
+    with History(config.state_dir) as history:
+        if args.line and args.line not in history.lines():
+            config.line(args.line)
+        selection = Selection(args.line, since=args.since, until=args.until)
+        (alarm_export.write_spectra if args.spectra else write)(history, selection, sys.stdout)
 
 
 def _send(config: "Config", args: argparse.Namespace) -> None:
@@ -134,7 +135,7 @@ def _send(config: "Config", args: argparse.Namespace) -> None:
         raise UserError(f"there is no alarm {args.kind!r}; the kinds are {', '.join(KINDS)}")
     if (args.seconds or 0) > LONGEST_SECONDS:
         raise UserError(f"--for can be at most {LONGEST_SECONDS // UNITS['d']}d")
-    fields = {name: getattr(args, name) for name in ("command", "kind", "seconds", "product", "why")}
+    fields = {name: getattr(args, name) for name in ("command", "kind", "seconds", "product", "lot", "why")}
     # It expires when we stop waiting, so that a daemon that starts days later does not obey it.
     expires = datetime.now(UTC) + timedelta(seconds=min(args.wait, LONGEST_SECONDS))
     fields |= {"id": os.urandom(16).hex(), "by": args.by or getpass.getuser(), "expires": expires}

@@ -9,7 +9,7 @@ from msgspec import Meta, field
 from spectrawatch.base.settings import Section, check_topic, host_and_port
 from spectrawatch.base.topics import has_wildcard, overlap
 from spectrawatch.errors import UserError
-from spectrawatch.journal.settings import JournalSettings
+from spectrawatch.journal.settings import HistorySettings, JournalSettings
 from spectrawatch.line.settings import LineSettings
 from spectrawatch.mqtt.settings import BrokerSettings
 
@@ -47,6 +47,7 @@ class Config(Section, frozen=True, kw_only=True):
     http: HttpSettings = field(default_factory=HttpSettings)
     prefix: str = "spectrawatch"
     journal: JournalSettings = field(default_factory=JournalSettings)
+    history: HistorySettings = field(default_factory=HistorySettings)
 
     def __post_init__(self) -> None:
         check_name(self.name)

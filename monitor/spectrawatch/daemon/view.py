@@ -72,6 +72,7 @@ class LineView(msgspec.Struct, frozen=True, kw_only=True):
     shadow_disagreements: int
     transitions: Mapping[tuple[Kind, str], int]
     commands: Mapping[str, int]
+    lots: Mapping[str, int]
     ratios: HistogramView
     latency: HistogramView
     delay: float
@@ -115,6 +116,7 @@ class LineView(msgspec.Struct, frozen=True, kw_only=True):
             shadow_disagreements=counters.shadow_disagreements,
             transitions=dict(counters.transitions),
             commands=dict(counters.commands),
+            lots=dict(counters.lots),
             ratios=HistogramView.of(counters.ratios),
             latency=HistogramView.of(counters.latency),
             delay=session.backlog.delay,
@@ -146,11 +148,12 @@ class JournalView(msgspec.Struct, frozen=True, kw_only=True):
 
     problem: str | None
     failures: int
+    history_bytes: int
 
     @classmethod
     def of(cls, journal: Journal) -> "JournalView":
         """Copy a journal's figures."""
-        return cls(problem=journal.problem, failures=journal.failures)
+        return cls(problem=journal.problem, failures=journal.failures, history_bytes=journal.history_bytes)
 
 
 class DaemonView(msgspec.Struct, frozen=True, kw_only=True):

@@ -1,194 +1,205 @@
-"""The running daemon's journal. When the disk fails it complains, keeps what it can, and tries again."""
+"""The journal as the scoring thread sees it. It waits for the disk only at the start and the end."""
 
-import sqlite3
-from collections import deque
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
+from spectrawatch.base.clock import Now
 from spectrawatch.base.log import Log
-from spectrawatch.events import AlarmSpectra, Event
-from spectrawatch.journal import database, lock
-from spectrawatch.journal.settings import JournalSettings
+from spectrawatch.events import Event
+from spectrawatch.journal.recorder import Batch, Recorder
+from spectrawatch.journal.segment import Position
+from spectrawatch.journal.settings import HistorySettings, JournalSettings
+from spectrawatch.journal.store import Store
+from spectrawatch.journal.stored import REMEMBERED_COMMANDS, Marks, Stored, StoredLine
+from spectrawatch.line.judge import Line
+from spectrawatch.line.outcome import Outcome
+from spectrawatch.line.state import LineState, cast_doubt
 
-# While the disk fails, this many events and lots wait in memory, and the spectra of the latest few alarms.
-MOST_WAITING, MOST_EVIDENCE = 10_000, 100
-# Rows dropped in each step of one pruning: few at first, so that no more goes than must.
-PRUNED_AT_ONCE = (3, 3, 6, 12, 25, 50, 100, 200, 400, *[1000] * 25)
-ADD_TO_LOT = """
-INSERT INTO lots VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (line, lot, model) DO UPDATE SET
-    last = excluded.last, accepted = accepted + excluded.accepted, rejected = rejected + excluded.rejected,
-    invalid = invalid + excluded.invalid, worst_ratio = max(worst_ratio, excluded.worst_ratio),
-    alarms = alarms + excluded.alarms
-"""
-
-
-class LotCounts(msgspec.Struct):
-    """What a lot has gained since the last commit."""
-
-    first: float
-    last: float
-    accept: int = 0
-    reject: int = 0
-    invalid: int = 0
-    worst_ratio: float = 0.0
-    alarms: int = 0
+# Acknowledgements and events wait this long for the disk. Any longer, and the broker's window of
+# unacknowledged readings would fill, which delays verdicts.
+PATIENCE_SECONDS = 0.25
+MAINTAIN_SECONDS, SLOW_SECONDS, CLOSE_SECONDS = 1.0, 5.0, 10.0
+# While the disk is slow, spectra wait in memory up to the first size, readings and events up to the others.
+SPECTRA_BYTES, READINGS_BYTES, EVENTS_BYTES = 16_000_000, 48_000_000, 64_000_000
+ROW_BYTES, EVENT_BYTES = 300, 2000
 
 
 class Journal:
-    """Changes gather in memory until `commit` stores them in one transaction."""
+    """Takes each outcome of a line, and has a thread of its own store it."""
 
-    def __init__(self, folder: Path, settings: JournalSettings, log: Log) -> None:
-        self.problem: str | None = None
-        self.failures = 0
-        self._folder, self._settings, self._log = folder, settings, log
-        self._lock: sqlite3.Connection | None = None
-        self._database: sqlite3.Connection | None = None
-        self._states: dict[str, object] = {}
-        self._events: deque[tuple[Event, float]] = deque(maxlen=MOST_WAITING)
-        self._evidence: deque[tuple[str, AlarmSpectra]] = deque(maxlen=MOST_EVIDENCE)
-        self._published: deque[str] = deque(maxlen=MOST_WAITING)
-        self._lots: dict[tuple[str, str, str], LotCounts] = {}
-        with self._guard():
-            self._open()
+    def __init__(self, folder: Path, daemon: str, log: Log) -> None:
+        self._store = store = Store(folder, daemon, log)
+        self._log = log
+        self.stored = store.load()
+        """What was found at the start. The states, and the commands that were answered, are kept current."""
+        self._unread = store.unread
+        self._damaged = any(isinstance(news, Event) and news.change == "damaged" for news in store.news)
+        self._marked = {kind: store.marks.lines(kind) for kind in (Marks.ALARMS, Marks.READINGS)}
+        self._recorders: dict[str, Recorder] = {}
+        self._queue: queue.SimpleQueue[tuple[Batch | str, int] | None] = queue.SimpleQueue()
+        # Each counts bytes, and only one thread writes it.
+        self._given = self._done = 0
+        self._busy_since: float | None = None
+        self._saved = False
+        self._thread = threading.Thread(target=self._run, name="journal", daemon=True)
 
-    def close(self) -> None:
-        self.commit()
-        if self._database:
-            self._database.close()
-        if self._lock is not None:
-            self._lock.close()
+    def configure(self, journal: JournalSettings, history: HistorySettings, lines: int) -> None:
+        """Set the limits, at the start or on a reload."""
+        self._store.journal_settings, self._store.history_settings, self._store.lines = (
+            journal,
+            history,
+            lines,
+        )
 
-    def states(self) -> dict[str, str]:
-        """Each line's stored state, as JSON."""
-        return dict(self._query("SELECT line, state FROM lines"))
+    def start(self) -> None:
+        """Begin to write."""
+        self._thread.start()
 
-    def unpublished(self) -> list[Event]:
-        return self._stored_events("NOT published", MOST_WAITING)
+    def close(self) -> bool:
+        """Store the rest, and say whether everything is on disk."""
+        if not self._thread.ident:
+            self.start()
+        self._queue.put(None)
+        self._thread.join(CLOSE_SECONDS)
+        return self._saved
 
-    def latest(self, line: str, count: int) -> list[Event]:
-        return self._stored_events("line = ?", count, line)
+    @property
+    def problem(self) -> str | None:
+        """Why the journal is not being written, if it is not."""
+        if (since := self._busy_since) is not None and time.monotonic() - since > SLOW_SECONDS:
+            return f"the journal's disk has not answered for {time.monotonic() - since:.0f} s"
+        return self._store.problem
+
+    @property
+    def failures(self) -> int:
+        """How often the disk has refused."""
+        return self._store.failures
+
+    @property
+    def history_bytes(self) -> int:
+        """The room that the history takes."""
+        return self._store.history_bytes
+
+    def line_state(self, name: str, now: Now) -> tuple[LineState, Event | None]:
+        """The state that a line goes on from, and an event if that state is in doubt."""
+        stored = self.stored.lines.setdefault(name, StoredLine())
+        state = self.stored.line_state(name)
+        if name in self._recorders:
+            return state, None
+        # Numbers must rise, even past a history that cannot be read.
+        unknown = self._unread and not stored.position.number
+        position = Position(int(now.wall * 1e6)) if unknown else stored.position
+        recorder = self._recorders[name] = Recorder(position, stored.rows)
+        stored.rows = []
+        if self._damaged or name in self._marked[Marks.READINGS]:
+            recorder.note_unstored()
+        if self._unread:
+            why = "the journal cannot be read"
+        elif name in self._marked[Marks.ALARMS]:
+            why = "the last changes before the restart could not be stored"
+        elif self._damaged and not stored.state:
+            why = "the journal was damaged"
+        else:
+            return state, None
+        cast_doubt(state, why, now.wall)
+        message = f"The alarms' states are in doubt: {why}. No alarm is shelved or suppressed."
+        return state, Event(type="journal", change="doubt", message=message)
+
+    def keep(self, line: Line, outcome: Outcome, now: Now) -> None:
+        """Queue an outcome with the line's state. What memory has no room for is left out, as a gap."""
+        recorder, waiting = self._recorders[line.name], self._given - self._done
+        if outcome.judged and (waiting > READINGS_BYTES or self._store.growing.full):
+            recorder.note_unstored()
+            outcome = msgspec.structs.replace(outcome, judged=[], replies=[])
+        stored = self.stored.lines[line.name]
+        if commands := [event.command_id for event, _ in outcome.events if event.command_id]:
+            stored.commands = [*stored.commands, *commands][-REMEMBERED_COMMANDS:]
+        if not (outcome.replies or outcome.events) or waiting > EVENTS_BYTES:
+            return
+        batch = recorder.record(line, outcome, now.wall)
+        stored.state = batch.frame.state
+        size = len(stored.state) + ROW_BYTES * len(batch.frame.rows) + EVENT_BYTES * len(batch.events)
+        size += sum(sum(map(len, spectra.spectra)) for _, spectra in batch.events if spectra)
+        if self._unread:
+            batch.frame.state = b""
+        if waiting > SPECTRA_BYTES:
+            batch.spectra = None
+        self._give(batch, size + (0 if batch.spectra is None else batch.spectra.nbytes))
+
+    def note_outage(self, line: str, since: float, until: float) -> None:
+        """Note a time in which a line's readings could not arrive."""
+        self._recorders[line].note_outage(since, until)
+
+    def expect_redelivery(self) -> None:
+        """Note a new connection, on which the broker sends again what was not acknowledged."""
+        for recorder in self._recorders.values():
+            recorder.repeats.expect_redelivery()
 
     def has_answered(self, line: str, command_id: str) -> bool:
-        if any((event.line, event.command_id) == (line, command_id) for event, _ in self._events):
-            return True
-        return bool(self._query("SELECT 1 FROM events WHERE line = ? AND command_id = ?", line, command_id))
-
-    def keep_state(self, line: str, state: object) -> None:
-        self._states[line] = state
-
-    def add(self, event: Event, evidence: AlarmSpectra | None, now: float) -> None:
-        self._events.append((event, now))
-        if evidence:
-            self._evidence.append((event.id, evidence))
+        """Whether a command with this id came before."""
+        return command_id in self.stored.lines[line].commands
 
     def mark_published(self, event_id: str) -> None:
-        self._published.append(event_id)
+        """Note that the broker has an event."""
+        if self._given - self._done <= EVENTS_BYTES:
+            self._give(event_id, ROW_BYTES)
 
-    def lot(self, line: str, lot: str, model: str, now: float) -> LotCounts:
-        """The counts to add to."""
-        counts = self._lots.get((line, lot, model))
-        if counts is None:
-            if len(self._lots) >= MOST_WAITING:
-                self.commit_urgent()
-            counts = LotCounts(now, now)
-            if len(self._lots) < MOST_WAITING:
-                self._lots[line, lot, model] = counts
-        counts.last = now
-        return counts
+    def hold(self) -> Callable[[], bool]:
+        """A test that is true until all that was kept so far is stored, or the disk has had its time."""
+        given, deadline = self._given, (self._busy_since or time.monotonic()) + PATIENCE_SECONDS
+        return lambda: self._done < given and time.monotonic() < deadline
 
-    def commit_urgent(self) -> None:
-        """Store events and lots, which must be on disk before their readings are acknowledged."""
-        if (self._events or self._lots) and not self.problem:
-            self.commit()
+    @property
+    def has_news(self) -> bool:
+        """Whether `news` would give anything."""
+        return bool(self._store.news)
 
-    def commit(self) -> None:
-        if not (self._states or self._events or self._lots or self._published or self.problem):
-            return
-        with self._guard():
-            connection = self._database or self._open()
-            # Only events wait for the disk. The rest reaches the operating system, which outlives a kill.
-            if self._events:
-                connection.execute("PRAGMA synchronous = FULL")
-            with connection:
-                self._write(connection)
-            if self._events:
-                connection.execute("PRAGMA synchronous = NORMAL")
-            for waiting in (self._states, self._events, self._evidence, self._published, self._lots):
-                waiting.clear()
-            if self.problem:
-                self.problem = None
-                self._log.info("the journal is written again")
+    def news(self) -> Iterator[Event | Stored]:
+        """What has happened on the journal's thread since the last call; see `Store`."""
+        while self._store.news:
+            news = self._store.news.popleft()
+            if isinstance(news, Stored):
+                self._unread = False
+                for name, line in news.lines.items():
+                    own = self.stored.lines.setdefault(name, line)
+                    own.commands = [*line.commands, *own.commands][-REMEMBERED_COMMANDS:]
+            elif news.change == "damaged":
+                for recorder in self._recorders.values():
+                    recorder.note_unstored()
+            yield news
 
-    def prune(self, now: float) -> None:
-        """Drop a little of what is too old or too much; a little, so that scoring never waits long."""
-        if not (connection := self._database):
-            return
-        with self._guard():
-            for count in PRUNED_AT_ONCE:
-                oldest = self._query(
-                    "SELECT time FROM events UNION ALL SELECT last FROM lots ORDER BY 1 LIMIT ?",
-                    count,
-                )
-                ((size,),) = self._query(
-                    "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-                )
-                cutoff = now - self._settings.keep_days * 86_400
-                if not oldest or (oldest[0][0] > cutoff and size <= self._settings.max_megabytes * 1e6):
-                    return
-                cutoff = min(cutoff, oldest[-1][0]) if oldest[0][0] <= cutoff else oldest[-1][0]
-                with connection:
-                    connection.execute("DELETE FROM events WHERE time <= ?", (cutoff,))
-                    connection.execute("DELETE FROM lots WHERE last <= ?", (cutoff,))
-                connection.executescript("PRAGMA incremental_vacuum")
+    def _give(self, work: Batch | str, size: int) -> None:
+        self._given += size
+        self._queue.put((work, self._given))
 
-    def _write(self, connection: sqlite3.Connection) -> None:
-        encode, many = msgspec.json.encode, connection.executemany
-        many(
-            "REPLACE INTO lines VALUES (?, ?)",
-            [(line, encode(state).decode()) for line, state in self._states.items()],
-        )
-        many(ADD_TO_LOT, [(*key, *msgspec.structs.astuple(counts)) for key, counts in self._lots.items()])
-        if self._events or self._published:
-            many(
-                "INSERT INTO events (id, time, line, command_id, event) VALUES (?, ?, ?, ?, ?)",
-                [(e.id, time, e.line, e.command_id, encode(e).decode()) for e, time in self._events],
-            )
-            many(
-                "INSERT INTO evidence SELECT id, ? FROM events WHERE id = ?",
-                [(msgspec.msgpack.encode(evidence), event) for event, evidence in self._evidence],
-            )
-            many("UPDATE events SET published = 1 WHERE id = ?", [(event,) for event in self._published])
+    def _run(self) -> None:
+        due, closing = time.monotonic() + MAINTAIN_SECONDS, False
+        while not closing:
+            items = []
+            with suppress(queue.Empty):
+                items.append(self._queue.get(timeout=max(due - time.monotonic(), 0)))
+            items += [self._queue.get() for _ in range(self._queue.qsize())]
+            closing, work = None in items, [item for item in items if item]
+            self._busy_since = time.monotonic()
+            if work:
+                self._survive(self._store.write, [item for item, _ in work])
+                self._done = work[-1][1]
+            if time.monotonic() >= due:
+                self._survive(self._store.maintain)
+                due = time.monotonic() + MAINTAIN_SECONDS
+            self._busy_since = None
+        self._saved = self._store.close()
 
-    def _open(self) -> sqlite3.Connection:
-        if self._lock is None:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            self._lock = lock.take(self._folder)
-        self._database = database.open_to_write(self._folder)
-        return self._database
-
-    def _stored_events(self, condition: str, count: int, *values: object) -> list[Event]:
-        query = f"SELECT event FROM events WHERE {condition} ORDER BY number DESC LIMIT ?"
-        return [msgspec.json.decode(row[0], type=Event) for row in self._query(query, *values, count)[::-1]]
-
-    def _query(self, query: str, *values: object) -> list[Any]:
-        with self._guard():
-            if self._database:
-                return self._database.execute(query, values).fetchall()
-            # Left unread on a failing disk, the stored alarms would be overwritten once it works again.
-            if (self._folder / database.FILE).exists():
-                with closing(database.open_to_read(self._folder)) as stored:
-                    return stored.execute(query, values).fetchall()
-        return []
-
-    @contextmanager
-    def _guard(self) -> Iterator[None]:
+    def _survive(self, step: Callable[..., None], *arguments: object) -> None:
         try:
-            yield
-        except (sqlite3.Error, OSError) as error:
-            self.failures += 1
-            self.problem = f"the journal in {self._folder} cannot be written: {error}"
-            self._log.throttled("error", "the journal fails; scoring goes on", "", problem=self.problem)
+            step(*arguments)
+        except Exception as error:  # the thread must go on, or nothing would be stored again
+            self._store.failures += 1
+            self._store.problem = f"the journal has met a fault: {error!r}"
+            self._log.throttled("error", "fault in the journal", "", exc_info=error)

@@ -7,6 +7,7 @@ from spectrawatch.alarms.states import STATES
 from spectrawatch.events import KINDS, Event
 from spectrawatch.line.outcome import Judged
 from spectrawatch.line.scoring import REASONS
+from spectrawatch.lots.conclusion import CONCLUSIONS
 from spectrawatch.model.verdict import ACCEPT, INVALID, REJECT
 
 RECENT_READINGS = 300
@@ -37,6 +38,7 @@ class Counters:
         self.shadow_disagreements = 0
         self.reasons = dict.fromkeys(REASONS, 0)
         self.transitions = {(kind, state): 0 for kind in KINDS for state in STATES}
+        self.lots: dict[str, int] = dict.fromkeys(CONCLUSIONS, 0)
         self.commands = dict.fromkeys(("obeyed", "refused", "repeated"), 0)
         self.ratios, self.latency = Histogram(RATIO_BOUNDS), Histogram(LATENCY_BOUNDS)
         self.missing = self.repeated = self.late = self.odd_timestamps = 0
@@ -44,11 +46,13 @@ class Counters:
         """The time of arrival, the ratio and the verdict of the latest new readings."""
 
     def count_event(self, event: Event) -> None:
-        """Count a change of an alarm, or the answer to a command."""
+        """Count a change of an alarm, the end of a lot, or the answer to a command."""
         if event.type == "alarm" and event.kind and event.state:
             self.transitions[event.kind, event.state] += 1
         elif event.type == "command":
             self.commands[event.change] += 1
+        elif event.conclusion:
+            self.lots[event.conclusion] += 1
 
     def count(self, batch: list[Judged], arrival: float) -> None:
         """Count readings that arrived at this wall-clock time."""

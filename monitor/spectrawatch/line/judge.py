@@ -7,7 +7,7 @@ from itertools import repeat
 
 import msgspec
 
-from spectrawatch.alarms.line_alarms import AlarmsState, LineAlarms
+from spectrawatch.alarms.line_alarms import LineAlarms
 from spectrawatch.base.clock import Now, iso, spoken
 from spectrawatch.errors import UserError
 from spectrawatch.events import AlarmSpectra, Command, Event
@@ -15,28 +15,18 @@ from spectrawatch.line.counters import Counters
 from spectrawatch.line.outcome import Fault, Judged, Outcome
 from spectrawatch.line.scoring import Scored, score
 from spectrawatch.line.settings import LineSettings
-from spectrawatch.line.stream import Stream, StreamState
+from spectrawatch.line.state import LineState, restore
+from spectrawatch.line.stream import Stream
+from spectrawatch.lots.rows import DATA, chart_flags
 from spectrawatch.model import Model
 from spectrawatch.model.bundle import short_digest
 from spectrawatch.model.verdict import Verdict, invalid
 from spectrawatch.readings.decoder import Decoder
 from spectrawatch.readings.reading import Reading
-from spectrawatch.readings.sparkplug_state import SparkplugState
 
 RECENT_EVENTS = 20
 
 _encode = msgspec.json.Encoder().encode
-
-
-class LineState(msgspec.Struct):
-    """What the journal keeps of a line. A command's product holds until the line's setting is changed."""
-
-    alarms: AlarmsState = msgspec.field(default_factory=AlarmsState, name="panel")
-    models: dict[str, str] = {}
-    product: str | None = None
-    product_setting: str | None = None
-    stream: StreamState = msgspec.field(default_factory=StreamState)
-    sparkplug: SparkplugState = msgspec.field(default_factory=SparkplugState)
 
 
 class Line:
@@ -60,19 +50,10 @@ class Line:
         self.events = deque(events, RECENT_EVENTS)
         self.latest: Verdict | None = None
         self.stream = Stream(state.stream, settings.silence_seconds)
-        self.alarms = LineAlarms(
-            state.alarms,
-            now,
-            self._emit,
-            quality=settings.quality,
-            data=settings.data,
-            silence_seconds=settings.silence_seconds,
-            topic=settings.topic,
-        )
+        self.alarms = self._new_alarms(now)
         self._daemon, self._now, self._outcome = daemon, now, Outcome()
         self._decoder = Decoder(settings, state.sparkplug)
-        self._shadow: Model | None = None
-        self._lot: str | None = None
+        self.shadow: Model | None = None
         if state.product_setting != settings.product:
             state.product = state.product_setting = settings.product
 
@@ -122,6 +103,22 @@ class Line:
         self._emit(event)
         return outcome
 
+    def note(self, event: Event) -> None:
+        """Count an event of the line that is complete already, and list it among the latest."""
+        self.counters.count_event(event)
+        self.events.append(event)
+
+    def restore(self, stored: LineState, now: Now) -> Outcome:
+        """Take back the state that could not be read when the line started."""
+        outcome = self._begin(now)
+        restore(self.state, stored)
+        self.alarms = self._new_alarms(now)
+        if self.model:
+            self.alarms.use(self.model)
+        message = "The journal can be read again, and the alarms' stored states are back."
+        self._emit(Event(type="journal", change="states_restored", message=message))
+        return outcome
+
     def tick(self, now: Now, heard_until: float, connected: bool) -> Outcome:
         """Let time pass. All that was sent before `heard_until`, on the steady clock, has arrived."""
         outcome = self._begin(now)
@@ -135,7 +132,7 @@ class Line:
         """Go on with this `live` or `shadow` model. `problem` says why newer files were refused."""
         outcome = self._begin(now)
         if role != "live":
-            self._shadow = model
+            self.shadow = model
         elif model and model is not self.model:
             self.model = model
             self.alarms.use(model)
@@ -151,6 +148,18 @@ class Line:
             self._emit(Event(type="model", change=change, message=message, model=model.id))
         return outcome
 
+    def _new_alarms(self, now: Now) -> LineAlarms:
+        settings = self.settings
+        return LineAlarms(
+            self.state.alarms,
+            now,
+            self._emit,
+            quality=settings.quality,
+            data=settings.data,
+            silence_seconds=settings.silence_seconds,
+            topic=settings.topic,
+        )
+
     def _begin(self, now: Now) -> Outcome:
         self._now, self._outcome = now, Outcome()
         return self._outcome
@@ -158,6 +167,8 @@ class Line:
     def _carry_out(self, command: Command, now: Now) -> str:
         if command.expires and command.expires.timestamp() < now.wall:
             raise UserError(f"it expired before it arrived, at {spoken(now.wall)} by the monitor's clock")
+        if command.command in ("set_lot", "end_lot"):
+            return self._change_lot(command.lot if command.command == "set_lot" else None)
         if command.command != "set_product":
             return self.alarms.obey(command, now)
         if not self.model or not self.model.several:
@@ -166,14 +177,21 @@ class Line:
         self.state.product = command.product
         return f"The product is now {command.product}."
 
+    def _change_lot(self, lot: str | None) -> str:
+        state, ended = self.state, self.state.running_lot
+        if not (lot or ended or state.lot):
+            raise UserError("no lot is running")
+        state.lot = state.running_lot = lot
+        self._outcome.lot_ended = True
+        return f"The lot is now {lot}." if lot else f"Lot {ended} has ended."
+
     def _emit(self, event: Event, spectra: AlarmSpectra | None = None) -> None:
         event.id, event.recorded = os.urandom(16).hex(), iso(self._now.wall)
         event.time = event.time or event.recorded
-        event.daemon, event.line, event.lot = self._daemon, self.name, self._lot
+        event.daemon, event.line, event.lot = self._daemon, self.name, self.state.running_lot
         event.model = event.model or (self.model.id if self.model else None)
         event.product = event.product or self.state.alarms.charted_product
-        self.counters.count_event(event)
-        self.events.append(event)
+        self.note(event)
         self._outcome.events.append((event, spectra))
 
     def _report_source(self) -> None:
@@ -211,7 +229,7 @@ class Line:
     def _shadow_verdicts(self, readings: list[Reading]) -> Sequence[Verdict | None]:
         if self.settings.shadow:
             try:
-                return [row[0] for row in score(readings, self._shadow, self.settings, self.state.product)]
+                return [row[0] for row in score(readings, self.shadow, self.settings, self.state.product)]
             except Exception as error:  # a model on trial must not harm the live one
                 self._outcome.faults.append(Fault("fault in the shadow", error))
         return [None] * len(readings)
@@ -220,27 +238,28 @@ class Line:
         self, readings: list[Reading], scored: list[Scored], shadows: Sequence[Verdict | None], queued: bool
     ) -> None:
         """Label the verdicts, and feed them to the stream, the alarms and the counters."""
-        now, alarms = self._now, self.alarms
+        now, alarms, state = self._now, self.alarms, self.state
         batch = [
             Judged(reading, verdict, spectrum, product, now.wall, shadow)
             for reading, (verdict, spectrum, product), shadow in zip(readings, scored, shadows, strict=True)
         ]
         # Repeats are no sign of life, unless the data alarm reports them: one fault needs one alarm.
         if new := self.stream.place(batch, now, queued) or alarms.alarms["data"].active:
-            self._lot = readings[0].lot or self._lot
+            self.state.running_lot = readings[0].lot or self.state.running_lot
             alarms.hear(new, now)
         name, model_id, arrival = self.name, self.model.id if self.model else None, iso(now.wall)
-        observe, quality = alarms.observe, alarms.alarms["quality"]
+        observe, chart, data = alarms.observe, state.alarms.chart, alarms.alarms["data"]
         for judged in batch:
             reading, verdict = judged.reading, judged.verdict
             verdict.line, verdict.id, verdict.model = name, reading.id, model_id
-            verdict.lot, verdict.topic = reading.lot or None, reading.topic
+            verdict.lot, verdict.topic = reading.lot or state.lot, reading.topic
             verdict.timestamp, verdict.sequence = reading.timestamp or arrival, reading.sequence
             if not judged.repeated:
                 self.latest = verdict
                 if reading.lot or reading.fault is None:
-                    self._lot = verdict.lot
+                    self.state.running_lot = verdict.lot
+            was_active = chart.active
             observe(verdict, judged.spectrum, judged.product, judged.time, judged.copies, judged.repeated)
-            judged.alarm = quality.active
+            judged.flags = chart_flags(chart, was_active) | (DATA if data.active else 0)
         self.counters.count(batch, now.wall)
         self._outcome.judged += batch

@@ -20,8 +20,8 @@ class Judged(msgspec.Struct, gc=False):
     """Seconds since the epoch: the reading's own time, or its arrival if it has none."""
     shadow: Verdict | None
     """The shadow model's verdict, if the line has one."""
-    alarm: bool = False
-    """Whether the quality alarm's condition held after this reading, shelved or not."""
+    flags: int = 0
+    """The state of the alarms after this reading, as the bits of `lots.rows`."""
     late: bool = False
     """Whether it was old on arrival, by its own time; or, having none, waited at the broker."""
     missing: int = 0
@@ -47,3 +47,5 @@ class Outcome(msgspec.Struct):
     judged: list[Judged] = []
     events: list[tuple[Event, AlarmSpectra | None]] = []
     faults: list[Fault] = []
+    lot_ended: bool = False
+    """Whether a command has ended the running lot."""

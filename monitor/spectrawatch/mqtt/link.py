@@ -21,6 +21,8 @@ from spectrawatch.mqtt.wire import Arrival
 # With this many lines reads are gathered, unless a line's messages wait this long at the broker.
 MANY_LINES, GATHER_BELOW_SECONDS = 20, 0.1
 STOP_SECONDS = 3.0
+# No packet tells of the end of a hold, so it is looked at this often.
+HOLD_SECONDS = 0.001
 
 
 class Link:
@@ -102,6 +104,8 @@ class Link:
             seconds = 0
         else:
             inbox.gather(now)
+        if outbox is not None and outbox.holding:
+            seconds = min(seconds, HOLD_SECONDS)
         self._network.poll(max(min(seconds, publisher.due_at - now), 0))
         publisher.step(now)
         if (outbox := publisher.outbox) is None:

@@ -28,7 +28,8 @@ Failures = Counter[tuple[str, int]]
 class Outgoing(msgspec.Struct, gc=False):
     """A message to publish (unless `topic` is empty), and the packet to acknowledge after it (unless 0).
 
-    The refusal of an `optional` message is no lasting problem.
+    The refusal of an `optional` message is no lasting problem. The acknowledgement also waits for as long as
+    `hold` is true.
     """
 
     topic: str
@@ -38,6 +39,7 @@ class Outgoing(msgspec.Struct, gc=False):
     on_delivery: Callable[[], None] | None = None
     optional: bool = False
     settled: bool = False
+    hold: Callable[[], bool] | None = None
 
     @property
     def key(self) -> tuple[str, int]:
@@ -85,6 +87,11 @@ class Outbox:
         return len(self) >= FULL_MESSAGES or self._bytes >= FULL_BYTES or bool(self._over_quota)
 
     @property
+    def holding(self) -> bool:
+        """Whether the next acknowledgement waits only for its `hold`."""
+        return bool(self._sent) and self._sent[0].settled
+
+    @property
     def retry_at(self) -> float:
         """When messages that were over the broker's quota are sent again, if nothing else is awaited."""
         return self._retry.at if self._over_quota and not self._unconfirmed else float("inf")
@@ -122,6 +129,8 @@ class Outbox:
                 self._publish(message)
                 self._suspect = message if failures and not message.settled else None
         while sent and sent[0].settled:
+            if (hold := sent[0].hold) and hold():
+                break
             message = sent.popleft()
             self._bytes -= len(message.payload)
             if message.acknowledges:

@@ -8,7 +8,7 @@ import numpy as np
 
 from spectrawatch.axis import Axis
 from spectrawatch.base.arrays import Array
-from spectrawatch.tables.cells import as_text
+from spectrawatch.tables.cells import as_text, cell
 
 LABELS = ("id", "class", "group", "timestamp")
 
@@ -23,6 +23,6 @@ class SpectraTable:
         ]
         self._writer.writerow([*labels, *points])
 
-    def add(self, labels: Sequence[str | None], spectrum: Array) -> None:
+    def add(self, labels: Sequence[object], spectrum: Array) -> None:
         """Write one row."""
-        self._writer.writerow([*(as_text(label or "") for label in labels), *spectrum.tolist()])
+        self._writer.writerow([*map(cell, labels), *spectrum.tolist()])

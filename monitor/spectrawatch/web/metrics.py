@@ -34,6 +34,7 @@ HELP = {
     "alarm_state": "1 for the state that the alarm is in.",
     "alarm_transitions_total": "Changes of an alarm, by the state that they led to.",
     "commands_total": "Commands by result.",
+    "lots_total": "Lots that have ended, by conclusion.",
     "model_info": "The model in use.",
     "model_ok": "0 while the files at the model's path are refused.",
     "model_loads_total": "Attempts to load the model, by result.",
@@ -50,6 +51,7 @@ HELP = {
     "unpublished_events": "Events that the broker has yet to confirm.",
     "journal_ok": "0 while the journal cannot be written.",
     "journal_failures_total": "Failed attempts to use the journal.",
+    "history_bytes": "The room that the stored readings and spectra take.",
 }
 
 Sample = tuple[str, dict[str, str], float | HistogramView]
@@ -108,11 +110,13 @@ def _of_daemon(daemon: DaemonView) -> Iterator[Sample]:
     yield "unpublished_events", {}, daemon.unpublished
     yield "journal_ok", {}, not daemon.journal.problem
     yield "journal_failures_total", {}, daemon.journal.failures
+    yield "history_bytes", {}, daemon.journal.history_bytes
 
 
 def _of_readings(daemon: DaemonView, line: LineView) -> Iterator[Sample]:
     yield from _each("readings_total", "verdict", line.verdicts)
     yield from _each("invalid_readings_total", "reason", line.reasons)
+    yield from _each("lots_total", "conclusion", line.lots)
     yield "missing_readings_total", {}, line.missing
     yield "repeated_readings_total", {}, line.repeated
     yield "late_readings_total", {}, line.late_readings

@@ -1,110 +1,206 @@
-import io
-import os
+import errno
+import shutil
 import sqlite3
+import threading
+import time
 from contextlib import closing
 
+import numpy as np
 import pytest
 
-from made_up import rows
-from spectrawatch.axis import Axis
-from spectrawatch.base.log import Log
+from made_up import foreign, good
+from plant import reading, wait_for
+from spectrawatch.base.clock import Now
 from spectrawatch.errors import UserError
-from spectrawatch.events import AlarmSpectra, Event
-from spectrawatch.journal import history
-from spectrawatch.journal.settings import JournalSettings
-from spectrawatch.journal.writer import Journal
-
-DAY = 86_400
+from spectrawatch.journal import database, folder, lock, segment, writer
+from spectrawatch.journal.history import History
+from spectrawatch.journal.stored import Stored
+from spectrawatch.lots.conclusion import conclude
 
 
-def open_journal(folder, **settings):
-    return closing(Journal(folder, JournalSettings(**settings), Log(io.StringIO())))
+def states(run):
+    return [alarm.state for alarm in run.lines["a"].alarms.alarms.values()]
 
 
-def event(number):
-    return Event(id=f"e{number}", line="a", type="alarm", change="raised", message="m")
+def changes(run):
+    return [getattr(event, "change", None) for event in run.settle()]
 
 
-def exported(write, folder):
-    write(folder, history.Selection(), text := io.StringIO())
-    return rows(text.getvalue())
+def conclusion(run, lot):
+    run.settle()
+    with History(run.folder) as history:
+        return conclude(history.lot("a", lot)).conclusion
 
 
-def test_an_event_stays_unpublished_until_it_is_marked(tmp_path):
-    with open_journal(tmp_path) as journal:
-        for number in range(3):
-            journal.add(event(number), None, 0)
-        journal.mark_published("e1")
-    with open_journal(tmp_path) as journal:
-        assert journal.unpublished() == [event(0), event(2)]
+@pytest.fixture
+def disk(monkeypatch):
+    """Add `write` or `read` to this set, and the disk refuses that."""
+    refused = set()
+
+    def failing(owner, name, action, error):
+        real = getattr(owner, name)
+
+        def call(*arguments):
+            if action in refused:
+                raise error
+            return real(*arguments)
+
+        monkeypatch.setattr(owner, name, call)
+
+    failing(segment, "_write_at", "write", OSError(errno.ENOSPC, "No space left on device"))
+    failing(database, "open_to_write", "write", sqlite3.OperationalError("database or disk is full"))
+    failing(writer.Store, "_write_lines", "write", sqlite3.OperationalError("database or disk is full"))
+    failing(folder.Folder, "load_read_only", "read", sqlite3.OperationalError("disk I/O error"))
+    return refused
 
 
-def test_what_is_older_than_a_year_goes(tmp_path):
-    with open_journal(tmp_path) as journal:
-        for day in range(400):
-            journal.add(event(day), None, day * DAY)
-            journal.lot("a", f"L{day}", "m", day * DAY).accept += 1
-        journal.commit()
-        journal.prune(399.5 * DAY)
-    assert [row["id"] for row in exported(history.write_events, tmp_path)] == [
-        f"e{d}" for d in range(35, 400)
-    ]
-    assert len(exported(history.write_lots, tmp_path)) == 365
+def test_an_event_stays_unpublished_until_it_is_marked(start):
+    run = start()
+    run.command("suppress")
+    run.journal.mark_published(run.events.pop(1).id)
+    assert run.stop()
+    assert start().journal.stored.unpublished == run.events
 
 
-def test_the_oldest_goes_when_the_file_outgrows_its_size(tmp_path):
-    with open_journal(tmp_path, max_megabytes=1) as journal:
-        for number in range(60):
-            journal.add(event(number), AlarmSpectra(Axis(), ["s"], [os.urandom(80_000)]), number)
-            journal.commit()
-            journal.prune(number)
-            assert len(journal.latest("a", 100)) >= min(number + 1, 8)
-        assert journal.latest("a", 1) == [event(59)]
-    assert (tmp_path / "journal.sqlite").stat().st_size <= 1e6
+def test_a_kill_loses_no_reading_state_or_command(start):
+    run = start()
+    answer = run.command("shelve", kind="data", seconds=3600)
+    run.send(np.vstack([good(20), foreign(10)]), sequence=range(30))
+    run.send(foreign(5, seed=7), sequence=range(30, 35))
+    run.kill()
+    again = start()
+    assert states(again) == ["unacknowledged", "shelved", "normal"]
+    assert again.journal.has_answered("a", answer.command_id)
+    again.send(foreign(1, seed=8), sequence=35)
+    assert again.lines["a"].counters.missing == 0
+    assert [(r.number, r.row.sequence) for r in again.readings()] == [(n, n) for n in range(36)]
 
 
-def test_what_could_not_be_written_is_written_once_it_can_be(tmp_path):
-    with open_journal(tmp_path) as journal:
-        with closing(sqlite3.connect(tmp_path / "journal.sqlite")) as other:
-            other.execute("BEGIN EXCLUSIVE")
-            journal.add(event(0), None, 0)
-            journal.lot("a", "L", "m", 0).accept += 2
-            journal.commit()
-            assert "locked" in journal.problem
-        journal.commit()
-        assert (journal.problem, journal.unpublished()) == (None, [event(0)])
-    assert exported(history.write_lots, tmp_path)[0]["accepted"] == "2"
-
-
-def test_a_journal_from_a_newer_release_is_refused(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "journal.sqlite")) as database:
-        database.execute("PRAGMA user_version = 99")
+def test_a_journal_from_a_newer_release_is_refused(start, tmp_path):
+    (tmp_path / "state").mkdir()
+    with closing(sqlite3.connect(tmp_path / "state/journal.sqlite")) as connection:
+        connection.execute("PRAGMA user_version = 99")
     with pytest.raises(UserError, match="upgrade"):
-        open_journal(tmp_path)
+        start()
 
 
-@pytest.mark.parametrize("fault", ["locked", "unwritable"])
-def test_stored_states_are_read_even_when_nothing_can_be_written(tmp_path, monkeypatch, fault):
-    def refuse(_folder):
-        raise sqlite3.OperationalError("attempt to write a readonly database")
+def test_what_a_full_disk_refused_is_written_once_it_has_room(start, disk):
+    run = start(history={"max_megabytes": 1})
+    run.settle()
+    disk.add("write")
+    run.send(foreign(300), lot="L")
+    wait_for(lambda: run.journal.problem)
+    run.settle()
+    disk.clear()
+    wait_for(lambda: "recovered" in changes(run))
+    run.send(good(1))
+    assert [r.spectrum is None for r in run.readings(spectra=True)] == [True] * 300 + [False]
+    run.kill()
+    assert states(again := start()) == ["unacknowledged", "normal", "normal"]
+    assert "raised" in [event.change for event in again.journal.stored.unpublished]
+    assert "doubt" not in changes(again)
 
-    with open_journal(tmp_path) as journal:
-        journal.keep_state("a", {"active": True})
-    with closing(sqlite3.connect(tmp_path / "journal.sqlite")) as other:
-        if fault == "locked":
-            other.execute("BEGIN IMMEDIATE")
-        else:
-            monkeypatch.setattr("spectrawatch.journal.database.open_to_write", refuse)
-            monkeypatch.setattr(os, "access", lambda *_: False)
-        with open_journal(tmp_path) as journal:
-            assert journal.states() == {"a": '{"active":true}'}
+
+def test_a_journal_that_another_program_has_locked_catches_up(start):
+    run = start()
+    run.settle()
+    with closing(sqlite3.connect(run.folder / "journal.sqlite")) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        run.command("suppress")
+        assert "locked" in wait_for(lambda: run.journal.problem)
+    wait_for(lambda: not run.journal.problem)
+    run.kill()
+    assert states(start()) == ["suppressed"] * 3
 
 
-def test_pruning_keeps_up_with_a_new_lot_in_every_reading(tmp_path):
-    with open_journal(tmp_path, max_megabytes=1) as journal:
-        for number in range(40_000):
-            journal.lot("a", f"L{number}", "m" * 16, number).accept += 1
-            if number % 4000 == 3999:
-                journal.commit()
-                journal.prune(number)
-    assert 0.5e6 < (tmp_path / "journal.sqlite").stat().st_size <= 1e6
+def test_a_start_on_a_disk_that_cannot_be_written_keeps_the_alarms_and_recovers(start, disk):
+    run = start()
+    run.send(foreign(10))
+    run.stop()
+    disk.add("write")
+    run = start()
+    assert (states(run), bool(run.journal.problem)) == (["unacknowledged", "normal", "normal"], True)
+    run.command("acknowledge")
+    disk.clear()
+    wait_for(lambda: not run.journal.problem)
+    assert run.stop()
+    assert states(start())[0] == "acknowledged"
+
+
+def test_states_that_cannot_be_read_are_in_doubt_and_are_not_overwritten(start, disk):
+    run = start()
+    run.command("shelve", kind="data", seconds=3600)
+    run.send(foreign(10))
+    run.stop()
+    disk.update(("write", "read"))
+    run = start()
+    assert states(run) == ["returned_unacknowledged", "normal", "normal"]
+    assert "in doubt" in run.lines["a"].alarms.alarms["quality"].message
+    run.send(foreign(1, seed=9))
+    disk.clear()
+    (stored,) = wait_for(lambda: [news for news in run.settle() if isinstance(news, Stored)])
+    run.keep("a", run.lines["a"].restore(stored.line_state("a"), Now.read()))
+    assert states(run) == ["unacknowledged", "shelved", "normal"]
+    run.stop()
+    assert states(again := start()) == ["unacknowledged", "shelved", "normal"]
+    assert len(again.readings()) == 11
+
+
+def test_a_suppression_whose_end_was_not_stored_does_not_come_back(start, disk):
+    run = start()
+    run.command("suppress")
+    run.send(good(20), lot="L")
+    run.settle()
+    disk.add("write")
+    run.command("resume")
+    run.send(foreign(10), lot="L")
+    assert not run.stop()
+    disk.clear()
+    run = start()
+    assert states(run) == ["returned_unacknowledged", "normal", "normal"]
+    assert "doubt" in changes(run)
+    assert conclusion(run, "L") == "incomplete"
+    run.command("acknowledge")
+    run.stop()
+    assert states(start()) == ["normal"] * 3
+
+
+@pytest.mark.parametrize("whole_folder", [False, True])
+def test_a_deleted_journal_is_written_again_with_all_that_it_held(start, whole_folder):
+    run = start()
+    run.send(foreign(10))
+    run.settle()
+    shutil.rmtree(run.folder, ignore_errors=True) if whole_folder else (
+        run.folder / "journal.sqlite"
+    ).unlink()
+    wait_for(lambda: "restored_file" in changes(run))
+    run.send(foreign(5, seed=3))
+    wait_for(lambda: len(run.readings()) == 15)
+    assert lock.is_held(run.folder)
+    run.kill()
+    assert states(again := start())[0] == "unacknowledged"
+    assert "raised" in [event.change for event in again.journal.stored.unpublished]
+
+
+def test_a_disk_that_hangs_holds_nothing_up_for_long_and_leaves_a_gap_that_shows(start, monkeypatch):
+    run, answers = start(), threading.Event()
+    run.send(good(10), lot="L")
+    run.settle()
+    real = segment._write_at
+    monkeypatch.setattr(segment, "_write_at", lambda *arguments: answers.wait(60) and real(*arguments))
+    for name, value in {"SLOW_SECONDS": 0, "SPECTRA_BYTES": 20_000, "READINGS_BYTES": 80_000}.items():
+        monkeypatch.setattr(writer, name, value)
+    run.send(good(10, seed=1), lot="L")
+    assert run.journal.hold()()
+    monkeypatch.setattr(writer, "PATIENCE_SECONDS", 0.01)
+    assert len(run.send(good(500, seed=2), lot="L")) == 500
+    time.sleep(0.02)
+    assert not run.journal.hold()()
+    assert "has not answered" in wait_for(lambda: run.journal.problem)
+    monkeypatch.setattr(writer, "PATIENCE_SECONDS", 60)
+    answers.set()
+    run.settle()
+    run.judge([reading(good(1, seed=3)[0], lot="L")])
+    kept = run.readings(spectra=True)
+    assert 20 < sum(r.spectrum is not None for r in kept) < len(kept) < 400
+    assert conclusion(run, "L") == "incomplete"

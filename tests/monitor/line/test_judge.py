@@ -5,8 +5,10 @@ import pytest
 from made_up import foreign, good
 from plant import reading
 from spectrawatch.base.clock import Now
-from spectrawatch.line.judge import Line, LineState
+from spectrawatch.line.judge import Line
 from spectrawatch.line.settings import LineSettings
+from spectrawatch.line.state import LineState
+from spectrawatch.lots.rows import QUALITY
 from spectrawatch.model import Model
 
 
@@ -29,7 +31,7 @@ def test_an_outcome_holds_each_reading_with_its_time_spectrum_and_shadow_verdict
     assert [judged.time for judged in outcome.judged] == [now.wall - 5] + [now.wall] * 9
     assert b"".join(judged.spectrum for judged in outcome.judged) == spectra.tobytes()
     assert [judged.shadow for judged in outcome.judged] == Model.open(other_model).score(spectra)
-    assert (outcome.judged[0].alarm, outcome.judged[-1].alarm) == (False, True)
+    assert (outcome.judged[0].flags & QUALITY, outcome.judged[-1].flags & QUALITY) == (0, QUALITY)
     assert [(event.kind, event.change) for event, _ in outcome.events] == [("quality", "raised")]
 
 

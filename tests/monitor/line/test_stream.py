@@ -9,8 +9,9 @@ from plant import reading, wait_for
 from spectrawatch.alarms.data_rule import DataSettings
 from spectrawatch.base.clock import Now, iso, spoken
 from spectrawatch.events import Command
-from spectrawatch.line.judge import Line, LineState
+from spectrawatch.line.judge import Line
 from spectrawatch.line.settings import LineSettings
+from spectrawatch.line.state import LineState
 from spectrawatch.model import Model
 
 START = 1798884000

@@ -1,0 +1,96 @@
+"""The state folder as the daemon holds it: locked, open, and opened again after any fault."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from spectrawatch.journal import blocks, database, lock, repair, segment
+from spectrawatch.journal.database import FAULTS, FILE
+from spectrawatch.journal.segment import Segment
+from spectrawatch.journal.stored import Stored
+
+
+class Folder:
+    """`repairs` gathers a word and a sentence for each file that was set aside or written again."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.connection: sqlite3.Connection | None = None
+        self.repairs: list[tuple[str, str]] = []
+        self._lock: sqlite3.Connection | None = None
+        self._identity = (0, 0)
+
+    @property
+    def is_intact(self) -> bool:
+        """Whether the open journal and the lock are still the files under their names."""
+        return self._file_identity() == self._identity and (self.path / lock.FILE).exists()
+
+    def open(self, damage: str | None = None) -> sqlite3.Connection:
+        """Open the journal afresh, after a repair if there is `damage`. Raises one of FAULTS or UserError."""
+        for name in (segment.OPEN, blocks.SPECTRA):
+            (self.path / name).mkdir(parents=True, exist_ok=True)
+        if not (self._lock and (self.path / lock.FILE).exists()):
+            if self._lock:
+                self._lock.close()
+            self._lock = None
+            self._lock = lock.take(self.path)
+        if self.connection and not (self.path / FILE).exists():
+            repair.restore_deleted(self.connection, self.path)
+            self.repairs.append(
+                ("restored_file", "The journal was deleted, and has been written again from the open file.")
+            )
+        elif self.connection:
+            self.connection.close()
+        self.connection = None
+        if damage:
+            aside = repair.salvage(self.path)
+            self.repairs.append(("damaged", f"The journal was damaged ({damage}). It is now in {aside}."))
+        self.connection = database.open_to_write(self.path)
+        self._identity = self._file_identity()
+        return self.connection
+
+    def load(self) -> Stored:
+        """Open the journal and read it, repairing it if that shows damage."""
+        try:
+            return Stored.read(self.open())
+        except FAULTS as error:
+            if not database.is_damage(error):
+                raise
+            return Stored.read(self.open(str(error)))
+
+    def load_read_only(self) -> Stored:
+        """Read a journal that cannot be written."""
+        try:
+            (self.path / FILE).stat()
+        except (FileNotFoundError, NotADirectoryError):
+            return Stored()
+        with closing(database.open_to_read(self.path)) as connection:
+            return Stored.read(connection)
+
+    def load_segments(self) -> list[Segment]:
+        """The logs that the last daemon left. A copy of a damaged one is set aside."""
+        segments = []
+        for file in segment.log_files(self.path):
+            loaded = Segment.load(file)
+            if self._lock and (loaded.damaged if loaded else file.stat().st_size > segment.PREFIX.size):
+                aside = repair.set_aside(self.path, [])
+                (aside / file.name).write_bytes(file.read_bytes())
+                self.repairs.append(("log_damaged", f"A log of readings was damaged. It is now in {aside}."))
+            if loaded:
+                segments.append(loaded)
+            elif self._lock:
+                file.unlink()
+        return segments
+
+    def close(self) -> None:
+        """Close the journal and give up the lock."""
+        for held in (self.connection, self._lock):
+            if held:
+                held.close()
+
+    def _file_identity(self) -> tuple[int, int]:
+        try:
+            status = (self.path / FILE).stat()
+        except FileNotFoundError:
+            return 0, 0
+        return status.st_dev, status.st_ino

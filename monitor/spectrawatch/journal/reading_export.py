@@ -1,0 +1,79 @@
+"""The history as a CSV table, which `score`, `train` and `replay` read."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import TextIO
+
+from spectrawatch.axis import Axis
+from spectrawatch.base.clock import iso, spoken
+from spectrawatch.errors import UserError
+from spectrawatch.journal.blocks import Stage
+from spectrawatch.journal.history import History, PastReading, Selection
+from spectrawatch.lots.rows import QUALITY
+from spectrawatch.tables.cells import write_rows
+from spectrawatch.tables.spectra_table import SpectraTable
+
+# The readers take all columns up to `shadow_model` for labels, so it stays the last.
+COLUMNS = (
+    *("line", "id", "timestamp", "lot", "product", "verdict", "reason", "ratio", "alarm", "model"),
+    *("sequence", "elapsed", "shadow_verdict", "shadow_ratio", "shadow_model"),
+)
+
+
+def write_readings(history: History, selection: Selection, file: TextIO) -> None:
+    """A row for each chosen reading."""
+    write_rows(file, COLUMNS, map(_labels, history.readings(selection)))
+
+
+def write_spectra(history: History, selection: Selection, file: TextIO) -> int:
+    """A row for each chosen reading whose spectrum is kept. Gives the number of those that have none."""
+    axis, absent = _axis(history, selection), 0
+
+    def kept() -> Iterator[PastReading]:
+        nonlocal absent
+        for reading in history.readings(selection, spectra=True):
+            if reading.spectrum is None:
+                absent += 1
+            else:
+                yield reading
+
+    readings = kept()
+    if not (axis and (first := next(readings, None))):
+        raise UserError("no reading with a stored spectrum matches")
+    table = SpectraTable(file, axis, COLUMNS)
+    for reading in chain([first], readings):
+        if reading.spectrum is not None:
+            # As text, a float32 takes the fewest digits that give it back.
+            table.add(_labels(reading), reading.spectrum.astype(str))
+    return absent
+
+
+def omissions(history: History, selection: Selection) -> list[str]:
+    """A sentence for each line of which the chosen time holds summaries in place of readings."""
+    notes = []
+    for line in history.lines(selection):
+        stages = history.column(history.keys(line, selection), "stage")
+        if summaries := [key for key, stage in stages if stage == Stage.SUMMARY]:
+            until = spoken(block.last) if (block := history.block(summaries[-1])) else "some time"
+            notes.append(
+                f"Up to {until}, only summaries are left of line {line}; `spectrawatch lot` reads them."
+            )
+    return notes
+
+
+def _axis(history: History, selection: Selection) -> Axis | None:
+    keys = (history.keys(line, selection) for line in history.lines(selection))
+    models = {model for own in keys for _, model in history.column(own, "model")}
+    axes = {reference.axis for model in models if (reference := history.reference(model))}
+    if len(axes) > 1:
+        raise UserError("these spectra lie on different axes; choose with --line, --lot, --since or --until")
+    return axes.pop() if axes else None
+
+
+def _labels(reading: PastReading) -> tuple[object, ...]:
+    row = reading.row
+    return (
+        *(reading.line, row.id, iso(row.time), row.lot, row.product, row.verdict, row.reason, row.ratio),
+        *(bool(row.flags & QUALITY), reading.model, row.sequence, row.elapsed),
+        *(row.shadow_verdict, row.shadow_ratio, reading.shadow_model),
+    )

@@ -1,0 +1,206 @@
+"""From a line's outcomes to its history: each reading once, the gaps between them, and the ends of lots."""
+
+import re
+from array import array
+from collections import Counter, deque
+from collections.abc import Iterable
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from spectrawatch.alarms.states import SUPPRESSED
+from spectrawatch.base.arrays import Array
+from spectrawatch.events import AlarmSpectra, Event
+from spectrawatch.journal import blocks
+from spectrawatch.journal.segment import Frame, Position
+from spectrawatch.line.judge import Line
+from spectrawatch.line.outcome import Judged, Outcome
+from spectrawatch.lots.rows import DATA, OWN_TIME, Basis, Gap, GapKind, Reference, Row
+from spectrawatch.model import Model
+
+# A sender's repeats are recognised among at least this many readings, and a broker's among the second.
+RECENT, REDELIVERABLE = 1024, 32_768
+REMEMBERED_OUTAGES = 8
+# The id that a reading gets from its payload when it brings none.
+DIGEST = re.compile(r"[0-9a-f]{16}(-\d+)?")
+
+
+class Batch(msgspec.Struct):
+    """One outcome of a line, as it passes to the journal's thread."""
+
+    line: str
+    basis: Basis
+    frame: Frame
+    spectra: Array | None
+    """As float32, one for each row that has a checksum."""
+    ended: list[str]
+    """The lots that have ended."""
+    events: list[tuple[Event, AlarmSpectra | None]]
+    wall: float
+    reference: Reference | None
+
+
+class Repeats:
+    """Tells a reading that came before. `known` are the line's latest stored readings."""
+
+    def __init__(self, known: Iterable[Row]) -> None:
+        self._latest = array("q", _keys(known))
+        self._recent, self._older = set(self._latest[-RECENT:]), set[int]()
+        self.expect_redelivery()
+
+    def expect_redelivery(self) -> None:
+        """A new connection begins with all that was not acknowledged, up to the first new reading."""
+        self._redelivered: Counter[int] | None = Counter()
+
+    def are_new(self, rows: list[Row]) -> list[bool] | None:
+        """Whether each of the next readings is new; None if all are."""
+        keys, new = _keys(rows), None
+        if len(self._recent) > RECENT:
+            self._older, self._recent = self._recent, set()
+            del self._latest[:-REDELIVERABLE]
+        distinct = set(keys)
+        unseen = len(distinct) == len(keys) and distinct.isdisjoint(self._recent)
+        if unseen and distinct.isdisjoint(self._older) and self._redelivered is None:
+            self._recent |= distinct
+            self._latest.fromlist(keys)
+        else:
+            new = [self._is_new(key, row) for key, row in zip(keys, rows, strict=True)]
+        return None if new is None or all(new) else new
+
+    def _is_new(self, key: int, row: Row) -> bool:
+        if self._redelivered is not None:
+            self._redelivered = self._redelivered or Counter(self._latest)
+            if self._redelivered[key] > 0:
+                self._redelivered[key] -= 1
+                return False
+            self._redelivered = None
+        # With no id, time or number of their own, equal messages may be separate measurements.
+        named = row.checksum is not None and not DIGEST.fullmatch(row.id)
+        if (named or row.flags & OWN_TIME or row.sequence is not None) and (
+            key in self._recent or key in self._older
+        ):
+            return False
+        self._recent.add(key)
+        self._latest.append(key)
+        return True
+
+
+class Recorder:
+    """Follows one line. It runs on the scoring thread, and does no I/O."""
+
+    def __init__(self, position: Position, known: Iterable[Row] = ()) -> None:
+        self.position = position
+        self.repeats = Repeats(known)
+        self._outages: deque[tuple[float, float]] = deque(maxlen=REMEMBERED_OUTAGES)
+        self._models: tuple[Model | None, Model | None, int] | None = None
+        self._basis = Basis(0)
+
+    def note_outage(self, since: float, until: float) -> None:
+        """Note a time in which readings could not arrive."""
+        self._outages.append((since, until))
+
+    def note_unstored(self) -> None:
+        """Note that readings before the next one may have been judged and never stored."""
+        self.position = replace(self.position, unstored=True)
+
+    def record(self, line: Line, outcome: Outcome, wall: float) -> Batch:
+        """What an outcome adds to the history."""
+        reference = None
+        if self._models != (models := (line.model, line.shadow, line.settings.quality.budget)):
+            self._models, self._basis = models, Basis.of(line.model, models[2], line.shadow)
+            reference = Reference.of(line.model) if line.model else None
+        frame = Frame([], [], self.position, msgspec.json.encode(line.state))
+        batch = Batch(line.name, self._basis, frame, None, [], outcome.events, wall, reference)
+        if outcome.judged:
+            self._add_readings(batch, outcome.judged, line)
+        elif any(
+            e.kind == "silence" and e.change == "raised" and e.state != SUPPRESSED for e, _ in batch.events
+        ):
+            self.position = replace(self.position, silent=True)
+        if outcome.lot_ended and (lot := self.position.lot) and lot != line.state.lot:
+            frame.gaps += self.position.open_gaps(wall)
+            batch.ended.append(lot)
+            self.position = replace(self.position, lot=None)
+        frame.position = self.position
+        return batch
+
+    def _add_readings(self, batch: Batch, judged: list[Judged], line: Line) -> None:
+        spectra = _spectra(judged)
+        rows = _rows(judged, spectra, batch.wall)
+        stuck = False
+        if new := self.repeats.are_new(rows):
+            stuck = bool(rows[-1].flags & DATA) and not new[-1]
+            judged = [one for one, keep in zip(judged, new, strict=True) if keep]
+            rows, spectra = [row for row, keep in zip(rows, new, strict=True) if keep], _spectra(judged)
+        batch.frame.rows, batch.spectra = rows, spectra
+        if not rows:
+            self.position = replace(self.position, silent=self.position.silent or stuck)
+            return
+        position, longest, gaps = self.position, line.settings.silence_seconds, batch.frame.gaps
+        time, lot, silent = position.time or rows[0].time, position.lot, position.silent
+        if position.unstored:
+            gaps.append(_gap("not_stored", time, rows[0].time, lot, rows[0].lot))
+        for row, one in zip(rows, judged, strict=True):
+            if not row.lot and one.reading.fault:
+                row.lot = lot  # a message that could not be read belongs to the lot around it
+            # What is lost between two lots may belong to either. A pause belongs to the lot that was open.
+            if one.missing:
+                gaps.append(_gap("missing", time, row.time, lot, row.lot, missing=one.missing))
+            if row.time - time > longest and (pause := self._pause(row, time, silent, line)):
+                gaps.append(_gap(pause, time, row.time, lot))
+            if row.lot != lot and lot:
+                batch.ended.append(lot)
+            time, lot, silent = row.time, row.lot, False
+        self.position = Position(position.number + len(rows), time, lot, stuck)
+
+    def _pause(self, row: Row, since: float, silent: bool, line: Line) -> GapKind | None:
+        """Why a long pause before this reading left product unwatched, if it did."""
+        if silent:
+            return "silence"
+        # A reading with no time of its own may have waited at the broker, which its number then shows.
+        unknown = row.flags & OWN_TIME or row.sequence is None
+        hidden = any(first < row.time and since < last for first, last in self._outages)
+        return "outage" if hidden and unknown and not line.alarms.alarms["silence"].suppressed else None
+
+
+def _gap(kind: GapKind, since: float, until: float, *lots: str | None, missing: int = 0) -> Gap:
+    named = tuple(lot for lot in dict.fromkeys(lots) if lot)
+    return Gap(kind, min(since, until), max(since, until), missing, named)
+
+
+def _spectra(judged: list[Judged]) -> Array | None:
+    if not (spectra := [one.spectrum for one in judged if one.spectrum]):
+        return None
+    with np.errstate(all="ignore"):
+        return np.frombuffer(b"".join(spectra)).astype(blocks.FLOAT32).reshape(len(spectra), -1)
+
+
+def _rows(judged: list[Judged], spectra: Array | None, arrived: float) -> list[Row]:
+    checksums = iter(() if spectra is None else blocks.checksums(spectra))
+    rows = []
+    for one in judged:
+        verdict, reading, shadow = one.verdict, one.reading, one.shadow
+        rows.append(
+            Row(
+                verdict.id or "",
+                one.time,
+                arrived,
+                verdict.verdict,
+                verdict.ratio,
+                one.flags if reading.time is None else one.flags | OWN_TIME,
+                verdict.lot,
+                one.product or reading.product,
+                verdict.reason,
+                reading.sequence,
+                reading.elapsed,
+                shadow.verdict if shadow else None,
+                shadow.ratio if shadow else None,
+                next(checksums) if one.spectrum else None,
+            )
+        )
+    return rows
+
+
+def _keys(rows: Iterable[Row]) -> list[int]:
+    return [hash((row.id, row.flags & OWN_TIME and row.time, row.sequence, row.checksum)) for row in rows]

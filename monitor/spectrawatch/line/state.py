@@ -1,0 +1,53 @@
+"""What the journal keeps of a line, and what becomes of it when it is not known to be the last state."""
+
+import msgspec
+
+from spectrawatch.alarms.line_alarms import AlarmsState
+from spectrawatch.alarms.states import NORMAL
+from spectrawatch.line.stream import StreamState
+from spectrawatch.readings.sparkplug_state import SparkplugState
+
+IN_DOUBT = "The state of this alarm is in doubt: {}. Check the product, then acknowledge."
+
+
+class LineState(msgspec.Struct):
+    """A command's product holds until the line's setting is changed."""
+
+    alarms: AlarmsState = msgspec.field(default_factory=AlarmsState, name="panel")
+    models: dict[str, str] = {}
+    product: str | None = None
+    product_setting: str | None = None
+    stream: StreamState = msgspec.field(default_factory=StreamState)
+    sparkplug: SparkplugState = msgspec.field(default_factory=SparkplugState)
+    lot: str | None = None
+    """From a command, for readings that name none."""
+    running_lot: str | None = None
+    """The lot that events belong to."""
+
+
+def cast_doubt(state: LineState, why: str, wall: float) -> None:
+    """Hide no alarm, and have a person confirm the quality alarm: it may have risen unrecorded."""
+    for alarm in state.alarms.alarms.values():
+        alarm.resume()
+        alarm.unshelve()
+    quality = state.alarms.alarms["quality"]
+    quality.seen = False
+    if not quality.active:
+        quality.message, quality.since = IN_DOUBT.format(why), wall
+
+
+def restore(current: LineState, stored: LineState) -> None:
+    """Take back a state that could not be read at the start. What has happened since then comes first."""
+    alarms = current.alarms
+    for kind, earlier in stored.alarms.alarms.items():
+        alarm = alarms.alarms[kind]
+        doubted = alarm.message.startswith(IN_DOUBT.partition("{")[0]) and not alarm.suppressed
+        if alarm.state == NORMAL or (doubted and alarm.shelved_until is None):
+            alarms.alarms[kind] = earlier
+            if kind == "quality" and earlier.active:
+                alarms.chart, alarms.departed = stored.alarms.chart, stored.alarms.departed
+            elif kind == "data" and earlier.active:
+                alarms.data = stored.alarms.data
+    if current.product == current.product_setting == stored.product_setting:
+        current.product = stored.product
+    current.lot = current.lot or stored.lot

@@ -1,0 +1,90 @@
+"""From a tally to one of three conclusions, live and offline alike."""
+
+from typing import Final, Literal, NamedTuple, get_args
+
+import numpy as np
+
+from spectrawatch.lots.tally import Tally
+
+Conclusion = Literal["conforms", "incomplete", "does_not_conform"]
+CONCLUSIONS: tuple[Conclusion, ...] = get_args(Conclusion)
+WORDS: Final = {"conforms": "conforms", "incomplete": "is incomplete", "does_not_conform": "does not conform"}
+GAP_WORDS: Final = {
+    "missing": "readings are missing",
+    "silence": "the instrument was silent",
+    "outage": "no readings came during an outage",
+    "not_stored": "readings could not be stored",
+    "no_readings": "there are no readings",
+    "damaged": "a damaged journal may have lost readings",
+    "old_summary": "an earlier release kept only the counts",
+}
+# A lot of n good readings fails on its rejects with a chance of n / budget, and at most this.
+HIGHEST_RISK = 0.01
+# Good readings that inherit an alarm take its evidence down. This many at its peak uphold it,
+# and so do rejects under it that chance explains less often than this.
+UPHOLDING_READINGS, UPHOLDING_RISK = 10, 0.001
+# Beyond this many readings, the explained share of rejects no longer changes.
+MOST_READINGS = 100_000
+
+
+class Finding(NamedTuple):
+    """A conclusion, and its reason as a clause."""
+
+    conclusion: Conclusion
+    reason: str
+
+    def sentence(self, subject: str) -> str:
+        """The finding about a subject such as `Lot B204`."""
+        return f"{subject} {WORDS[self.conclusion]}: {self.reason}."
+
+
+def conclude(tally: Tally) -> Finding:
+    """A fault in the readings comes first, then anything unwatched."""
+    rejects = f"{tally.rejected:,} of {tally.judged:,} readings were rejected"
+    if _shows_alarm(tally):
+        verb = "raised" if any(stretch.raised for stretch in tally.stretches) else "upheld"
+        return Finding("does_not_conform", f"its readings {verb} the quality alarm, and {rejects}")
+    if tally.rejected > tally.expected and tally.rejected > (most := explained_rejects(tally)):
+        return Finding("does_not_conform", f"{rejects}, where chance explains at most {most:,}")
+    if doubts := _doubts(tally):
+        return Finding("incomplete", "; ".join(doubts))
+    return Finding("conforms", f"it was watched throughout, and {rejects}, which chance explains")
+
+
+def explained_rejects(tally: Tally) -> int:
+    """The most rejects that good product gives among as many readings, at the line's budget."""
+    return _most_rejects(tally.judged, tally, min(tally.judged / max(tally.budget, 1), HIGHEST_RISK))
+
+
+def _shows_alarm(tally: Tally) -> bool:
+    if tally.decisive or tally.at_peak >= UPHOLDING_READINGS:
+        return True
+    rejected, under = tally.rejected_under_alarm, tally.under_alarm
+    return bool(rejected) and (2 * rejected > under or rejected > _most_rejects(under, tally, UPHOLDING_RISK))
+
+
+def _doubts(tally: Tally) -> list[str]:
+    doubts = [GAP_WORDS[kind] for kind in dict.fromkeys(g.kind for g in tally.gaps if g.kind != "missing")]
+    if tally.missing:
+        doubts.insert(0, f"{tally.missing:,} of {tally.readings + tally.missing:,} readings are missing")
+    if tally.data_alarm:
+        doubts.append("the data alarm was active")
+    if "no_model" in tally.reasons:
+        doubts.append("the line had no model")
+    return doubts or ([] if tally.judged else ["no reading could be judged"])
+
+
+def _most_rejects(readings: int, tally: Tally, risk: float) -> int:
+    """The upper `risk` quantile of the beta-binomial distribution of good product's rejects.
+
+    A limit that was set on m samples has a true false-reject rate that is beta distributed around alpha.
+    A plain binomial would fail every long lot of a model whose rate lies a little above alpha.
+    """
+    if not (readings and tally.expected):
+        return readings
+    alpha, n = tally.expected / tally.judged, min(readings, MOST_READINGS)
+    a, b = alpha * (tally.reference + 1), (1 - alpha) * (tally.reference + 1)
+    k = np.arange(n, dtype=float)
+    logs = np.r_[0, np.cumsum(np.log((n - k) * (k + a) / ((k + 1) * (n - k - 1 + b))))]
+    tails = np.cumsum(np.exp(logs - logs.max())[::-1])
+    return round((np.count_nonzero(tails > risk * tails[-1]) - 1) * readings / n)
