@@ -20,6 +20,7 @@ COMMANDS = {
     "replay": (TRAINER, "publish the spectra in files as MQTT readings"),
     "record": (EDGE, "save the readings of an MQTT topic as a table"),
     "run": (EDGE, "score live readings and publish verdicts, alarms and metrics"),
+    "reload": (EDGE, "make the running daemon read its configuration again"),
     "check": (EDGE, "verify a configuration and its models without connecting"),
     "alarms": (EDGE, "list, acknowledge and shelve alarms, and export their history"),
     "history": (EDGE, "export the readings that the daemon has judged, with their spectra if asked"),

@@ -23,7 +23,9 @@ class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
     time: str = ""
     daemon: str = ""
     line: str = ""
-    type: Literal["alarm", "model", "command", "delivery", "source", "lot", "outage", "journal"]
+    type: Literal[
+        "alarm", "model", "command", "delivery", "source", "lot", "outage", "journal", "configuration"
+    ]
     change: str
     message: str
     kind: Kind | None = None

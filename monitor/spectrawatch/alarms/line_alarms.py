@@ -12,7 +12,7 @@ from spectrawatch.alarms.expiry import Expiries
 from spectrawatch.alarms.explanation import LATEST, Explanation, explanation
 from spectrawatch.alarms.quality_rule import ChartState, QualityChart, QualitySettings
 from spectrawatch.alarms.silence_rule import SilenceRule
-from spectrawatch.alarms.states import Alarm
+from spectrawatch.alarms.states import NORMAL, Alarm
 from spectrawatch.base.clock import Now, iso
 from spectrawatch.errors import UserError
 from spectrawatch.events import KINDS, AlarmSpectra, Command, Event, Kind
@@ -143,6 +143,15 @@ class LineAlarms:
             states = ", ".join(f"{kind} is {self.alarms[kind].state}" for kind in kinds)
             raise UserError(f"there is nothing to {command.command}: {states}")
         return f"{CHANGES[command.command].capitalize()}: {', '.join(done)}."
+
+    def end(self, now: Now, because: str) -> None:
+        """Return every alarm to normal, each with an event, since nobody could clear or acknowledge it."""
+        self.state.chart, self.state.data = ChartState(), DataState()
+        for kind, alarm in self.alarms.items():
+            if alarm.state != NORMAL:
+                message = f"The {kind} alarm has ended while {alarm.state.replace('_', ' and ')}: {because}."
+                self.alarms[kind] = Alarm(since=now.wall, message=message)
+                self._emit(self._event(kind, "cleared", now.wall), None)
 
     def _follow_clock(self, now: Now) -> None:
         self.state.clock = now.wall

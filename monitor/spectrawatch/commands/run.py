@@ -22,21 +22,25 @@ def run(args: argparse.Namespace) -> None:
     # The daemon does no linear algebra in NumPy, whose thread pool would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is a daemon to reload
     with closing(BackgroundStream(sys.stderr.fileno())) as stream:
         _serve(args.config, cast(TextIO, stream))
 
 
 def _serve(path: Path, stream: TextIO) -> None:
     from spectrawatch.base.log import Log
-    from spectrawatch.config.loading import load_config
     from spectrawatch.daemon.loop import Daemon
     from spectrawatch.web.server import Server
 
-    config, log = load_config(path), Log(stream)
-    daemon = Daemon(config, log)
+    log = Log(stream)
+    daemon = Daemon(path, log)
+    config = daemon.config
     server = Server(config.http, daemon.view)
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: setattr(daemon, "stopping", True))
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, lambda *_: setattr(daemon, "reload_wanted", True))
     gc.freeze()  # objects made during start-up are never collected, so collections need not scan them
     gc.enable()
     server.start()

@@ -17,6 +17,7 @@ OWN_TOPICS = ("verdict", "event", "command", "status", "probe", "alarm/+/#")
 
 
 def check_name(name: str) -> None:
+    """Raise UserError unless the name of a daemon or a line can stand in a topic."""
     if not re.fullmatch(r"\w[\w.-]{0,63}", name):
         raise UserError(
             f"the name {name[:80]!r} goes into topics: use up to 64 letters, digits, `_`, `-` and `.`"
@@ -24,6 +25,8 @@ def check_name(name: str) -> None:
 
 
 class HttpSettings(Section, frozen=True):
+    """The `http` section."""
+
     listen: str = "127.0.0.1:9464"
 
     def __post_init__(self) -> None:
@@ -35,11 +38,14 @@ class HttpSettings(Section, frozen=True):
 
     @property
     def address(self) -> tuple[str, int]:
+        """The host and the port."""
         host, port = host_and_port(f"//{self.listen}")
         return host, port or 0
 
 
 class Config(Section, frozen=True, kw_only=True):
+    """The whole file."""
+
     name: str
     broker: BrokerSettings
     state_dir: Path
@@ -86,6 +92,7 @@ class Config(Section, frozen=True, kw_only=True):
         return f"{self.prefix}/{owner}/{leaf}"
 
     def line(self, name: str) -> LineSettings:
+        """A line's settings, or a UserError that lists the lines."""
         if name not in self.lines:
             raise UserError(f"there is no line {name!r}; the configuration has {', '.join(self.lines)}")
         return self.lines[name]

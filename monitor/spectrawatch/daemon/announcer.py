@@ -44,7 +44,7 @@ class Announcer:
             self._log.throttled(level, what, line.name, **about)
         else:
             self._log.write(level, what, **about)
-        if event.type == "alarm" and event.kind:
+        if event.type == "alarm" and event.kind and line.name in self.config.lines:
             self.states([line], [event.kind])
         self.publish([event])
 

@@ -5,13 +5,16 @@ import time
 from collections import defaultdict
 from copy import copy
 from itertools import cycle, islice
+from pathlib import Path
 
 import msgspec
 
+from spectrawatch.alarms.states import NORMAL
 from spectrawatch.base.clock import Now
 from spectrawatch.base.log import Log
+from spectrawatch.config.loading import load_config
 from spectrawatch.config.schema import Config
-from spectrawatch.daemon import operator_commands
+from spectrawatch.daemon import operator_commands, reloading
 from spectrawatch.daemon.announcer import Announcer
 from spectrawatch.daemon.model_slots import ModelCache, open_slots
 from spectrawatch.daemon.outages import Outages
@@ -23,6 +26,7 @@ from spectrawatch.journal.stored import Stored
 from spectrawatch.journal.writer import Journal
 from spectrawatch.line.judge import Line
 from spectrawatch.line.outcome import Outcome
+from spectrawatch.line.settings import LineSettings
 from spectrawatch.model.verdict import NO_SAMPLE
 from spectrawatch.mqtt.link import HOLD_SECONDS, Link
 from spectrawatch.mqtt.names import Names
@@ -38,14 +42,18 @@ VIEW_WAIT_SECONDS = 1.0
 
 
 class Daemon:
-    """Runs the lines of one configuration on one thread. Other threads may only call `view`."""
+    """Runs the lines of the configuration at `path` on one thread.
 
-    def __init__(self, config: Config, log: Log) -> None:
-        self.config, self._log = config, log
-        self.stopping = False
+    Other threads may only call `view`. Signal handlers may set `stopping` and `reload_wanted`.
+    """
+
+    def __init__(self, path: Path, log: Log) -> None:
+        self.config = config = load_config(path)
+        self._path, self._log = path, log
+        self.stopping = self.reload_wanted = False
         self._ticked_at = time.monotonic()
         self._changing = threading.Lock()
-        cache = ModelCache()
+        cache = self._cache = ModelCache()
         slots = self._slots = {name: open_slots(settings, cache) for name, settings in config.lines.items()}
         # One bad line never stops another, but with no model at all there is nothing to run.
         if not any(roles["live"].model for roles in slots.values()):
@@ -59,15 +67,10 @@ class Daemon:
         self._outages: dict[str, Outages] = {}
         self._connections = 0
         for name in config.lines:
-            self._start_line(name, Now.read())
-        self._commanded = {config.topic(name, "command"): line for name, line in self.lines.items()}
-        self._in_turn = cycle(self.lines.values())
-        retired = [name for name in self.journal.stored.lines if name not in config.lines]
-        self._left_behind = {self._announcer.alarm_topic(name, kind) for name in retired for kind in KINDS}
+            self._start_line(name, Now.read(), with_daemon=True)
         names = Names(config.name, config.prefix)
         self.link = Link(config.broker, names, config.state_dir, log, self._receive, self._greet)
-        self.link.use_lines(_routes(config))
-        self.link.watch(self._left_behind)
+        self._route(Now.read())
 
     def run(self) -> None:
         """Serve until `stopping` is set."""
@@ -160,6 +163,11 @@ class Daemon:
 
     def _tick(self, now: Now) -> None:
         self._ticked_at = now.steady
+        if (asked := reloading.take_request(self.config.state_dir)) or self.reload_wanted:
+            self.reload_wanted = False
+            answer = self._reload(now)
+            if asked:
+                reloading.give_answer(self.config.state_dir, answer)
         with self._changing:
             for name, change, message in self.link.take_notices():
                 if line := self.lines.get(name):
@@ -174,15 +182,71 @@ class Daemon:
                         self._keep(line, line.use_model(role, slot.model, slot.problem, now), now)
         self.link.tick(now.steady)
 
-    def _start_line(self, name: str, now: Now) -> None:
+    def _reload(self, now: Now) -> reloading.Answer:
+        """Take the whole file or none of it. Lines whose settings are the same go on undisturbed."""
+        old = self.config
+        try:
+            config = reloading.read_again(self._path, old)
+            slots = reloading.slots_for(config, old, self._slots, self._cache)
+        except UserError as error:
+            message = f"The new configuration was refused, and the old one stays: {error}."
+            with self._changing:
+                for line in self.lines.values():
+                    self._report(line, Event(type="configuration", change="refused", message=message), now)
+            return reloading.Answer(False, message)
+        message = reloading.describe_changes(old, config)
+        self._log.info("reloaded", message=message)
+        with self._changing:
+            self.config = self._announcer.config = config
+            self._slots = slots
+            self.journal.configure(config.journal, config.history, len(config.lines))
+            for name, settings in config.lines.items():
+                if name not in self.lines:
+                    self._start_line(name, now, with_daemon=False)
+                    self._announcer.states([self.lines[name]])
+                elif settings != old.lines[name]:
+                    self.lines[name].configure(settings, now)
+                    self._use_models(self.lines[name], now)
+                else:
+                    continue
+                event = Event(type="configuration", change="reloaded", message=message)
+                self._report(self.lines[name], event, now)
+            self.lines = {name: self.lines[name] for name in config.lines}
+            self._route(now)
+        return reloading.Answer(True, message)
+
+    def _route(self, now: Now) -> None:
+        """Point the link at the configuration's lines, and away from those that it no longer has."""
+        self._commanded = {self.config.topic(name, "command"): line for name, line in self.lines.items()}
+        self._in_turn = cycle(self.lines.values())
+        self.link.use_lines(_routes(self.config))
+        self._retire_removed_lines(now)
+
+    def _retire_removed_lines(self, now: Now) -> None:
+        removed = [name for name in self.journal.stored.lines if name not in self.lines]
+        for name in removed:
+            alarms = self.journal.stored.line_state(name).alarms.alarms
+            if any(alarm.state != NORMAL for alarm in alarms.values()):
+                state, _ = self.journal.line_state(name, now)
+                # Its settings have gone from the file, and ending alarms needs none.
+                unused = LineSettings(topic=name, model=Path(), product=state.product_setting)
+                line = Line(name, self.config.name, unused, state, now)
+                self._keep(line, line.retire(now), now)
+        self._left_behind = {self._announcer.alarm_topic(name, kind) for name in removed for kind in KINDS}
+        self.link.watch(self._left_behind)
+
+    def _use_models(self, line: Line, now: Now) -> None:
+        for role, slot in self._slots[line.name].items():
+            self._keep(line, line.use_model(role, slot.model, slot.problem, now), now)
+
+    def _start_line(self, name: str, now: Now, with_daemon: bool) -> None:
         """Make a line from its stored state, and give it its models."""
         state, doubt = self.journal.line_state(name, now)
         events = self.journal.stored.lines[name].events
         outages = self._outages[name] = Outages(name, self.journal, now)
-        outage = outages.of_daemon(now)
+        outage = outages.of_daemon(now) if with_daemon else None
         line = self.lines[name] = Line(name, self.config.name, self.config.lines[name], state, now, events)
-        for role, slot in self._slots[name].items():
-            self._keep(line, line.use_model(role, slot.model, slot.problem, now), now)
+        self._use_models(line, now)
         self._report(line, outage, now)
         self._report(line, doubt, now)
 
@@ -193,6 +257,7 @@ class Daemon:
                 for name, line in self.lines.items():
                     self._keep(line, line.restore(news.line_state(name), now), now)
                 self._announcer.states(self.lines.values())
+                self._retire_removed_lines(now)
             elif not news.line:
                 for line in self.lines.values():
                     self._report(line, copy(news), now)

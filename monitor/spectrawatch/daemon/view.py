@@ -62,6 +62,7 @@ class LineView(msgspec.Struct, frozen=True, kw_only=True):
     """Whether it was already old when it arrived."""
     lag: float | None
     recent: tuple[tuple[float, float | None, str], ...]
+    last_arrival: float
     late_readings: int
     repeated: int
     odd_timestamps: int
@@ -106,6 +107,7 @@ class LineView(msgspec.Struct, frozen=True, kw_only=True):
             late=stream.late,
             lag=stream.lag,
             recent=tuple(counters.recent),
+            last_arrival=counters.last_arrival,
             late_readings=counters.late,
             repeated=counters.repeated,
             odd_timestamps=counters.odd_timestamps,

@@ -43,7 +43,8 @@ class Counters:
         self.ratios, self.latency = Histogram(RATIO_BOUNDS), Histogram(LATENCY_BOUNDS)
         self.missing = self.repeated = self.late = self.odd_timestamps = 0
         self.recent: deque[tuple[float, float | None, str]] = deque(maxlen=RECENT_READINGS)
-        """The time of arrival, the ratio and the verdict of the latest new readings."""
+        """The time, the ratio and the verdict of the latest new readings."""
+        self.last_arrival = 0.0
 
     def count_event(self, event: Event) -> None:
         """Count a change of an alarm, the end of a lot, or the answer to a command."""
@@ -69,7 +70,8 @@ class Counters:
             if judged.repeated:
                 self.repeated += 1
                 continue
-            self.recent.append((arrival, verdict.ratio, verdict.verdict))
+            self.recent.append((judged.time, verdict.ratio, verdict.verdict))
+            self.last_arrival = arrival
             self.missing += judged.missing
             self.late += judged.late
             self.odd_timestamps += judged.reading.odd_timestamp

@@ -44,16 +44,22 @@ class Line:
         now: Now,
         events: Iterable[Event] = (),
     ) -> None:
-        self.name, self.settings, self.state = name, settings, state
+        self.name, self.state = name, state
         self.model: Model | None = None
         self.counters = Counters()
         self.events = deque(events, RECENT_EVENTS)
+        self._daemon, self._now, self._outcome = daemon, now, Outcome()
+        self.configure(settings, now)
+
+    def configure(self, settings: LineSettings, now: Now) -> None:
+        """Go on with these settings. The stored state and the counters stay; `use_model` must follow."""
+        self.settings, state = settings, self.state
+        self.model = None
+        self.shadow: Model | None = None
         self.latest: Verdict | None = None
         self.stream = Stream(state.stream, settings.silence_seconds)
         self.alarms = self._new_alarms(now)
-        self._daemon, self._now, self._outcome = daemon, now, Outcome()
         self._decoder = Decoder(settings, state.sparkplug)
-        self.shadow: Model | None = None
         if state.product_setting != settings.product:
             state.product = state.product_setting = settings.product
 
@@ -126,6 +132,12 @@ class Line:
             self.stream.interrupt()
         self._report_source()
         self.alarms.tick(now, heard_until, connected)
+        return outcome
+
+    def retire(self, now: Now) -> Outcome:
+        """End the alarms of a line that is no longer in the configuration."""
+        outcome = self._begin(now)
+        self.alarms.end(now, "the line was removed or renamed. This says nothing of the product")
         return outcome
 
     def use_model(self, role: str, model: Model | None, problem: str | None, now: Now) -> Outcome:

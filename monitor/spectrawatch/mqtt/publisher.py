@@ -196,6 +196,9 @@ class Publisher:
 
     def _subscribe(self, now: float) -> None:
         if self._subscriptions:
+            # A topic that is watched again later needs a new subscription, for its retained message.
+            for topic in set(self._subscriptions.granted) - {self._probe, *self.watched}:
+                self._subscriptions.leave(topic)
             self._subscriptions.ask([self._probe, *self.watched], now)
 
     def _say_online(self, outbox: Outbox, now: float) -> None:

@@ -124,8 +124,8 @@ def _of_readings(daemon: DaemonView, line: LineView) -> Iterator[Sample]:
     yield from _each("delivery_at_risk", "reason", line.risks)
     yield "ratio", {}, line.ratios
     yield "latency_seconds", {}, line.latency
-    arrival, ratio, _ = line.recent[-1] if line.recent else (0.0, None, "")
-    yield "last_reading_timestamp_seconds", {}, arrival
+    ratio = line.latest.ratio if line.latest else None
+    yield "last_reading_timestamp_seconds", {}, line.last_arrival
     if ratio is not None and is_current(daemon, line):
         yield "last_ratio", {}, ratio
     if line.lag is not None and line.fresh:

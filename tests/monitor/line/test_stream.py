@@ -154,3 +154,13 @@ def test_an_old_reading_is_shown_as_late_until_a_current_one_follows(plant, mode
     assert (daemon.metric("last_ratio"), daemon.metric("late_readings_total")) == (None, 1)
     client.ask(reading(TYPICAL[1], timestamp=Now.read().wall))
     wait_for(lambda: json.loads(daemon.get("/live.json")[1])["line"]["title"] == "Normal")
+
+
+def test_readings_that_waited_for_a_restart_are_not_shown_as_current(plant, model):
+    daemon, client = plant.start(model=model)
+    daemon.stop()
+    client.send(TYPICAL)
+    daemon.start()
+    client.verdicts(len(TYPICAL))
+    line = json.loads(daemon.get("/live.json")[1])["line"]
+    assert (line["level"], line["current"], daemon.metric("last_ratio")) == ("unknown", False, None)
