@@ -1,19 +1,23 @@
 """Logins and TLS, on a real Mosquitto."""
 
 import os
+import socket
+import ssl
 import subprocess
 
 import pytest
 
 from made_up import good, spectrawatch
 from plant import reading, wait_for
+from spectrawatch.mqtt.settings import BrokerSettings, TlsSettings
+from spectrawatch.mqtt.short_session import ShortSession
 
 
 @pytest.fixture(scope="module")
 def keys(program, tmp_path_factory):
     folder = tmp_path_factory.mktemp("keys")
     signed = "-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName="
-    authority = "-addext keyUsage=keyCertSign"
+    authority = ""  # as in Mosquitto's recipe, which gives a CA no key usage
     for name, more in {
         "ca": authority,
         "stranger": authority,
@@ -67,3 +71,22 @@ def test_a_password_comes_from_the_environment(plant, model):
     daemon = plant.daemon({"a": {"model": model}}, broker={"username": "edge", "password_env": "EDGE_PW"})
     assert "not set" in spectrawatch("run", daemon.config, status=1).stderr
     daemon.start(env=os.environ | {"EDGE_PW": "pw"})
+
+
+def test_a_ca_with_no_key_usage_is_trusted_where_python_s_default_is_strict(plant, keys, monkeypatch):
+    usual = ssl.create_default_context
+
+    def as_from_python_3_13(**options):
+        context = usual(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", as_from_python_3_13)
+    plant.start_broker(certfile=keys / "broker.pem", keyfile=keys / "broker.key")
+    with socket.create_connection(("127.0.0.1", plant.broker.port)) as connection:
+        strict = as_from_python_3_13(cafile=keys / "ca.pem")
+        with pytest.raises(ssl.SSLCertVerificationError, match="key usage"):
+            strict.wrap_socket(connection, server_hostname="127.0.0.1")
+    url = plant.broker.url.replace("mqtt:", "mqtts:")
+    with ShortSession(BrokerSettings(url, tls=TlsSettings(keys / "ca.pem"))) as session:
+        session.publish("topic", b"confirmed")
