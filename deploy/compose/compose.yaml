@@ -24,7 +24,8 @@ services:
       - ./start-broker.sh:/mosquitto/start-broker.sh:ro
       - ../mosquitto:/mosquitto/config:ro
       - broker:/mosquitto/data
-    tmpfs: ["/mosquitto/secrets:uid=1883,gid=1883,mode=0700"]
+    # mosquitto_passwd needs /tmp.
+    tmpfs: ["/mosquitto/secrets:uid=1883,gid=1883,mode=0700", /tmp]
     # Time to save a long queue.
     stop_grace_period: 1m
 

@@ -142,7 +142,9 @@ def line() -> list[Json]:
         "{{reason}}": f"{rate('invalid_readings_total', 'reason', LINE)} > 0",
         "missing": rate("missing_readings_total", "line", LINE),
     }
-    ratios = {"median": quantile(0.5, "ratio"), "highest, rounded up": quantile(1, "ratio")}
+    # A histogram cannot give the highest: it knows nothing above its last bound.
+    highest = f"max(max_over_time(spectrawatch_highest_ratio{{{LINE}}}[$__rate_interval]))"
+    ratios = {"median": quantile(0.5, "ratio"), "highest": highest}
     shares = {"observed": rejected(f", {LINE}"), "promised": gauge("promised_reject_ratio")}
     delays = {
         "scoring, 99th percentile": quantile(0.99, "latency_seconds"),

@@ -36,7 +36,7 @@ kind: StatefulSet
 metadata:
   name: spectrawatch-edge-1
 spec:
-  # Never more: two copies would take the broker's session from each other.
+  # Never more: a second daemon of one name stops itself.
   replicas: 1
   # By default an update waits for the old pod to be ready, which a wrong configuration never is.
   podManagementPolicy: Parallel

@@ -5,7 +5,8 @@ global:
 
 route:
   receiver: engineers
-  group_by: [alertname, instance]
+  # A message for each alert. One that joins a group waits for the group's next message.
+  group_by: ["..."]
   group_wait: 30s
   repeat_interval: 4h
   routes:
@@ -13,6 +14,7 @@ route:
     - matchers: [severity="critical"]
       receiver: control-room
       group_wait: 5s
+      group_interval: 10s
       repeat_interval: 30m
 
 # One message for one cause.

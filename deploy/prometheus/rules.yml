@@ -128,6 +128,21 @@ groups:
           summary: "{{ $labels.instance }} has lost its broker."
           runbook_url: docs/runbook.md#spectrawatchbrokerlost
 
+      - alert: SpectraWatchSessionLost
+        expr: spectrawatch_delivery_at_risk{reason="session_lost"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "The broker lost the session of {{ $labels.line }}, and any readings that waited in it."
+          runbook_url: docs/runbook.md#spectrawatchsessionlost
+
+      # A broker grants the same to every line.
+      - alert: SpectraWatchDeliveryAtRisk
+        expr: max without (line) (spectrawatch_delivery_at_risk{reason!="session_lost"}) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "The broker of {{ $labels.instance }} grants less than delivery needs: {{ $labels.reason }}."
+          runbook_url: docs/runbook.md#spectrawatchdeliveryatrisk
+
       - alert: SpectraWatchBrokerFlapping
         expr: increase(spectrawatch_broker_connections_total[10m]) > 10
         for: 5m

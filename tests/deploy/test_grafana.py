@@ -15,7 +15,7 @@ import jsonschema
 import pytest
 import yaml
 
-from plant import free_port, wait_for
+from plant import free_port, reading, wait_for
 
 # Variables that Grafana defines itself.
 BUILT_IN = {"__range", "__rate_interval", "__field", "__url_time_range"}
@@ -100,10 +100,19 @@ def test_every_query_returns_data_and_a_dead_monitor_looks_dead(
         return [words[0]["options"][value]["text"] for value in values] if words else values
 
     wait_for(lambda: shown("State") == ["No current reading"])
-    stack.login("instrument").publish("plant/fermenter/ftir", b"no JSON")
+    (sender := stack.login("instrument")).publish("plant/fermenter/ftir", b"no JSON")
     instrument = stack.instrument(example, "--rate=150")
     wait_for(lambda: shown("State") == ["Quality alarm"])
     assert instrument.stop(getattr(signal, stack.services["instrument"]["stop_signal"])) == 0
+
+    (highest,) = re.findall(r'"(max\(max_over_time\(spectrawatch_highest.*)",', dashboards["line"])
+    operator, spectrum = stack.login("operator"), [0.0, 1.0] * 297
+    sender.publish("plant/fermenter/ftir", reading(spectrum, id="far out"))
+    ratio = wait_for(lambda: [v for v in operator.verdicts(1, "fermenter") if v["id"] == "far out"])[0][
+        "ratio"
+    ]
+    assert ratio > 100
+    wait_for(lambda: [float(each["value"][1]) for each in query(highest.replace("\\", ""))] == [ratio])
 
     boards = [json.loads(text) for text in dashboards.values()]
     queries = [target["expr"] for board in boards for panel in board["panels"] for target in panel["targets"]]

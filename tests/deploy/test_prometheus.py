@@ -1,10 +1,17 @@
 """The alert rules under `promtool test rules`, and the Alertmanager example under `amtool`."""
 
+import json
 import re
 import subprocess
+import threading
+from contextlib import closing
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import yaml
+
+from plant import Process, free_port, wait_for
 
 LINE = 'job="spectrawatch", instance="edge", line="a"'
 UP = 'up{job="spectrawatch", instance="edge"}'
@@ -72,6 +79,14 @@ CASES = {
         [{UP: "1 0 1x40", 'up{job="other"}': "0x40"}],
     ),
     "BrokerLost": one(CONNECTED, "1 0x2", "1 0 1x9"),
+    "SessionLost": one(of_line("delivery_at_risk", reason="session_lost"), "1x30 0", "0x40"),
+    "DeliveryAtRisk": (
+        [
+            {of_line("delivery_at_risk", reason=why): "1x40"}
+            for why in ("session_capped", "qos_0", "no_retain")
+        ],
+        [{of_line("delivery_at_risk", reason="qos_0"): "0x40"}],
+    ),
     "BrokerFlapping": one(of_daemon("broker_connections_total"), "0+2x30", "0+1x5 5x30"),
     "NotReady": ([{READY: "0x4", CONNECTED: "1x4"}], [{READY: "0x9 1x9", CONNECTED: "0x9 1x9"}]),
     "FallingBehind": one(of_daemon("broker_queue_delay_seconds"), "20x12", "10x30", "60x5 0x20"),
@@ -169,3 +184,48 @@ def test_the_alertmanager_example_routes_by_severity(alerts, deploy, program):
         ]
         subprocess.run([program("amtool"), *route, f"severity={severity}"], check=True)
     assert set(re.findall(r"SpectraWatch\w+", file.read_text())) <= set(alerts)
+
+
+def test_a_second_line_s_alarm_does_not_wait_for_the_first_line_s_next_message(deploy, program, tmp_path):
+    received = []
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            received.append([alert["labels"]["line"] for alert in message["alerts"]])
+            self.send_response(200)
+            self.end_headers()
+
+    def fire(line):
+        labels = {
+            "alertname": "SpectraWatchQualityAlarm",
+            "severity": "critical",
+            "instance": "e",
+            "line": line,
+        }
+        with closing(HTTPConnection("127.0.0.1", port, timeout=10)) as connection:
+            alerts = json.dumps(
+                [{"labels": labels, "startsAt": "2020-01-01T00:00:00Z"}]
+            )  # past its first wait
+            connection.request("POST", "/api/v2/alerts", alerts, {"Content-Type": "application/json"})
+            return connection.getresponse().status == 200
+
+    server, port = HTTPServer(("127.0.0.1", 0), Receiver), free_port()
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    config = yaml.safe_load((deploy / "prometheus/alertmanager.yml").read_text())
+    hook = [{"url": f"http://127.0.0.1:{server.server_port}"}]
+    config["receivers"] = [{"name": each["name"], "webhook_configs": hook} for each in config["receivers"]]
+    (tmp_path / "config.yml").write_text(yaml.safe_dump(config))
+    options = [f"--config.file={tmp_path}/config.yml", f"--storage.path={tmp_path}"]
+    options += [f"--web.listen-address=127.0.0.1:{port}", "--cluster.listen-address="]
+    manager = Process([program("prometheus-alertmanager"), *options], tmp_path / "log")
+    manager.spawn()
+    try:
+        for count, line in enumerate("abc", 1):
+            wait_for(lambda line=line: fire(line))
+            wait_for(lambda count=count: len(received) >= count)
+    finally:
+        manager.kill()
+        server.shutdown()
+        server.server_close()
+    assert received == [["a"], ["b"], ["c"]]

@@ -13,7 +13,15 @@ groups:
         noDataState: OK
         execErrState: KeepLast
         annotations:
-          summary: "{{ $labels.rule }} on {{ $labels.instance }}. See its section in docs/runbook.md."
+          summary: >-
+            {{ $labels.rule }}{{ with index $labels "line" }} for line {{ . }}{{ end }}
+            on {{ $labels.instance }}. See its section in docs/runbook.md.
+        # Grafana's default policy would put all relayed alerts in one group, with a message every 5 minutes.
+        notification_settings:
+          receiver: grafana-default-email
+          group_by: [grafana_folder, alertname, rule, instance, line, reason, role]
+          group_wait: 5s
+          group_interval: 10s
         data:
           - refId: A
             datasourceUid: spectrawatch
