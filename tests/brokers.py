@@ -20,8 +20,10 @@ class RabbitMq(Process):
         settings = ["listeners.tcp = none", f"mqtt.listeners.tcp.1 = 127.0.0.1:{self.port}"]
         settings += ["distribution.listener.interface = 127.0.0.1", "log.console = true"]
         (folder / "rabbitmq.conf").write_text("\n".join(settings) + "\n")
+        # conda-forge keeps Erlang in the same prefix.
+        prefix = next(p for p in Path(server).resolve().parents if (p / "lib/erlang").is_dir())
         self._environment = {
-            "PATH": f"{Path(server).resolve().parent}:{os.environ['PATH']}",  # Erlang lies beside it
+            "PATH": f"{prefix}/bin:{prefix}/lib/erlang/bin:{os.environ['PATH']}",
             "HOME": str(folder),
             "LANG": "C.UTF-8",
             "ERL_EPMD_ADDRESS": "127.0.0.1",

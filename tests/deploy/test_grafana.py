@@ -121,6 +121,11 @@ def test_every_query_returns_data_and_a_dead_monitor_looks_dead(
     wait_for(lambda: query(relay))
     assert [expr for expr in [*queries, watch] if not query(expr)] == []
     assert "SpectraWatchQualityAlarm" in [each["metric"]["rule"] for each in query(relay)]
+    # No two alerts may share a group, and the summary must name the line.
+    quality = next(each["metric"] for each in query(relay) if each["metric"]["rule"].endswith("QualityAlarm"))
+    grouping = group["rules"][0]["notification_settings"]["group_by"]
+    assert set(quality) - set(grouping) == {"job", "kind", "severity"}
+    assert '$labels "line"' in group["rules"][0]["annotations"]["summary"]
     assert "of fermenter have left" in str(ask("alerts"))
     (variable,) = boards[1]["templating"]["list"]
     metric, label = re.fullmatch(r"label_values\((\w+), (\w+)\)", variable["query"]).groups()

@@ -19,6 +19,8 @@ HEADER_BYTES = 10
 # With this much in the outbox, further readings are left with the broker.
 FULL_MESSAGES, FULL_BYTES = 2 * WINDOW, 8_000_000
 FIRST_FAILURE_CODE, QUOTA_EXCEEDED = 0x80, 0x97
+# These refusals name no cause. RabbitMQ gives one when a subscriber's queue is deleted at that moment.
+UNEXPLAINED, MOST_UNEXPLAINED = (0x80, 0x83), 3
 # paho numbers its subscriptions from 1.
 NUMBERS = range(0x8000, 0x10000)
 
@@ -39,6 +41,7 @@ class Outgoing(msgspec.Struct, gc=False):
     on_delivery: Callable[[], None] | None = None
     optional: bool = False
     settled: bool = False
+    unexplained_refusals: int = 0
     hold: Callable[[], bool] | None = None
 
     @property
@@ -71,7 +74,7 @@ class Outbox:
         self._waiting: deque[Outgoing] = deque()
         self._sent: deque[Outgoing] = deque()
         self._unconfirmed: dict[int, Outgoing] = {}
-        self._over_quota: deque[Outgoing] = deque()
+        self._postponed: deque[Outgoing] = deque()
         self._retry = Retry()
         self._numbers = chain.from_iterable(cycle([NUMBERS]))
         self._bytes = 0
@@ -84,7 +87,7 @@ class Outbox:
     @property
     def full(self) -> bool:
         """Whether to take no more readings for now."""
-        return len(self) >= FULL_MESSAGES or self._bytes >= FULL_BYTES or bool(self._over_quota)
+        return len(self) >= FULL_MESSAGES or self._bytes >= FULL_BYTES or bool(self._postponed)
 
     @property
     def holding(self) -> bool:
@@ -93,8 +96,8 @@ class Outbox:
 
     @property
     def retry_at(self) -> float:
-        """When messages that were over the broker's quota are sent again, if nothing else is awaited."""
-        return self._retry.at if self._over_quota and not self._unconfirmed else float("inf")
+        """When postponed messages are sent again, if nothing else is awaited."""
+        return self._retry.at if self._postponed and not self._unconfirmed else float("inf")
 
     def add(self, message: Outgoing) -> None:
         """Queue a message."""
@@ -111,10 +114,10 @@ class Outbox:
     def pump(self) -> None:
         """Publish as much as the window allows, and acknowledge what is settled."""
         self.take_confirmations()
-        if self._over_quota and time.monotonic() >= self.retry_at:
+        if self._postponed and time.monotonic() >= self.retry_at:
             self._send_again()
         waiting, sent, unconfirmed = self._waiting, self._sent, self._unconfirmed
-        while waiting and len(unconfirmed) < self._window and not self._suspect and not self._over_quota:
+        while waiting and len(unconfirmed) < self._window and not self._suspect and not self._postponed:
             message = waiting[0]
             failures = self._failures[message.key] if self._failures else 0
             # A message that may have ended a connection is sent alone, so that no other is counted with it.
@@ -167,6 +170,13 @@ class Outbox:
         elif reason == QUOTA_EXCEEDED:
             self._network.refusals.note("publish", message.topic, "Quota exceeded", not message.optional)
             self._postpone(message)
+        elif (
+            reason in UNEXPLAINED
+            and message.topic not in self._refused
+            and message.unexplained_refusals < MOST_UNEXPLAINED
+        ):
+            message.unexplained_refusals += 1
+            self._postpone(message)
         else:
             self._give_up(message, _reason_name(reason))
 
@@ -178,13 +188,13 @@ class Outbox:
             message.on_delivery()
 
     def _postpone(self, message: Outgoing) -> None:
-        if not self._over_quota:
+        if not self._postponed:
             self._retry.plan(made_progress=message is not self._first_postponed)
             self._first_postponed = message
-        self._over_quota.append(message)
+        self._postponed.append(message)
 
     def _send_again(self) -> None:
-        messages, self._over_quota = self._over_quota, deque()
+        messages, self._postponed = self._postponed, deque()
         # A later state may have been accepted meanwhile, and must not be replaced by an earlier one.
         latest = {message.topic: message.payload for message in self._sent if message.retain}
         for message in messages:

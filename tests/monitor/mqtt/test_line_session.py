@@ -79,6 +79,25 @@ def test_what_is_over_the_quota_is_tried_again_until_the_broker_takes_it(plant, 
     wait_for(lambda: daemon.metric("ready"))
 
 
+def test_a_refusal_with_no_stated_cause_is_tried_again(plant, model):
+    refusals = [b"\x83", b"\x80"]
+
+    def refuse(first, body):
+        at = 2 + int.from_bytes(body[:2])
+        return (
+            first == 0x32
+            and b"/verdict" in body
+            and refusals
+            and b"\x40\x03" + body[at : at + 2] + refusals.pop()
+        )
+
+    plant.start_broker()
+    client, relay = plant.client(), plant.enter_context(Relay(plant.broker.port, to_broker=refuse))
+    daemon = plant.daemon({"a": {"model": model}}, broker={"url": relay.url}).start()
+    assert client.ask(numbered(7, 8)[0])["id"] == "7"
+    assert (refusals, daemon.metric("ready")) == ([], 1)
+
+
 def test_queued_readings_are_judged_even_if_the_broker_leaves_their_retain_flag_on(plant, model):
     def as_aedes(first, body):
         return first | (first & 0xF0 == 0x30 and b'"spectrum"' in body), body
