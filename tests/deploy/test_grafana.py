@@ -107,7 +107,7 @@ def test_every_query_returns_data_and_a_dead_monitor_looks_dead(
 
     (highest,) = re.findall(r'"(max\(max_over_time\(spectrawatch_highest.*)",', dashboards["line"])
     operator, spectrum = stack.login("operator"), [0.0, 1.0] * 297
-    sender.publish("plant/fermenter/ftir", reading(spectrum, id="far out"))
+    sender.publish("plant/fermenter/ftir", reading(spectrum, id="far out", timestamp=time.time()))
     ratio = wait_for(lambda: [v for v in operator.verdicts(1, "fermenter") if v["id"] == "far out"])[0][
         "ratio"
     ]

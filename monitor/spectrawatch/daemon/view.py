@@ -74,6 +74,7 @@ class LineView(msgspec.Struct, frozen=True, kw_only=True):
     transitions: Mapping[tuple[Kind, str], int]
     commands: Mapping[str, int]
     lots: Mapping[str, int]
+    highest_ratio: float | None
     ratios: HistogramView
     latency: HistogramView
     delay: float
@@ -119,6 +120,7 @@ class LineView(msgspec.Struct, frozen=True, kw_only=True):
             transitions=dict(counters.transitions),
             commands=dict(counters.commands),
             lots=dict(counters.lots),
+            highest_ratio=counters.highest_ratio(steady),
             ratios=HistogramView.of(counters.ratios),
             latency=HistogramView.of(counters.latency),
             delay=session.backlog.delay,

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import deque
 
 from spectrawatch.alarms.states import STATES
+from spectrawatch.base.clock import Now
 from spectrawatch.events import KINDS, Event
 from spectrawatch.line.outcome import Judged
 from spectrawatch.line.scoring import REASONS
@@ -11,6 +12,8 @@ from spectrawatch.lots.conclusion import CONCLUSIONS
 from spectrawatch.model.verdict import ACCEPT, INVALID, REJECT
 
 RECENT_READINGS = 300
+# The highest ratio is kept for one to two such periods, so that a scrape cannot miss it.
+PEAK_SECONDS = 15
 RATIO_BOUNDS = (0.25, 0.5, 0.75, 0.9, 1.0, 1.1, 1.25, 1.5, 2.0, 3.0, 5.0, 10.0, 100.0)
 LATENCY_BOUNDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5)
 
@@ -45,6 +48,12 @@ class Counters:
         self.recent: deque[tuple[float, float | None, str]] = deque(maxlen=RECENT_READINGS)
         """The time, the ratio and the verdict of the latest new readings."""
         self.last_arrival = 0.0
+        self._peaks: dict[float, float] = {}
+
+    def highest_ratio(self, steady: float) -> float | None:
+        """The highest ratio of this period and the one before, if there was any."""
+        period = steady // PEAK_SECONDS
+        return max((peak for at, peak in list(self._peaks.items()) if at >= period - 1), default=None)
 
     def count_event(self, event: Event) -> None:
         """Count a change of an alarm, the end of a lot, or the answer to a command."""
@@ -55,13 +64,20 @@ class Counters:
         elif event.conclusion:
             self.lots[event.conclusion] += 1
 
-    def count(self, batch: list[Judged], arrival: float) -> None:
-        """Count readings that arrived at this wall-clock time."""
+    def count(self, batch: list[Judged], now: Now) -> None:
+        """Count readings that have just arrived."""
+        arrival, period = now.wall, now.steady // PEAK_SECONDS
+        peak = self._peaks.get(period, -1.0)
         for judged in batch:
             verdict = judged.verdict
             self.verdicts[verdict.verdict] += 1
             if verdict.ratio is not None:
                 self.ratios.observe(verdict.ratio)
+                if verdict.ratio > peak:
+                    peak = verdict.ratio
+                    self._peaks = {at: old for at, old in self._peaks.items() if at == period - 1} | {
+                        period: peak
+                    }
             elif verdict.reason:
                 self.reasons[verdict.reason] += 1
             if shadow := judged.shadow:

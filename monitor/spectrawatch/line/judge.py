@@ -273,5 +273,5 @@ class Line:
             was_active = chart.active
             observe(verdict, judged.spectrum, judged.product, judged.time, judged.copies, judged.repeated)
             judged.flags = chart_flags(chart, was_active) | (DATA if data.active else 0)
-        self.counters.count(batch, now.wall)
+        self.counters.count(batch, now)
         self._outcome.judged += batch

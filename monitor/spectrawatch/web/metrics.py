@@ -23,6 +23,7 @@ HELP = {
     "late_readings_total": "Readings that were old on arrival, or that waited at the broker.",
     "odd_timestamps_total": "Readings dated by their arrival, since their timestamp was unusable.",
     "ratio": "Distance over its limit, of valid readings; up to 1 is accepted.",
+    "highest_ratio": "Highest ratio of the last 15 to 30 seconds; absent if there was none.",
     "last_ratio": "Ratio of the latest reading; absent when that is invalid or out of date.",
     "last_reading_timestamp_seconds": "When the latest reading arrived; 0 if none has.",
     "latency_seconds": "Time from receiving a message to its verdict.",
@@ -123,6 +124,8 @@ def _of_readings(daemon: DaemonView, line: LineView) -> Iterator[Sample]:
     yield "odd_timestamps_total", {}, line.odd_timestamps
     yield from _each("delivery_at_risk", "reason", line.risks)
     yield "ratio", {}, line.ratios
+    if line.highest_ratio is not None:
+        yield "highest_ratio", {}, line.highest_ratio
     yield "latency_seconds", {}, line.latency
     ratio = line.latest.ratio if line.latest else None
     yield "last_reading_timestamp_seconds", {}, line.last_arrival

@@ -12,7 +12,9 @@ from spectrawatch.web.metrics import HELP
 
 GOLDEN = Path(__file__).with_name("metrics.prom")
 # Times, and whatever follows from the trained model's exact numbers.
-VARIES = r"^(spectrawatch_(latency_seconds_(bucket|sum)|ratio_(bucket|sum)|last_|lag_|broker_queue)\S*) .*"
+VARIES = (
+    r"^(spectrawatch_(latency_seconds_(bucket|sum)|ratio_(bucket|sum)|last_|highest|lag_|broker_queue)\S*) .*"
+)
 
 
 def test_metrics_match_the_golden_file_and_pass_promtool(plant, program, model):
@@ -24,7 +26,11 @@ def test_metrics_match_the_golden_file_and_pass_promtool(plant, program, model):
     client.command("acknowledge")
     wait_for(lambda: daemon.metric("unconfirmed_messages") == 0)
     later = {name for name, labels in {(s.name, str(s.labels)) for s in daemon.samples()} - at_start}
-    assert later == {"spectrawatch_last_ratio", "spectrawatch_lag_seconds", "spectrawatch_quality_cause_info"}
+    assert later == {
+        f"spectrawatch_{name}"
+        for name in ("last_ratio", "highest_ratio", "lag_seconds", "quality_cause_info")
+    }
+    assert daemon.metric("highest_ratio") == max(verdict.get("ratio") or 0 for verdict in client.verdicts())
     assert daemon.metric("ratio_bucket", le="1.0") == 4
 
     text = daemon.get("/metrics")[1]
