@@ -135,10 +135,12 @@ class Daemon:
             if places := waiting.pop(line, None):
                 self._report(line, self._outages[line.name].follow(True, now), now)
                 payloads = [messages[place].payload for place in places]
-                outcome = line.judge(payloads, now, queued=messages[places[-1]].late)
+                topics = [messages[place].topic for place in places]
+                outcome = line.judge(payloads, now, messages[places[-1]].late, topics)
                 topic = self.config.topic(line.name, "verdict")
                 for place, reply in zip(places, outcome.replies, strict=True):
-                    replies[place].topic, replies[place].payload = topic, reply
+                    if reply:
+                        replies[place].topic, replies[place].payload = topic, reply
                 self._keep(line, outcome, now)
                 line.counters.latency.observe(time.monotonic() - messages[places[0]].time, len(places))
 
@@ -176,6 +178,9 @@ class Daemon:
                 session = self.link.sessions[line.name]
                 self._report(line, self._outages[line.name].follow(session.connected, now), now)
                 self._keep(line, line.tick(now, session.backlog.heard_until, session.connected), now)
+                # The answer to a request would be missed without the subscription.
+                if session.subscribed and (request := line.request(now)):
+                    self.link.send(Outgoing(*request, confirmed=False))
             for line in islice(self._in_turn, min(MODELS_A_TICK, len(self.lines))):
                 for role, slot in self._slots[line.name].items():
                     if slot.refresh():
@@ -307,6 +312,6 @@ class Daemon:
 
 def _routes(config: Config) -> dict[str, Route]:
     return {
-        name: Route((line.topic,), config.topic(name, "command"), int(line.max_megabytes * 1e6))
+        name: Route(line.filters, config.topic(name, "command"), int(line.max_megabytes * 1e6))
         for name, line in config.lines.items()
     }

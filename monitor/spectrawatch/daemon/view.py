@@ -44,6 +44,8 @@ class LineView(msgspec.Struct, frozen=True, kw_only=True):
 
     name: str
     topic: str
+    waiting: str | None
+    """What must happen before readings can arrive, such as a Sparkplug birth."""
     slots: Mapping[str, SlotView]
     alarms: Mapping[Kind, Alarm]
     evidence: float
@@ -94,6 +96,7 @@ class LineView(msgspec.Struct, frozen=True, kw_only=True):
         return cls(
             name=line.name,
             topic=line.settings.topic,
+            waiting=line.waiting,
             slots={
                 role: SlotView(slot.model, slot.problem, dict(slot.loads)) for role, slot in slots.items()
             },

@@ -118,6 +118,7 @@ class Line:
         """Take back the state that could not be read when the line started."""
         outcome = self._begin(now)
         restore(self.state, stored)
+        self._decoder = Decoder(self.settings, self.state.sparkplug)
         self.alarms = self._new_alarms(now)
         if self.model:
             self.alarms.use(self.model)

@@ -51,3 +51,5 @@ def restore(current: LineState, stored: LineState) -> None:
     if current.product == current.product_setting == stored.product_setting:
         current.product = stored.product
     current.lot = current.lot or stored.lot
+    if not (current.sparkplug.born or current.sparkplug.death or current.sparkplug.bd_seq is not None):
+        current.sparkplug = stored.sparkplug

@@ -31,7 +31,7 @@ class Outgoing(msgspec.Struct, gc=False):
     """A message to publish (unless `topic` is empty), and the packet to acknowledge after it (unless 0).
 
     The refusal of an `optional` message is no lasting problem. The acknowledgement also waits for as long as
-    `hold` is true.
+    `hold` is true. A message that is not `confirmed` goes at QoS 0.
     """
 
     topic: str
@@ -40,6 +40,7 @@ class Outgoing(msgspec.Struct, gc=False):
     retain: bool = False
     on_delivery: Callable[[], None] | None = None
     optional: bool = False
+    confirmed: bool = True
     settled: bool = False
     unexplained_refusals: int = 0
     hold: Callable[[], bool] | None = None
@@ -148,7 +149,7 @@ class Outbox:
         topic, retain = message.topic.encode(), message.retain and self._allowed.retain
         if len(message.payload) + len(topic) + HEADER_BYTES > self._largest_packet:
             self._give_up(message, f"it is larger than the broker's limit of {self._largest_packet} bytes")
-        elif self._allowed.qos:
+        elif self._allowed.qos and message.confirmed:
             number = next(self._numbers)
             self._unconfirmed[number] = message
             self._connection.publish(topic, message.payload, number, retain)

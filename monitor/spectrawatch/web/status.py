@@ -52,11 +52,13 @@ def _alarmed(line: LineView) -> Status | None:
         return None
     title = f"{' and '.join(kinds).capitalize()} alarm{'s' * (len(kinds) > 1)}"
     # With no usable readings, only the fault can be stated in the present tense.
-    return Status("alarm", title, ALARMS[kinds[-1]])
+    return Status("alarm", title, (kinds[-1] != "quality" and line.waiting) or ALARMS[kinds[-1]])
 
 
 def _doubtful(line: LineView) -> Status | None:
     latest, delay = line.latest, line.delay
+    if line.waiting and (latest is None or latest.verdict == INVALID or not line.fresh):
+        return Status("unknown", "Waiting for the sender", line.waiting)
     if latest is None:
         return Status("unknown", "No readings yet", f"Waiting for the first on {line.topic}.")
     if not line.fresh:
