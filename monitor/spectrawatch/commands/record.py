@@ -49,10 +49,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Save readings until the count, the time or a signal ends the recording."""
     from spectrawatch.commands.recording import Recording
+    from spectrawatch.journal.running_state import running_state
     from spectrawatch.mqtt.short_session import ShortSession
     from spectrawatch.readings.decoder import Decoder
 
-    broker, source = _settings(args)
+    broker, source, state_dir = _settings(args)
     if args.out.exists():
         raise UserError(f"{args.out} exists; give --out a new name, so that no recording is lost")
     if not os.access(args.out.parent, os.W_OK):
@@ -64,6 +65,9 @@ def run(args: argparse.Namespace) -> None:
     with suppress(KeyboardInterrupt), recording, ShortSession(broker) as session:
         for topic in source.filters:
             session.subscribe(topic)
+        if state_dir and source.payload == "sparkplug":
+            # Read after subscribing, so that no change falls between the daemon's state and our messages.
+            decoder = Decoder(source, running_state(state_dir, args.line).sparkplug)
         print(f"Recording {source.topic}; Ctrl-C stops.", file=sys.stderr, flush=True)
         for reading in _readings(session, decoder, args.seconds):
             fault = recording.add(reading, time.time())
@@ -95,16 +99,18 @@ def _readings(session: "ShortSession", decoder: "Decoder", seconds: float) -> It
                 yield from decoder.decode(bytes(message.payload), topic=message.topic)[0]
 
 
-def _settings(args: argparse.Namespace) -> tuple["BrokerSettings", "Source"]:
+def _settings(args: argparse.Namespace) -> tuple["BrokerSettings", "Source", Path | None]:
     import msgspec
 
     from spectrawatch.config.loading import load_config
     from spectrawatch.readings.settings import Fields, Source
 
     source: Source
+    state_dir = None
     if args.config and args.line and not (args.topic or args.field):
         config = load_config(args.config)
         broker, source = broker_settings(args, config.broker), config.line(args.line)
+        state_dir = config.state_dir
     elif args.broker and args.topic and not (args.config or args.line):
         names = {part: name for part, _, name in (text.partition("=") for text in args.field)}
         if not (all(names.values()) and names.keys() <= set(Fields.__struct_fields__)):
@@ -115,4 +121,4 @@ def _settings(args: argparse.Namespace) -> tuple["BrokerSettings", "Source"]:
         source = Source(topic=args.topic, payload=args.payload, fields=Fields(**names))
     else:
         raise UserError("give either --broker and --topic, with any --field, or --config and --line")
-    return broker, msgspec.structs.replace(source, rebirth=True) if args.rebirth else source
+    return broker, msgspec.structs.replace(source, rebirth=True) if args.rebirth else source, state_dir

@@ -4,6 +4,7 @@ import numpy as np
 
 from made_up import axis, good, spectrawatch, write_csv
 from plant import Process, reading, wait_for
+from spectrawatch.journal.running_state import running_state
 from spectrawatch_trainer.readers import read
 from spectrawatch_trainer.readers.options import ReadOptions
 
@@ -99,6 +100,21 @@ def test_it_records_sparkplug_and_asks_for_a_birth_when_told_to(plant, gateway):
     saved = read([table], ReadOptions())
     np.testing.assert_array_equal(saved.spectra.astype("f4"), spectra)
     assert saved.column("lot").tolist() == ["B204", "B205"]
+
+
+def test_it_takes_the_birth_that_the_running_daemon_has_heard(plant, model, gateway):
+    fields = {"spectrum": "Spectrum", "lot": "Lot"}
+    daemon, client = plant.start(
+        model=model, topic=gateway.topic("DDATA"), payload="sparkplug", fields=fields
+    )
+    for message in (gateway.birth(Lot="B204"), gateway.data(("Lot", "B205"), ("Spectrum", good(1)[0]))):
+        client.publish(*message)
+    client.verdicts(1)
+    wait_for(lambda: running_state(plant.folder / "edge-state", "a").sparkplug.seq == gateway.seq)
+    recorder, table = start_recording(plant, "--config", daemon.config, "--line", "a", "--count", 1)
+    client.publish(*gateway.data(("Spectrum", good(1)[0])))
+    assert recorder.process.wait(30) == 0
+    assert read([table], ReadOptions()).column("lot").tolist() == ["B205"]
 
 
 def test_it_takes_the_lot_from_the_topic(plant):
