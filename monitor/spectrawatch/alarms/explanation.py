@@ -43,7 +43,10 @@ def explanation(model: Model, latest: Iterable[tuple[Verdict, Array]]) -> Explan
     # The alarm matters more than its explanation, and onnxruntime's errors share no narrower base.
     with suppress(Exception):
         spectra, product = np.array([spectrum for _, spectrum in worst]), valid[-1][0].product
-        found = found._replace(regions=model.explain(spectra, product))
+        ages = [verdict.elapsed for verdict, _ in worst]
+        found = found._replace(regions=model.explain(spectra, product, ages))
         if worst[-1][0].verdict == REJECT:
-            found = found._replace(cause=model.cause(spectra[-MOST_FOR_CAUSE:], product))
+            found = found._replace(
+                cause=model.cause(spectra[-MOST_FOR_CAUSE:], product, ages[-MOST_FOR_CAUSE:])
+            )
     return found

@@ -16,6 +16,8 @@ _CHECKS = {
     "wrong_length": "that the instrument's range and resolution are those of the model",
     "wrong_axis": "that the instrument's range and resolution are those of the model",
     "unknown_product": "the product that the reading, the line or the last command names",
+    "unknown_age": "that readings carry `elapsed`; without it, a batch joined midway cannot be judged",
+    "too_old": "why the batch runs so long, and that its age has the unit that the model was trained with",
     "no_model": "the line's model with `spectrawatch check`",
 }
 _INSTRUMENT_CHECKS = {
@@ -44,6 +46,11 @@ def quality(why: Explanation, since: float, interval: float | None) -> str:
             f"{cause.words}. Check {check}. Until then the product cannot be judged."
         )
     where = f" It {cause.words}.{where}" if cause.words else where
+    if recent[-1].end_point:
+        return (
+            f"The blend has left {reference} after its end point, since {spoken(since)}: {counted}.{where} "
+            "Check for segregation or overblending."
+        )
     if interval:
         return (
             f"About one unit in {interval:.0f} has been far outside {reference} since {spoken(since)}, at "
@@ -52,6 +59,17 @@ def quality(why: Explanation, since: float, interval: float | None) -> str:
     return (
         f"The product has been outside {reference} since {spoken(since)}: {counted}.{where} "
         "Check the material and the process, then the probe window."
+    )
+
+
+def overdue(why: Explanation, seconds: float) -> str:
+    """For a blend that has had no end point in `seconds`."""
+    rejected = sum(verdict.verdict == REJECT for verdict in why.verdicts)
+    where = f" It differs most at {'; '.join(map(str, why.regions))}." if why.regions and rejected else ""
+    check = _INSTRUMENT_CHECKS.get(why.cause.name, "the recipe, the fill and the blender")
+    return (
+        f"The blend has not reached its end point in {seconds:,.0f} s: {rejected} of the last "
+        f"{len(why.verdicts)} readings were rejected.{where} Check {check}."
     )
 
 

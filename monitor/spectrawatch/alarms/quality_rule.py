@@ -116,14 +116,18 @@ class QualityChart:
         interval = self.state.wrong_units.interval
         return interval if self.state.recurring and interval >= 2 else None
 
-    def update(self, verdict: Verdict, product: str | None = None) -> bool:
+    def update(self, verdict: Verdict, product: str | None = None, overdue: bool = False) -> bool:
         """Take the next verdict, and say whether the alarm's condition holds after it.
 
         `product` is the class that had to accept, if one had to. Each has a sum of its own, so that good
         readings of one product do not hide a fault in another that runs in turn with it.
+        Before a blend's end point rejects are expected, and the condition holds only if that is `overdue`.
         """
         if verdict.z is None or verdict.ratio is None:
             return self.state.active
+        if verdict.end_point is False:
+            self._restart(overdue)
+            return overdue
         if self._settings.rejects and self._settings.of_last:
             self._count(verdict.verdict == REJECT, self._settings.rejects, self._settings.of_last)
             return self.state.active
@@ -139,6 +143,12 @@ class QualityChart:
         if (wrong := verdict.ratio > WRONG_FACTOR * design.gross) or state.wrong:
             self._count_wrong_units(wrong)
         return state.active
+
+    def _restart(self, active: bool) -> None:
+        state = self.state
+        state.active, state.level, state.gross, state.recent = active, float(active), 0, []
+        state.sums = {"": Cusum()}
+        state.wrong, state.wrong_units, state.recurring = 0.0, Recurrence(), False
 
     def _count(self, rejected: bool, rejects: int, of_last: int) -> None:
         state = self.state

@@ -9,7 +9,9 @@ from spectrawatch.axis import AxisMismatchError, align
 from spectrawatch.base.arrays import Array
 from spectrawatch.line.settings import LineSettings
 from spectrawatch.model import Model, scorer
-from spectrawatch.model.verdict import INVALID, NO_SAMPLE, Verdict, invalid
+from spectrawatch.model.signal_faults import CLIPPED, SPIKE
+from spectrawatch.model.trajectory import TOO_OLD, UNKNOWN_AGE
+from spectrawatch.model.verdict import NO_SAMPLE, Verdict, invalid
 from spectrawatch.readings.reading import REASONS as DECODING_REASONS
 from spectrawatch.readings.reading import Reading
 
@@ -18,6 +20,8 @@ REASONS = (*DECODING_REASONS, *scorer.REASONS, "no_model", "internal_error")
 Scored = tuple[Verdict, bytes | None, str | None]
 """A verdict; the spectrum as float64 on the model's axis, if it got there; the class that had to accept."""
 
+# With no sample in the way, the light may saturate the detector, and there is no batch to have an age.
+_MAY_BE_ABSENT = (None, SPIKE, CLIPPED, UNKNOWN_AGE, TOO_OLD)
 _labels = attrgetter("axis", "product", "spectrum.size")
 
 
@@ -55,7 +59,7 @@ def _score_alike(
             spectra = align(raw, axis, model.axis)
     except AxisMismatchError as error:
         return refuse("wrong_axis", str(error))
-    verdicts = model.score(spectra, product)
+    verdicts = model.score(spectra, product, [r.elapsed for r in readings] if model.by_age else None)
     if spectra.shape[1] != len(model.axis):
         return [(verdict, None, None) for verdict in verdicts]
     if settings.presence:
@@ -66,5 +70,9 @@ def _score_alike(
 def _mark_absent(verdicts: list[Verdict], spectra: Array, settings: LineSettings) -> None:
     """Only a sound spectrum can show an empty belt: a dead lamp must stay a fault."""
     for row, mean in enumerate(spectra.mean(axis=1).tolist()):
-        if settings.presence and verdicts[row].verdict != INVALID and not settings.presence.allows(mean):
+        if (
+            settings.presence
+            and verdicts[row].reason in _MAY_BE_ABSENT
+            and not settings.presence.allows(mean)
+        ):
             verdicts[row] = invalid(NO_SAMPLE, f"the mean of {mean:.4g} is outside the presence band")

@@ -55,18 +55,21 @@ class Bundle:
         except BundleError as error:
             raise BundleError(f"{folder}: {error}") from error
 
-    def distances(self, spectra: Array) -> Array:
-        """The distance [n] of each of `spectra` [n, points], which are not checked."""
-        return self.graph(spectra)[0]
+    def distances(self, spectra: Array, ages: Array | float | None = None) -> Array:
+        """The distance [n] of each of `spectra` [n, points], which are not checked.
+
+        A trajectory model judges them at `ages`, by default in mid-batch.
+        """
+        return self.graph(spectra, self.file.self_test.age if ages is None else ages)[0]
 
     def normal_scores(self, distances: Array) -> Array:
         """Each distance as a standard normal score among good product."""
         z: Array = np.interp(np.log(distances), self._log_distance, self._z)
         return z
 
-    def contributions(self, spectra: Array) -> Array:
+    def contributions(self, spectra: Array, ages: Array | float | None = None) -> Array:
         """Signed contributions [n, points]: positive where a spectrum is higher than expected."""
-        return _explaining(self._explain)(spectra)[0]
+        return _explaining(self._explain)(spectra, self.file.self_test.age if ages is None else ages)[0]
 
     def _self_tested(self, content: bytes) -> Graph:
         test = self.file.self_test
@@ -74,9 +77,11 @@ class Bundle:
             raise BundleError(f"the axis, band and self-test in {LIMITS} differ in length")
         try:
             graph = Graph(content)
-            (distance,) = graph(np.array([test.spectrum]))[0].tolist()
+            (distance,) = graph(np.array([test.spectrum]), test.age)[0].tolist()
         except Exception as error:  # onnxruntime's exceptions share no narrower base
             raise BundleError(f"this onnxruntime cannot run {MODEL}: {error}") from error
+        if bool(graph.age_input) != bool(self.file.trajectory):
+            raise BundleError(f"only one of {MODEL} and {LIMITS} is of a trajectory model")
         if not abs(distance - test.distance) <= SELF_TEST_TOLERANCE * max(
             test.distance, self.file.limits.accept
         ):

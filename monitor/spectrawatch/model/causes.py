@@ -16,60 +16,84 @@ from spectrawatch.model.foreign import looks_like
 AXIS_SHIFT: Final = "axis_shift"
 NOISE: Final = "noise"
 PRODUCT: Final = "product"
+BEHIND: Final = "behind"
+AHEAD: Final = "ahead"
 
 # Shifts are tried up to this many points, or this share of the axis if that is more.
 MOST_SHIFT, MOST_SHIFT_SHARE = 5, 0.01
-# Undoing a shift must leave a ratio below `NEAR_LIMIT`, and at most this share of the one before.
+# Undoing a shift of axis or age must leave a ratio below `NEAR_LIMIT`, and at most this share of itself.
 NEAR_LIMIT, SHIFT_REMAINDER = 2.0, 0.5
 # Noise accounts for a ratio of up to this many times what the same noise gives on a good spectrum.
 NOISE_MARGIN, NOISE_TRIALS = 3.0, 8
+AGES_TRIED = 120
 
 Ratios = Callable[[Array], Array]
 
 
 class Cause(NamedTuple):
-    """`name` is `axis_shift`, `noise`, `product` or a foreign class; `words` says it to a person."""
+    """`name` is `axis_shift`, `noise`, `product`, `behind`, `ahead` or a foreign class."""
 
     name: str
     words: str = ""
+    """The same for a person, with its size."""
 
 
-def find_cause(bundle: Bundle, spectra: Array) -> Cause:
+def find_cause(bundle: Bundle, spectra: Array, ages: Array) -> Cause:
     """The cause that more than half of these rejected spectra [n, points] share, or else `product`."""
-    causes = [_cause(bundle, spectrum) for spectrum in spectra]
+    causes = [_cause(bundle, spectrum, age) for spectrum, age in zip(spectra, ages.tolist(), strict=True)]
     names = [cause.name for cause in causes]
-    return next((cause for cause in causes[::-1] if 2 * names.count(cause.name) > len(names)), Cause(PRODUCT))
+    shared = (
+        cause for cause in causes[::-1] if cause.name != PRODUCT and 2 * names.count(cause.name) > len(names)
+    )
+    return next(shared, Cause(PRODUCT, "is off the path of good batches" if bundle.file.trajectory else ""))
 
 
-def _cause(bundle: Bundle, spectrum: Array) -> Cause:
+def _cause(bundle: Bundle, spectrum: Array, age: float) -> Cause:
     def ratios(rows: Array) -> Array:
-        found: Array = np.nan_to_num(bundle.distances(rows) / bundle.file.limits.accept, nan=np.inf)
-        return found
+        return _ratios(bundle, rows, age)
 
-    if bundle.file.foreign and (
-        name := looks_like(bundle.file.foreign, bundle.contributions(spectrum[None]))
-    ):
+    file = bundle.file
+    if file.foreign and (name := looks_like(file.foreign, bundle.contributions(spectrum[None], age))):
         return Cause(name, f"looks like: {name}")
-    axis, typical = bundle.file.axis, np.array(bundle.file.self_test.spectrum)
+    if (
+        file.trajectory
+        and (fitting := _fitting_age(bundle, spectrum, age, file.trajectory.latest)) is not None
+    ):
+        name, side = (BEHIND, "behind") if fitting < age else (AHEAD, "ahead of")
+        return Cause(
+            name, f"is {side} good batches: at age {age:g} it is as they are at about {_rounded(fitting)}"
+        )
     if not bundle.signal:
         return Cause(PRODUCT)
-    if (noise := bundle.signal.excess_noise(spectrum)) and _noise_explains(
-        ratios, spectrum, typical, noise[1]
-    ):
+    typical, noise = np.array(file.self_test.spectrum), bundle.signal.excess_noise(spectrum)
+    if noise and ratios(spectrum[None])[0] <= NOISE_MARGIN * _ratio_with_noise(bundle, typical, noise[1]):
         return Cause(NOISE, f"the noise is about {_rounded(noise[0])} times that of the reference")
     if shift := _shift(ratios, spectrum, typical):
-        size = _rounded(abs(shift * np.median(np.diff(axis.values))))
-        return Cause(AXIS_SHIFT, f"the wavelength axis has shifted by about {size} {axis.unit}".rstrip())
+        size = f"{_rounded(abs(shift * np.median(np.diff(file.axis.values))))} {file.axis.unit}".rstrip()
+        return Cause(AXIS_SHIFT, f"the wavelength axis has shifted by about {size}")
     return Cause(PRODUCT)
+
+
+def _ratios(bundle: Bundle, rows: Array, ages: Array | float | None = None) -> Array:
+    found: Array = np.nan_to_num(bundle.distances(rows, ages) / bundle.file.limits.accept, nan=np.inf)
+    return found
+
+
+def _fitting_age(bundle: Bundle, spectrum: Array, age: float, latest: float) -> float | None:
+    """The middle of the ages that would bring the spectrum back to the class, if there are any."""
+    ages = np.r_[age, np.linspace(0, latest, AGES_TRIED)]
+    ratios = _ratios(bundle, np.tile(spectrum, (len(ages), 1)), ages)
+    fitting = ages[ratios <= min(max(1, 1.5 * ratios.min()), NEAR_LIMIT, SHIFT_REMAINDER * ratios[0])]
+    return float(np.median(fitting)) if len(fitting) else None
 
 
 def _rounded(value: float) -> str:
     return np.format_float_positional(value, 2, fractional=False, trim="-")
 
 
-def _noise_explains(ratios: Ratios, spectrum: Array, typical: Array, size: Array) -> bool:
-    noisy = typical + size * np.random.default_rng(0).normal(size=(NOISE_TRIALS, len(spectrum)))
-    return bool(ratios(spectrum[None])[0] <= NOISE_MARGIN * ratios(noisy).max())
+def _ratio_with_noise(bundle: Bundle, typical: Array, size: Array) -> float:
+    noisy = typical + size * np.random.default_rng(0).normal(size=(NOISE_TRIALS, len(typical)))
+    return float(_ratios(bundle, noisy).max())
 
 
 def _shift(ratios: Ratios, spectrum: Array, typical: Array) -> float | None:

@@ -8,6 +8,7 @@ import msgspec
 from spectrawatch.axis import Axis
 from spectrawatch.model.foreign import ForeignClass
 from spectrawatch.model.signal_faults import Signal
+from spectrawatch.model.trajectory import Trajectory
 
 FORMAT_VERSION = 2
 GRADES = {
@@ -67,11 +68,12 @@ class Band(msgspec.Struct, frozen=True):
     high: list[float]
 
 
-class SelfTest(msgspec.Struct, frozen=True):
-    """A spectrum and the distance that the trainer found for it."""
+class SelfTest(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A spectrum and the distance that the trainer found for it; for a trajectory, at this `age`."""
 
     spectrum: list[float]
     distance: Positive
+    age: float | None = None
 
 
 class Detection(msgspec.Struct, frozen=True):
@@ -127,6 +129,8 @@ class LimitFile(msgspec.Struct, frozen=True, kw_only=True):
     lineage: Lineage | None = None
     signal: Signal | None = None
     foreign: list[ForeignClass] = []
+    most_unevenness: float | None = None
+    trajectory: Trajectory | None = None
 
     def __post_init__(self) -> None:
         if self.detection and max(self.detection.points) >= len(self.axis):

@@ -15,9 +15,20 @@ from spectrawatch.model.causes import Cause, find_cause
 from spectrawatch.model.frames import on_axis
 from spectrawatch.model.regions import Region, regions
 from spectrawatch.model.signal_faults import CLIPPED, SPIKE, level_tops
+from spectrawatch.model.trajectory import TOO_OLD, UNKNOWN_AGE, Trajectory
 from spectrawatch.model.verdict import ACCEPT, INVALID, REJECT, Verdict, invalid
 
-REASONS = ("wrong_length", "non_finite", "flat", SPIKE, CLIPPED, "unscorable", "unknown_product")
+REASONS = (
+    "wrong_length",
+    "non_finite",
+    "flat",
+    SPIKE,
+    CLIPPED,
+    "unscorable",
+    "unknown_product",
+    UNKNOWN_AGE,
+    TOO_OLD,
+)
 # Rows a graph call: enough to hide the call's cost, few enough to stay in the processor's cache.
 CHUNK = 128
 LARGEST = float(np.finfo(np.float32).max)
@@ -64,6 +75,7 @@ class Model:
         self.id = ids[0] if len(ids) == 1 else short_digest("".join(ids).encode())
         # A folder of classes that has only one, perhaps in mid-copy, must not pass it for any product.
         self.several = by_class or len(bundles) > 1
+        self.by_age = any(bundle.file.trajectory for bundle in bundles)
 
     @classmethod
     def open(cls, path: Path | str) -> "Model":
@@ -97,12 +109,13 @@ class Model:
         if name and name not in self.bundles:
             raise UserError(f"the model has no class {name[:80]!r}; it has {', '.join(self.bundles)}")
 
-    def score(self, spectra: Any, product: str | None = None) -> list[Verdict]:
+    def score(self, spectra: Any, product: str | None = None, ages: Any = None) -> list[Verdict]:
         """One verdict for each row of `spectra` [n, points].
 
         An array must lie on the model's axis; a DataFrame's columns are matched to it by their labels.
         With several classes, `product` names the one that must accept; None lets any accept.
-        A model of one class judges every product alike. Raises UserError unless given a table of numbers.
+        A model of one class judges every product alike. A trajectory model needs `ages`, the age of
+        each spectrum's batch; other models ignore them. Raises UserError unless given a table of numbers.
         """
         spectra = on_axis(spectra, self.axis)
         if spectra.shape[1] != len(self.axis):
@@ -113,36 +126,41 @@ class Model:
         except UserError as error:
             return self._refuse(len(spectra), "unknown_product", str(error))
         verdicts: list[Verdict] = []
+        ages = _as_ages(ages, len(spectra)) if self.by_age else None
         for start in range(0, len(spectra), CHUNK):
-            verdicts += self._score_chunk(spectra[start : start + CHUNK], product)
+            rows = slice(start, start + CHUNK)
+            verdicts += self._score_chunk(spectra[rows], product, None if ages is None else ages[rows])
         return verdicts
 
-    def explain(self, spectra: Any, product: str | None = None) -> list[Region]:
+    def explain(self, spectra: Any, product: str | None = None, ages: Any = None) -> list[Region]:
         """The axis regions that put these spectra outside the class, the largest first.
 
         The arguments are those of `score`. Raises UserError for a spectrum whose verdict is `invalid`.
         """
-        bundle, spectra = self._to_explain(spectra, product)
+        bundle, spectra, ages = self._to_explain(spectra, product, ages)
         with np.errstate(all="ignore"):
-            return regions(bundle.contributions(spectra).mean(axis=0), self.axis)
+            return regions(bundle.contributions(spectra, ages).mean(axis=0), self.axis)
 
-    def cause(self, spectra: Any, product: str | None = None) -> Cause:
+    def cause(self, spectra: Any, product: str | None = None, ages: Any = None) -> Cause:
         """What most of these rejected spectra owe their distance to: the instrument, or the product.
 
         The arguments and errors are those of `explain`. It takes a few milliseconds a spectrum.
         """
         with np.errstate(all="ignore"):
-            return find_cause(*self._to_explain(spectra, product))
+            return find_cause(*self._to_explain(spectra, product, ages))
 
-    def _to_explain(self, spectra: Any, product: str | None) -> tuple[Bundle, Array]:
+    def _to_explain(self, spectra: Any, product: str | None, ages: Any) -> tuple[Bundle, Array, Array]:
         spectra = on_axis(spectra, self.axis)
         if not len(spectra) or spectra.shape[1] != len(self.axis):
             raise UserError(f"to explain, give spectra of {len(self.axis)} points, not shape {spectra.shape}")
         for row, verdict in unusable(spectra, self.axis).items():
             raise UserError(f"row {row} is invalid, so it has no explanation: {verdict.detail}")
+        ages = _as_ages(ages, len(spectra))
+        if self.by_age and np.isnan(ages).any():
+            raise UserError("a trajectory model needs `ages` to explain spectra")
         if self.several and not product:
-            product = self.score(spectra[-1:])[0].product
-        return self.judges(product)[0], spectra
+            product = self.score(spectra[-1:], None, ages[-1:])[0].product
+        return self.judges(product)[0], spectra, ages
 
     def _refuse(self, count: int, reason: str, detail: str) -> list[Verdict]:
         verdicts = [invalid(reason, detail) for _ in range(count)]
@@ -151,8 +169,8 @@ class Model:
         return verdicts
 
     @np.errstate(all="ignore")
-    def _score_chunk(self, spectra: Array, product: str | None) -> list[Verdict]:
-        by_class = {name: self._judge(bundle, spectra) for name, bundle in self.bundles.items()}
+    def _score_chunk(self, spectra: Array, product: str | None, ages: Array | None) -> list[Verdict]:
+        by_class = {name: self._judge(bundle, spectra, ages) for name, bundle in self.bundles.items()}
         if self.several:
             rows = zip(*by_class.values(), strict=True)
             verdicts = [_choose(dict(zip(by_class, row, strict=True)), product) for row in rows]
@@ -167,8 +185,8 @@ class Model:
                 fault.model, verdicts[row] = self.id, fault
         return verdicts
 
-    def _judge(self, bundle: Bundle, spectra: Array) -> list[Verdict]:
-        distances, *further = bundle.graph(spectra)
+    def _judge(self, bundle: Bundle, spectra: Array, ages: Array | None) -> list[Verdict]:
+        distances, *further = bundle.graph(spectra, ages)
         limit, gross, model = bundle.file.limits.accept, bundle.file.limits.outlier, self.id
         verdicts = [
             Verdict(
@@ -183,7 +201,25 @@ class Model:
             for verdict, values in zip(verdicts, np.array(further).T.tolist(), strict=True):
                 if verdict.verdict != INVALID:
                     verdict.outputs = dict(zip(names, values, strict=True))
+        if ages is not None and bundle.file.trajectory:
+            self._check_ages(verdicts, ages, bundle.file.trajectory)
         return verdicts
+
+    def _check_ages(self, verdicts: list[Verdict], ages: Array, trajectory: Trajectory) -> None:
+        for row, age in enumerate(ages.tolist()):
+            if fault := trajectory.fault(age):
+                fault.model, verdicts[row] = self.id, fault
+            elif age > trajectory.oldest and verdicts[row].verdict != INVALID:
+                verdicts[row].detail = trajectory.beyond(age)
+            verdicts[row].elapsed = age if math.isfinite(age) else None
+
+
+def _as_ages(ages: Any, count: int) -> Array:
+    """NaN where an age is not given."""
+    try:
+        return np.broadcast_to(np.asarray(ages, float), count)
+    except (TypeError, ValueError) as error:
+        raise UserError(f"`ages` must be one number, or one for each of the {count} spectra") from error
 
 
 def _choose(by_class: dict[str, Verdict], product: str | None) -> Verdict:

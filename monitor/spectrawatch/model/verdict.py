@@ -36,6 +36,10 @@ class Verdict(msgspec.Struct, omit_defaults=True, gc=False):
     sequence: int | None = None
     topic: str | None = None
     """Where the reading arrived, if its line's topic has a wildcard."""
+    elapsed: float | None = None
+    """For a trajectory model: the age of the batch at which the reading was judged."""
+    end_point: bool | None = None
+    """On a line that calls end points: whether the lot has reached its own."""
 
 
 def invalid(reason: str, detail: str) -> Verdict:

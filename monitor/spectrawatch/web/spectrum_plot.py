@@ -30,9 +30,9 @@ def latest_spectrum(line: LineView) -> dict[str, object] | None:
     cause = None
     if verdict.verdict == REJECT or (verdict.verdict != INVALID and line.alarms["quality"].active):
         with suppress(Exception):  # the spectrum is worth showing even if it cannot be explained
-            regions = model.explain(values[None], bundle.file.class_name)
+            regions = model.explain(values[None], bundle.file.class_name, verdict.elapsed)
             if verdict.verdict == REJECT:
-                cause = model.cause(values[None], bundle.file.class_name)._asdict()
+                cause = model.cause(values[None], bundle.file.class_name, verdict.elapsed)._asdict()
     x = np.array(axis.values or range(len(axis)), float)
     low, high = np.array(bundle.file.band.low), np.array(bundle.file.band.high)
     with np.errstate(all="ignore"):

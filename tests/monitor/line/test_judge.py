@@ -38,10 +38,10 @@ def test_an_outcome_holds_each_reading_with_its_time_spectrum_and_shadow_verdict
 def test_a_message_that_breaks_the_scorer_is_invalid_and_its_neighbours_are_scored(line, monkeypatch):
     real = line.model.score
 
-    def fragile(spectra, product):
+    def fragile(spectra, *more):
         if (spectra == 13).any():
             raise RuntimeError
-        return real(spectra, product)
+        return real(spectra, *more)
 
     monkeypatch.setattr(line.model, "score", fragile)
     answers = line.judge([reading(good(1)[0]), reading([13] * 96), reading(good(1)[0])], Now.read())

@@ -1,0 +1,30 @@
+"""The age of a batch, from the timestamp of its lot's first reading."""
+
+import math
+
+import msgspec
+
+# Lots may run in turn, as when one instrument serves several vessels.
+MOST_LOTS = 32
+
+
+class BatchClock(msgspec.Struct):
+    """Follows one line's readings in order, in a form that can be stored."""
+
+    starts: dict[str, float | None] = {}
+    """When each recent lot began; None if that was not seen."""
+    watching: bool = False
+    """Whether the line was being watched before the next reading, so that a new lot is known to be new."""
+
+    def age(self, lot: str | None, time: float | None, after_gap: bool = False) -> float:
+        """The seconds since the lot's first reading, or NaN if they are not known.
+
+        `after_gap` says that readings were lost just before this one, which may have been the lot's first.
+        """
+        watching, self.watching = self.watching and not after_gap, True
+        if not lot:
+            return math.nan
+        start = self.starts[lot] = self.starts.pop(lot, time if watching else None)
+        if len(self.starts) > MOST_LOTS:
+            del self.starts[next(iter(self.starts))]
+        return math.nan if start is None or time is None else time - start
