@@ -71,6 +71,12 @@ REFUSED = {
     "headed '1030 cm-1'": [["id", *(f"{x} {'nm' if x < 1030 else 'cm-1'}" for x in X)], *ROWS],
     "looks like an axis": [["", *IDS], *([f"X{r[0]}", *r[1:]] for r in COLUMNS)],
     "row 7 has 30 cells": [["nm", *IDS], *COLUMNS[:5], COLUMNS[5][:-1], *COLUMNS[6:]],
+    "broken at row 2, column 1": [["nm", *IDS], ["#DIV/0!", *COLUMNS[0][1:]], *COLUMNS[1:]],
+    "broken at row 61, column 1": [["nm", *IDS], *COLUMNS[:-1], ["n/a", *COLUMNS[-1][1:]]],
+    "another decimal mark": [
+        ["", "wl", *range(101, 131)],
+        *([i, f'"{r[0]},5"', *r[1:]] for i, r in enumerate(COLUMNS)),
+    ],
     "any of TR1, TR2, CT1": [["nm", "TR1", "TR2", "CT1"], *(r[:4] for r in COLUMNS)],
 }
 

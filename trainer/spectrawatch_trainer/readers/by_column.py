@@ -37,6 +37,7 @@ class ColumnTable:
             c: [] for c, t in enumerate(self.titles[:8]) if names.has_label([t])
         }
         self.complaints: dict[int, str] = {}
+        self.foot: Row | None = None
         titles, values = self.titles, np.concatenate([np.empty((0, len(self.titles))), *self._blocks(start)])
         if len(values) < 2:
             raise UserError(
@@ -55,6 +56,12 @@ class ColumnTable:
         scans = {c: text(table.above[-2].cell(axis)) for c, axis in self.axis_of.items() if are_scans}
         self.headings = [scans.get(c) or title for c, title in enumerate(titles)]
         self.ys = self._spectra([c for c in self.axis_of if filled[c] or c not in self.complaints], are_scans)
+        # A spoilt cell at either end of the axis would pass for a heading or a footer.
+        for row, end in ((table.head[start - 1] if start else None, values[:5]), (self.foot, values[:-6:-1])):
+            if row and (names.key(row.cell(x)) in names.MISSING or re.search(r"\d\d", text(row.cell(x)))):
+                found, end = row.numbers(0, len(titles), table.notation)[self.ys], end[:, self.ys]
+                if (abs(found - end[0]) <= 2 * np.ptp(end, axis=0)).all() and not counts(found):
+                    self.complaints.setdefault(x, f"{row.place(x)}: {complaint(row.cell(x))}")
 
     def __iter__(self) -> Iterator[Dataset]:
         shown = [heading or f"column {c + 1}" for c, heading in enumerate(self.headings)]
@@ -95,6 +102,7 @@ class ColumnTable:
                     gap = []
                 if gap or (not has_first and (2 * found <= full or text(row.cell(first)))):
                     gap[100:] = [row]
+                    self.foot = self.foot or row
                     continue
                 if row.width > width:
                     raise UserError(f"row {row.number} has {row.width} cells, where those above have {width}")

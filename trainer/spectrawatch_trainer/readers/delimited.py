@@ -79,9 +79,7 @@ def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
             try:
                 yield Row(number, list(next(reader)))
             except csv.Error as error:
-                raise UserError(
-                    f"row {number} opens a quote that is not closed properly ({error})"
-                ) from error
+                raise UserError(f"row {number} opens a quote that is not closed ({error})") from error
             number += reader.line_num - 1
         elif separator == " ":
             cells = _SPACES.split(line) if "(" in line or "[" in line else line.split()

@@ -22,10 +22,7 @@ from spectrawatch_trainer.readers.options import ReadOptions
 
 def chunks(paths: list[Path], options: ReadOptions, *, held_whole: bool = False) -> Iterator[Dataset]:
     """The spectra of these files and folders. `held_whole` says that the caller keeps them all."""
-    try:
-        b" ".decode(codecs.lookup(options.encoding or "utf-8").name, "replace")
-    except LookupError as error:
-        raise UserError(f"--encoding {options.encoding} is not known; try cp1252 or utf-16") from error
+    check_encoding(options)
     labels_path, labels = Path(options.labels) if options.labels else None, None
     if labels_path:
         with _naming(labels_path):
@@ -47,6 +44,14 @@ def chunks(paths: list[Path], options: ReadOptions, *, held_whole: bool = False)
                     raise UserError(f"{listing(mix)}; export all as the quantity that the line will send")
                 chunk = replace(chunk, notes=(*notes, *chunk.notes))
                 yield labels.apply(chunk, source.path) if labels else chunk
+
+
+def check_encoding(options: ReadOptions) -> None:
+    """Refuse an encoding that Python does not know."""
+    try:
+        b" ".decode(codecs.lookup(options.encoding or "utf-8").name, "replace")
+    except LookupError as error:
+        raise UserError(f"--encoding {options.encoding} is not known; try cp1252 or utf-16") from error
 
 
 @contextmanager

@@ -10,11 +10,12 @@ from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.readers.rows import text
 
 # Anything else in a folder must be read or refused, so that no spectrum is passed over.
-_NOT_SPECTRA = re.compile(
+NOT_SPECTRA = re.compile(
     r"(?i)(?:readme|licen[cs]e)(?:\..*)?|.*\.(?:md|pdf|docx?|pptx?|html?|png|jpe?g|gif|svg|bmp|tiff?"
-    r"|json|ya?ml|toml|ini|log|db|py|ipynb|r|m|onnx|zip|bak|lnk)"
+    r"|json|ya?ml|toml|ini|log|db|py|ipynb|r|m|onnx|zip|bak|lnk"
+    r"|te?mp|part|partial|filepart|crdownload|lock|lck|swp|xml|cfg|config|exe|dll)|.*~"
 )
-_HIDDEN = (".", "~$", "__MACOSX")
+HIDDEN = (".", "~", "__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir")
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,8 @@ def sources(paths: list[Path], labels: Path | None) -> tuple[list[Source], list[
             found.append((path, ()))
             continue
         files = [file for file in _walk(path, set()) if not (labels and file.samefile(labels))]
-        skipped += [file.name for file in files if _NOT_SPECTRA.fullmatch(file.name)]
-        files = [file for file in files if not _NOT_SPECTRA.fullmatch(file.name)]
+        skipped += [file.name for file in files if NOT_SPECTRA.fullmatch(file.name)]
+        files = [file for file in files if not NOT_SPECTRA.fullmatch(file.name)]
         if not files:
             raise UserError(f"{path}: the folder holds no files of spectra")
         # `data/*` then means the same as `data`.
@@ -51,21 +52,23 @@ def sources(paths: list[Path], labels: Path | None) -> tuple[list[Source], list[
     for path, folders in found:
         in_full = "/".join([*(folders or path.parts[-2:-1]), path.name])
         name = _stem(path) if stems[_stem(path)] == 1 else in_full
-        result.append(Source(path, *map(_readable, (name, *folders, "", "")[:3])))
+        result.append(Source(path, *map(readable, (name, *folders, "", "")[:3])))
     return result, [f"Ignored files: {listing(skipped)}."] if skipped else []
 
 
 def _walk(folder: Path, seen: set[Path]) -> list[Path]:
-    """In natural order, so that scan 10 follows scan 9. `seen` ends a loop of links."""
+    """In natural order. `seen` ends a loop of links."""
     if folder.resolve() in seen:
         return []
     seen.add(folder.resolve())
-    entries = sorted((e for e in folder.iterdir() if not e.name.startswith(_HIDDEN)), key=_natural)
+    entries = [folder / name for name in sorted((e.name for e in folder.iterdir()), key=natural)]
+    entries = [entry for entry in entries if not entry.name.startswith(HIDDEN)]
     return [file for entry in entries for file in (_walk(entry, seen) if entry.is_dir() else [entry])]
 
 
-def _natural(path: Path) -> tuple[str, str]:
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), path.name.casefold()), path.name
+def natural(name: str) -> tuple[str, str]:
+    """A key for sorting, by which scan 10 follows scan 9."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name.casefold()), name
 
 
 def _stem(path: Path) -> str:
@@ -73,5 +76,6 @@ def _stem(path: Path) -> str:
     return path.name if path.suffix[1:].isdecimal() else path.stem
 
 
-def _readable(name: str) -> str:
+def readable(name: str) -> str:
+    """A file's name as text, whatever bytes it holds."""
     return text(name.encode(errors="surrogateescape").decode(errors="replace"))

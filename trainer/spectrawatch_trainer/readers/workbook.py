@@ -7,14 +7,8 @@ from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
-from python_calamine import (
-    CalamineError,
-    CalamineSheet,
-    CalamineWorkbook,
-    CellError,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+import python_calamine as calamine
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError
 
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.readers import size_caps
@@ -53,9 +47,9 @@ def _check_size(path: Path) -> None:
 
 
 def _names(book: CalamineWorkbook, wanted: str | None) -> list[str]:
-    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
     if wanted is None:
-        names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+        names = [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
     else:
         names = [sheet.name for sheet in sheets if sheet.name.casefold() == wanted.casefold()]
     if not names:
