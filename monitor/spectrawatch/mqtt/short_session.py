@@ -47,7 +47,7 @@ class ShortSession:
     def __exit__(self, failure: object, *_: object) -> None:
         try:
             if failure is None:
-                self._wait_until(lambda: not self._awaited)
+                self.flush()
         finally:
             self._client.disconnect()
 
@@ -62,6 +62,10 @@ class ShortSession:
         if confirmed:
             self._awaited[number] = f"a message on {topic}"
         self._wait_until(lambda: len(self._awaited) < self._window)
+
+    def flush(self) -> None:
+        """Wait until the broker has confirmed all that was published."""
+        self._wait_until(lambda: not self._awaited)
 
     def messages(self, seconds: float) -> Iterator[mqtt.MQTTMessage]:
         """What arrives within this time."""

@@ -1,0 +1,186 @@
+"""Taking a folder's changed files in order, each once it is whole, and queueing their readings."""
+
+import math
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from spectrawatch.base.clock import iso
+from spectrawatch.base.log import Log
+from spectrawatch.errors import UserError
+from spectrawatch.readings.labels import LONGEST
+from spectrawatch_trainer.data.reading_labels import reading_labels
+from spectrawatch_trainer.readers.folders import natural, readable
+from spectrawatch_trainer.readers.options import ReadOptions
+from spectrawatch_trainer.streams.folder import Folder, Stamp
+from spectrawatch_trainer.streams.new_spectra import Found, Place, new_spectra
+from spectrawatch_trainer.streams.path_rules import PathRules
+from spectrawatch_trainer.streams.watch_state import WatchState
+
+REREAD_SECONDS = 1
+# The extra time for a file that cannot be read, one that looks cut short, and such a one that is the newest.
+UNREADABLE_SECONDS, PATIENCE_SECONDS, LONG_PATIENCE_SECONDS = 3, 8, 30
+# Past this, files wait in the folder instead of in the queue.
+QUEUE_BYTES = 200_000_000
+
+
+@dataclass
+class _Waiting:
+    """A file that has changed. The times, on the monotonic clock, are of its first and last change."""
+
+    order: tuple[int, tuple[str, str]]
+    stamp: Stamp
+    first_change: float
+    last_change: float
+    next_read: float
+    is_reported: bool = False
+
+
+class Intake:
+    """Reads `root` into the queue of `state`. A file is read once it has rested for `settle` seconds."""
+
+    def __init__(
+        self, root: Path, rules: PathRules, state: WatchState, options: ReadOptions, settle: float, log: Log
+    ) -> None:
+        self.folder = Folder(root, rules.wanted)
+        self._root, self._rules, self._state, self._options = root, rules, state, options
+        self._settle, self._log = settle, log
+        self._waiting: dict[str, _Waiting] = {}
+        self._stored = 0
+
+    def start(self, began: int | None) -> None:
+        """At the very first start, pass over the files from before `began`, and learn from the newest."""
+        files, state = self.folder.changes(), self._state
+        if state.is_new and "" in self.folder.problems:
+            raise UserError(f"{self._root}: {self.folder.problems['']}")
+        if state.is_new:
+            now = time.time_ns()
+            old = {p: stamp for p, stamp in files.items() if began and not began <= stamp.modified <= now}
+            state.begin(old)
+            for path in sorted(old, key=old.__getitem__)[-3:]:
+                with suppress(OSError):
+                    self._learn(path, old[path])
+            self._log.info("first start", files_passed_over=len(old))
+            files = {path: stamp for path, stamp in files.items() if path not in old}
+        self._note(files)
+
+    def _learn(self, path: str, stamp: Stamp) -> None:
+        if stamp.size < 10_000_000:
+            found = new_spectra(self._root / path, Place(), self._state.habits, self._options, False)
+            if found.spectra and self.folder.check(path) == stamp:
+                found.teach(self._state.habits)
+                self._state.store(path, stamp, found.place, [])
+
+    def poll(self) -> Iterator[None]:
+        """Look once, and yield after each file that was tried."""
+        self._note(self.folder.changes())
+        for path, cause in self.folder.problems.items():
+            self._log.throttled(
+                "warning", "cannot list a folder", path, folder=str(self._root / path), cause=cause
+            )
+        paths, began = sorted(self._waiting, key=lambda path: self._waiting[path].order), time.monotonic()
+        for path in paths:
+            if self._state.queued_bytes() > QUEUE_BYTES:
+                return
+            entry, stamp = self._waiting[path], self.folder.check(path)
+            if stamp is None:
+                del self._waiting[path]
+                continue
+            self._note({path: stamp})
+            if time.monotonic() >= entry.next_read:
+                self._read(path, entry, is_last=path == paths[-1])
+                yield
+            # Later files wait for this one, but not without end.
+            is_awaited = (
+                time.monotonic()
+                < entry.first_change + 2 * self._settle + PATIENCE_SECONDS + 2 * REREAD_SECONDS
+            )
+            if (path in self._waiting and is_awaited) or time.monotonic() > began + PATIENCE_SECONDS:
+                return
+
+    def _note(self, files: dict[str, Stamp]) -> None:
+        now = time.monotonic()
+        for path in self._state.unread({p: stamp for p, stamp in files.items() if p not in self._waiting}):
+            order = files[path].modified, natural(path)
+            self._waiting[path] = _Waiting(order, files[path], now, now, now + self._settle)
+        for path in files.keys() & self._waiting.keys():
+            if (entry := self._waiting[path]).stamp != files[path]:
+                entry.stamp, entry.last_change = files[path], now
+
+    def _read(self, path: str, entry: _Waiting, is_last: bool) -> None:
+        now, state = time.monotonic(), self._state
+        overdue = now - entry.last_change - self._settle
+        is_final = overdue > (LONG_PATIENCE_SECONDS if is_last else PATIENCE_SECONDS)
+        entry.next_read = now + (REREAD_SECONDS if overdue >= 0 else min(-overdue, REREAD_SECONDS))
+        place = state.place(path)
+        try:
+            found = new_spectra(self._root / path, place, state.habits, self._options, is_final)
+        except OSError as error:
+            # It may be locked by the program that writes it, so it is tried until it opens.
+            if overdue > LONG_PATIENCE_SECONDS and not entry.is_reported:
+                entry.is_reported = True
+                self._store(path, entry, Found(place, error=error.strerror or str(error)), is_done=False)
+            return
+        if found.in_rows and (overdue >= 0 or found.place.count > 1):
+            # The whole rows of a table are sent even while it grows.
+            is_done = overdue >= 0 and not found.looks_cut
+        else:
+            is_early = overdue < (UNREADABLE_SECONDS if found.error else 0)
+            is_started = not (found.is_header and found.error and is_last)
+            is_done = (
+                is_started and not (is_early or found.looks_cut) and self.folder.check(path) == entry.stamp
+            )
+            if not is_done:
+                return
+        if place == Place() and self._was_moved(path, entry.stamp, found.place):
+            found = Found(found.place)
+        self._store(path, entry, found, is_done)
+
+    def _was_moved(self, path: str, stamp: Stamp, place: Place) -> bool:
+        """Whether the file was read before under another name, or in another subfolder."""
+        return any(
+            (twin.digest == place.digest if twin.digest else Path(old).name == Path(path).name)
+            and self.folder.check(old) != stamp
+            for old, twin in self._state.twins(stamp).items()
+        )
+
+    def _store(self, path: str, entry: _Waiting, found: Found, is_done: bool) -> None:
+        found.teach(self._state.habits)
+        # A file that is not done gets no true time, so that a restart reads on in it.
+        stamp = entry.stamp if is_done else Stamp(0, found.place.offset)
+        self._state.store(
+            path, stamp, found.place, _readings(readable(path), entry.stamp, found, self._rules)
+        )
+        if found.error:
+            self._log.write("warning", "cannot read a file", file=readable(path), cause=found.error)
+        if is_done:
+            del self._waiting[path]
+        elif found.spectra:
+            entry.order, entry.first_change = (entry.stamp.modified, entry.order[1]), -math.inf
+        self._stored += 1
+        if self._stored % 10_000 == 1:
+            self._state.prune(self.folder.files)
+
+
+def _readings(path: str, stamp: Stamp, found: Found, rules: PathRules) -> Iterator[dict[str, object]]:
+    """A table's own labels come before those of the path, and its group stands in for a lot."""
+    name = path.rpartition("/")[2]
+    of_file: dict[str, object] = {"id": name, "timestamp": iso(stamp.modified / 1e9), **rules.labels(path)}
+    if found.error:
+        yield of_file | {"error": f"{path}: {found.error}"}
+    for data, row, number in found.spectra:
+        own = reading_labels({key: cells[row] for key, cells in data.columns.items() if key != "sequence"})
+        own["id"] = (data.ids[row] or (name if found.place.count == 1 else f"{name}:{number}"))[-LONGEST:]
+        reading = ({"lot": data.groups[row]} if data.groups[row] else {}) | of_file | own
+        if fault := data.faults.get(row):
+            # Only the top and the end of a growing table were read, so its rows have other numbers.
+            fault = re.sub(r"^row \d+", f"spectrum {number}", fault) if found.in_rows else fault
+            yield reading | {"error": f"{path}: {fault}"}
+        else:
+            yield reading | {
+                "axis": data.axis.names or data.axis.values,
+                "spectrum": data.spectra[row].tolist(),
+            }
