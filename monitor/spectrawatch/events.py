@@ -24,7 +24,16 @@ class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
     daemon: str = ""
     line: str = ""
     type: Literal[
-        "alarm", "model", "command", "delivery", "source", "lot", "outage", "journal", "configuration"
+        "alarm",
+        "model",
+        "command",
+        "delivery",
+        "source",
+        "lot",
+        "outage",
+        "journal",
+        "configuration",
+        "blend",
     ]
     change: str
     message: str

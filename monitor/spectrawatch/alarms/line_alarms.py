@@ -91,11 +91,13 @@ class LineAlarms:
         time: float,
         copies: int = 1,
         repeated: bool = False,
+        overdue: float | None = None,
     ) -> None:
         """Take the next verdict, of a reading that was measured at `time`.
 
         `product` is the class that had to accept, if one had to. `copies` is as for `DataRule.update`.
         A `repeated` reading was observed before, so it is no further evidence about the product.
+        `overdue` is the seconds that a blend was allowed, if it has used them up.
         """
         valid = verdict.verdict != INVALID
         if not valid:
@@ -116,11 +118,11 @@ class LineAlarms:
         # A fixed rule's count may never return to zero, so its alarm is dated by the latest reading.
         if not self._chart.state.level or self._quality.rejects:
             self.state.departed = time
-        if self._chart.update(verdict, product) != self.alarms["quality"].active:
+        if self._chart.update(verdict, product, bool(overdue)) != self.alarms["quality"].active:
             if self.alarms["quality"].active:
-                self._clear("quality", time)
+                self._clear("quality", time, "a new blend has begun" if verdict.end_point is False else None)
             elif self._model:
-                self._raise_quality(self._model, self._chart, time)
+                self._raise_quality(self._model, self._chart, time, overdue)
 
     def tick(self, now: Now, heard_until: float, connected: bool) -> None:
         """Let time pass: silence grows, and shelves and suppressions run out."""
@@ -192,9 +194,13 @@ class LineAlarms:
                 self.use(self._model)
         self._clear(kind, now.wall, because)
 
-    def _raise_quality(self, model: Model, chart: QualityChart, time: float) -> None:
+    def _raise_quality(self, model: Model, chart: QualityChart, time: float, overdue: float | None) -> None:
         why = explanation(model, ((verdict, np.frombuffer(spectrum)) for verdict, spectrum in self.spectra))
-        message = messages.quality(why, self.state.departed, chart.interval)
+        message = (
+            messages.overdue(why, overdue)
+            if overdue
+            else messages.quality(why, self.state.departed, chart.interval)
+        )
         self._raise("quality", time, message, why)
 
     def _raise(self, kind: Kind, time: float, message: str, why: Explanation | None = None) -> None:

@@ -15,13 +15,17 @@ class BatchClock(msgspec.Struct):
     """When each recent lot began; None if that was not seen."""
     watching: bool = False
     """Whether the line was being watched before the next reading, so that a new lot is known to be new."""
+    sequence: int | None = None
 
-    def age(self, lot: str | None, time: float | None, after_gap: bool = False) -> float:
+    def age(
+        self, lot: str | None, time: float | None, sequence: int | None = None, missing: int = 0
+    ) -> float:
         """The seconds since the lot's first reading, or NaN if they are not known.
 
-        `after_gap` says that readings were lost just before this one, which may have been the lot's first.
+        Readings that are `missing` just before this one, or by its `sequence`, may have been the lot's first.
         """
-        watching, self.watching = self.watching and not after_gap, True
+        gap = missing or (sequence is not None and self.sequence is not None and sequence > self.sequence + 1)
+        watching, self.watching, self.sequence = self.watching and not gap, True, sequence
         if not lot:
             return math.nan
         start = self.starts[lot] = self.starts.pop(lot, time if watching else None)

@@ -46,6 +46,8 @@ class Announcer:
             self._log.write(level, what, **about)
         if event.type == "alarm" and event.kind and line.name in self.config.lines:
             self.states([line], [event.kind])
+        elif event.type == "blend" and line.name in self.config.lines:
+            self.states([line], [])
         self.publish([event])
 
     def publish(self, events: Iterable[Event]) -> None:
@@ -58,12 +60,19 @@ class Announcer:
             self._queue(Outgoing(topic, msgspec.json.encode(event), on_delivery=delivered))
 
     def states(self, lines: Iterable[Line], kinds: Iterable[Kind] = KINDS) -> None:
-        """Queue the present state of these lines' alarms, as retained messages."""
+        """Queue the present state of these lines' alarms and end points, as retained messages."""
         for line in lines:
             for kind in kinds:
                 state = {"daemon": self.config.name, "line": line.name, "kind": kind}
                 payload = msgspec.json.encode(state | line.alarms.alarms[kind].describe())
                 self._queue(Outgoing(self.alarm_topic(line.name, kind), payload, retain=True))
+            if line.blend:
+                payload = msgspec.json.encode(
+                    {"daemon": self.config.name, "line": line.name} | line.blend.describe()
+                )
+                self._queue(Outgoing(self.end_point_topic(line.name), payload, retain=True))
+            elif line.state.blend:
+                self.withdraw(self.end_point_topic(line.name))
 
     def withdraw(self, topic: str) -> None:
         """Queue the removal of a retained message."""
@@ -83,6 +92,10 @@ class Announcer:
     def alarm_topic(self, line: str, kind: Kind) -> str:
         """Where an alarm's state is retained."""
         return self.config.topic(line, f"alarm/{kind}")
+
+    def end_point_topic(self, line: str) -> str:
+        """Where the state of a line's blend is retained."""
+        return self.config.topic(line, "end_point")
 
     def _queue(self, message: Outgoing) -> None:
         self._waiting.append((message, self._journal.hold()))

@@ -212,6 +212,7 @@ class Daemon:
                 elif settings != old.lines[name]:
                     self.lines[name].configure(settings, now)
                     self._use_models(self.lines[name], now)
+                    self._announcer.states([self.lines[name]], [])
                 else:
                     continue
                 event = Event(type="configuration", change="reloaded", message=message)
@@ -238,6 +239,8 @@ class Daemon:
                 line = Line(name, self.config.name, unused, state, now)
                 self._keep(line, line.retire(now), now)
         self._left_behind = {self._announcer.alarm_topic(name, kind) for name in removed for kind in KINDS}
+        blenders = (name for name in removed if self.journal.stored.line_state(name).blend)
+        self._left_behind |= set(map(self._announcer.end_point_topic, blenders))
         self.link.watch(self._left_behind)
 
     def _use_models(self, line: Line, now: Now) -> None:

@@ -50,6 +50,8 @@ class LineView(msgspec.Struct, frozen=True, kw_only=True):
     alarms: Mapping[Kind, Alarm]
     evidence: float
     """The quality chart's level, as a share of what raises the alarm."""
+    end_point: Mapping[str, object] | None
+    """If the line calls end points: the running `lot`, whether it has `reached` its own, and `since` when."""
     events: tuple[Event, ...]
     latest: Verdict | None
     spectrum: tuple[Verdict, bytes] | None
@@ -102,6 +104,7 @@ class LineView(msgspec.Struct, frozen=True, kw_only=True):
             },
             alarms={kind: copy(alarm) for kind, alarm in line.alarms.alarms.items()},
             evidence=line.state.alarms.chart.level,
+            end_point=line.blend.describe() if line.blend else None,
             events=tuple(line.events),
             latest=line.latest,
             spectrum=line.alarms.spectra[-1] if line.alarms.spectra else None,

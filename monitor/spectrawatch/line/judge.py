@@ -9,8 +9,11 @@ import msgspec
 
 from spectrawatch.alarms.line_alarms import LineAlarms
 from spectrawatch.base.clock import Now, iso, spoken
+from spectrawatch.batches.clock import BatchClock
+from spectrawatch.batches.end_point import BlendState
 from spectrawatch.errors import UserError
 from spectrawatch.events import AlarmSpectra, Command, Event
+from spectrawatch.line.batches import Blend, give_ages
 from spectrawatch.line.counters import Counters
 from spectrawatch.line.outcome import Fault, Judged, Outcome
 from spectrawatch.line.scoring import Scored, score
@@ -60,6 +63,10 @@ class Line:
         self.stream = Stream(state.stream, settings.silence_seconds)
         self.alarms = self._new_alarms(now)
         self._decoder = Decoder(settings, state.sparkplug)
+        self.blend: Blend | None = None
+        if settings.end_point:
+            state.blend = state.blend or BlendState()
+            self.blend = Blend(state.blend, settings.end_point_seconds, self._emit)
         if state.product_setting != settings.product:
             state.product = state.product_setting = settings.product
 
@@ -84,6 +91,12 @@ class Line:
                 messages.append(decode(payload, points, topic))
             except Exception as error:
                 messages.append(([Reading(id=short_digest(payload), fault=self._failure(error))], False))
+        if (self.model and self.model.by_age) or (self.shadow and self.shadow.by_age):
+            clock = self.state.batch_clock = self.state.batch_clock or BatchClock()
+            for readings, _ in messages:
+                give_ages(readings, clock, self.state.lot, None if queued else now.wall)
+        else:
+            self.state.batch_clock = None
         outcome.replies = self._replies(messages, queued)
         if self._decoder.format.events:
             self._report_source()
@@ -106,6 +119,8 @@ class Line:
     def report(self, event: Event, now: Now) -> Outcome:
         """Make an event that arose outside the line one of the line's own."""
         outcome = self._begin(now)
+        if event.change == "session_lost" and self.state.batch_clock:
+            self.state.batch_clock.watching = False
         self._emit(event)
         return outcome
 
@@ -196,6 +211,10 @@ class Line:
             raise UserError("no lot is running")
         state.lot = state.running_lot = lot
         self._outcome.lot_ended = True
+        state.batch_clock = state.batch_clock or BatchClock()
+        state.batch_clock.watching = True
+        if self.blend:
+            self.blend.enter(lot)
         return f"The lot is now {lot}." if lot else f"Lot {ended} has ended."
 
     def _emit(self, event: Event, spectra: AlarmSpectra | None = None) -> None:
@@ -251,7 +270,7 @@ class Line:
         self, readings: list[Reading], scored: list[Scored], shadows: Sequence[Verdict | None], queued: bool
     ) -> None:
         """Label the verdicts, and feed them to the stream, the alarms and the counters."""
-        now, alarms, state = self._now, self.alarms, self.state
+        now, alarms, state, blend = self._now, self.alarms, self.state, self.blend
         batch = [
             Judged(reading, verdict, spectrum, product, now.wall, shadow)
             for reading, (verdict, spectrum, product), shadow in zip(readings, scored, shadows, strict=True)
@@ -272,7 +291,10 @@ class Line:
                 if reading.lot or reading.fault is None:
                     self.state.running_lot = verdict.lot
             was_active = chart.active
-            observe(verdict, judged.spectrum, judged.product, judged.time, judged.copies, judged.repeated)
+            overdue = blend.follow(judged, state.running_lot, self.model) if blend else None
+            observe(
+                verdict, judged.spectrum, judged.product, judged.time, judged.copies, judged.repeated, overdue
+            )
             judged.flags = chart_flags(chart, was_active) | (DATA if data.active else 0)
         self.counters.count(batch, now)
         self._outcome.judged += batch

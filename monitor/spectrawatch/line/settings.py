@@ -8,6 +8,7 @@ from msgspec import Meta, field
 from spectrawatch.alarms.data_rule import DataSettings
 from spectrawatch.alarms.quality_rule import QualitySettings
 from spectrawatch.base.settings import Text
+from spectrawatch.batches.end_point import DEFAULT_SECONDS
 from spectrawatch.readings.settings import Source
 
 
@@ -22,3 +23,5 @@ class LineSettings(Source, frozen=True, kw_only=True):
     quality: QualitySettings = field(default_factory=QualitySettings)
     data: DataSettings = field(default_factory=DataSettings)
     silence_seconds: Annotated[float, Meta(ge=0.1, le=10**8)] = 60
+    end_point: bool = False
+    end_point_seconds: Annotated[float, Meta(gt=0, le=10**8)] = DEFAULT_SECONDS

@@ -4,6 +4,8 @@ import msgspec
 
 from spectrawatch.alarms.line_alarms import AlarmsState
 from spectrawatch.alarms.states import NORMAL
+from spectrawatch.batches.clock import BatchClock
+from spectrawatch.batches.end_point import BlendState
 from spectrawatch.line.stream import StreamState
 from spectrawatch.readings.sparkplug_state import SparkplugState
 
@@ -23,6 +25,8 @@ class LineState(msgspec.Struct):
     """From a command, for readings that name none."""
     running_lot: str | None = None
     """The lot that events belong to."""
+    batch_clock: BatchClock | None = None
+    blend: BlendState | None = None
 
 
 def cast_doubt(state: LineState, why: str, wall: float) -> None:

@@ -37,6 +37,7 @@ def _about(line: LineView) -> dict[str, object]:
         "counts": line.verdicts,
         "missing": line.missing,
         "evidence": line.evidence,
+        "end_point": line.end_point,
         "alarms": [
             {"kind": kind, **alarm.describe()} for kind, alarm in line.alarms.items() if alarm.state != NORMAL
         ],
@@ -55,4 +56,5 @@ def _model(model: Model, latest: Verdict | None) -> dict[str, object]:
         "classes": list(model.bundles),
         "axis": f"{model.axis.span()}, {len(model.axis):,} points",
         "alpha": file.limits.alpha,
+        "trajectory": file.trajectory,
     }

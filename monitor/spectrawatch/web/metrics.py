@@ -31,6 +31,8 @@ HELP = {
     "promised_reject_ratio": "Share of good product that the model is meant to reject.",
     "quality_evidence_ratio": "Evidence of a change in the product, as a share of what raises the alarm.",
     "quality_cause_info": "The cause of the quality alarm; absent unless it is active.",
+    "end_point_reached": "1 once the running lot has reached its end point; on lines that call one.",
+    "batch_age": "Age of the batch at the latest reading; on lines with a trajectory model.",
     "alarm_active": "1 while the alarm's condition holds, even if it is shelved or suppressed.",
     "alarm_state": "1 for the state that the alarm is in.",
     "alarm_transitions_total": "Changes of an alarm, by the state that they led to.",
@@ -137,6 +139,10 @@ def _of_readings(daemon: DaemonView, line: LineView) -> Iterator[Sample]:
 
 def _of_alarms(line: LineView) -> Iterator[Sample]:
     yield "quality_evidence_ratio", {}, line.evidence
+    if line.end_point:
+        yield "end_point_reached", {}, bool(line.end_point["reached"])
+    if line.latest and line.latest.elapsed is not None and line.fresh:
+        yield "batch_age", {}, line.latest.elapsed
     if cause := line.alarms["quality"].cause:
         yield "quality_cause_info", {"cause": cause}, 1
     for kind, alarm in line.alarms.items():

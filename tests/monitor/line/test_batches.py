@@ -1,0 +1,100 @@
+import json
+
+import msgspec
+import numpy as np
+
+from made_up import good, peak
+from plant import reading, wait_for
+from spectrawatch.base.clock import Now
+from spectrawatch.events import Command
+from spectrawatch.line.judge import Line
+from spectrawatch.line.settings import LineSettings
+from spectrawatch.line.state import LineState
+from spectrawatch.model import Model
+
+START = 1_790_000_000
+
+
+class Bench:
+    """A line that gets a reading every 10 s."""
+
+    def __init__(self, path, **settings):
+        self.settings, self.model = LineSettings(topic="t", model=path, **settings), Model.open(path)
+        self.count, self.events = 0, []
+        self.start(LineState())
+
+    def start(self, state):
+        self.line = Line("a", "edge", self.settings, state, Now.read())
+        self.line.use_model("live", self.model, None, Now.read())
+
+    def restart(self):
+        self.start(msgspec.json.decode(msgspec.json.encode(self.line.state), type=LineState))
+
+    def feed(self, spectra, **labels):
+        numbers = range(self.count, self.count + len(spectra))
+        payloads = [
+            reading(row, timestamp=START + 10 * n, sequence=n, **labels)
+            for row, n in zip(spectra, numbers, strict=True)
+        ]
+        self.count += len(spectra)
+        outcome = self.line.judge(payloads, Now.read())
+        self.events += [event for event, _ in outcome.events]
+        return [json.loads(reply) for reply in outcome.replies]
+
+    def told(self, *types):
+        return [(event.change, event.lot) for event in self.events if (event.kind or event.type) in types]
+
+
+def blend(turns=120, seed=0, wrong=0.0):
+    """Its unevenness halves every 8 turns, and equals the noise at turn 56."""
+    uneven = 0.4 * 0.5 ** (np.arange(turns) / 8) * np.random.default_rng(seed).normal(size=turns)
+    return good(turns, seed=seed) + (uneven + wrong)[:, None] * peak(96, 1370, 25)
+
+
+def test_the_end_point_is_called_once_a_lot_and_the_rejects_before_it_raise_nothing(model):
+    bench = Bench(model, end_point=True)
+    for seed, lot in enumerate("AB"):
+        reached = [verdict["end_point"] for verdict in bench.feed(blend(seed=seed), lot=lot)]
+        assert 50 <= reached.index(True) <= 100
+        assert all(reached[reached.index(True) :])
+        bench.restart()
+        assert all(verdict["end_point"] for verdict in bench.feed(good(20), lot=lot))
+    changes = [(change, lot) for lot in "AB" for change in ("lot_changed", "end_point")]
+    assert bench.told("blend", "quality") == changes
+
+
+def test_an_even_blend_of_the_wrong_recipe_never_ends_and_alarms_when_its_time_is_up(model):
+    bench = Bench(model, end_point=True, end_point_seconds=2000)
+    assert not any(verdict["end_point"] for verdict in bench.feed(blend(200, wrong=0.03), lot="A"))
+    assert not bench.told("quality")
+    bench.restart()
+    bench.feed(blend(300, wrong=0.03)[200:], lot="A")
+    assert "not reached its end point in 2,000 s" in bench.events[-1].message
+    bench.feed(blend(3), lot="B")
+    assert bench.told("quality") == [("raised", "A"), ("cleared", "B")]
+
+
+def test_a_blend_that_comes_apart_raises_the_alarm(model):
+    bench = Bench(model, end_point=True)
+    bench.feed(np.vstack([blend(), blend(20, seed=1)]), lot="A")
+    assert bench.told("quality") == [("raised", "A")]
+    assert "after its end point" in bench.events[-1].message
+
+
+def test_a_command_starts_a_new_blend_at_once(model):
+    bench = Bench(model, end_point=True)
+    bench.feed(good(60))
+    assert bench.line.blend.describe()["reached"]
+    bench.line.obey(Command("c1", "set_lot", "plc", lot="B"), Now.read())
+    assert bench.line.blend.describe() == {"lot": "B", "reached": False, "since": None}
+
+
+def test_the_end_point_is_retained_for_a_plc_and_is_a_metric(plant, model):
+    daemon, client = plant.start(model=model, end_point=True)
+    assert daemon.metric("end_point_reached") == 0
+    client.send(blend(), lot="A")
+    wait_for(lambda: daemon.metric("end_point_reached") == 1)
+    wait_for(lambda: daemon.metric("unconfirmed_messages") == 0)
+    late = plant.client("plc")
+    (state,) = wait_for(lambda: late.messages("a/end_point"))
+    assert (state["lot"], state["reached"]) == ("A", True)
