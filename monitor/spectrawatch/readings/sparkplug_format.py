@@ -212,7 +212,7 @@ class SparkplugFormat(PayloadFormat):
         state, spectrum, topic = self._state, self._fields.spectrum, self._birth_topic
         if state.death:
             change, message = (
-                "died",
+                "offline",
                 f"The Sparkplug {state.death} is offline. Waiting for a birth on {topic}.",
             )
         elif not state.born:
@@ -223,9 +223,9 @@ class SparkplugFormat(PayloadFormat):
                 f"The birth on {topic} has no metric `{spectrum}`: set `fields.spectrum`.",
             )
         else:
-            change, message, more = "born", f"A Sparkplug birth has arrived on {topic}.", ""
+            change, message, more = "online", f"A Sparkplug birth has arrived on {topic}.", ""
         message = f"{message} {more}".strip()
-        waiting = None if change == "born" else message
+        waiting = None if change == "online" else message
         if waiting != self.waiting:
             self.waiting = waiting
             self.events.append(Event(type="source", change=change, message=message))

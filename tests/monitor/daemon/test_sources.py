@@ -63,7 +63,7 @@ def test_a_sparkplug_line_waits_for_a_birth_and_keeps_it_across_a_kill(plant, mo
     assert "Waiting for a Sparkplug birth" in client.event(change="waiting")["message"]
     assert "Waiting for a Sparkplug birth" in status(daemon)["why"]
     send(client, gateway.data(("Spectrum", TYPICAL)), gateway.node_birth(), gateway.birth(Lot="B204"))
-    client.event(change="born")
+    client.event(change="online")
     send(client, gateway.data(("Spectrum", TYPICAL)), gateway.data(("Lot", "B205")))
     # A command is answered only when all before it is stored.
     client.command("acknowledge")
@@ -77,7 +77,7 @@ def test_a_sparkplug_line_waits_for_a_birth_and_keeps_it_across_a_kill(plant, mo
     assert daemon.metric("missing_readings_total") == 2
     assert daemon.metric("last_ratio") > 1
     send(client, gateway.node_death())
-    client.event(change="died")
+    client.event(change="offline")
     assert "offline" in status(daemon)["why"]
     assert daemon.metric("last_ratio") is None
 

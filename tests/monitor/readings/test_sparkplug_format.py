@@ -127,7 +127,7 @@ def test_before_a_birth_only_a_metric_with_its_name_and_datatype_can_be_read(gat
     messages = gateway.data(("Lot", "B1")), gateway.data(SPECTRUM), gateway.data(named)
     assert host.reasons(*messages, gateway.data(named, datatypes=True)) == ["no_birth", "no_birth", None]
     assert host.reasons(gateway.birth(), gateway.data(named)) == [None]
-    assert [event.change for event in host.decoder.format.events] == ["waiting", "born"]
+    assert [event.change for event in host.decoder.format.events] == ["waiting", "online"]
 
 
 @pytest.mark.parametrize("alias", [1, 9])
