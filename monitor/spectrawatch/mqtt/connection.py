@@ -127,6 +127,11 @@ class Connection:
         network.open[self._serial] = self
         self.flush()
 
+    @property
+    def awaits_answer(self) -> bool:
+        """Whether the broker has yet to answer a subscription."""
+        return bool(self._asked)
+
     def read(self) -> list[Arrival]:
         """The messages that have arrived. The answers to subscriptions go to `answers`."""
         self.active_at, self._heard = time.monotonic(), True

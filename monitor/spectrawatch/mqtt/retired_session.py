@@ -6,6 +6,9 @@ from spectrawatch.mqtt.connection import Connection
 from spectrawatch.mqtt.session import Route, Session, Shared
 from spectrawatch.mqtt.wire import Arrival
 
+# A session that the broker will not open is left to expire, since lines are waiting for it.
+MOST_FAILURES = 5
+
 
 class RetiredSession(Session):
     """Is drained and then deleted, after which it is `done`.
@@ -22,7 +25,7 @@ class RetiredSession(Session):
     ) -> None:
         super().__init__(shared, client_id, max(route.largest_payload for route in routes.values()))
         self.filters, self.done = filters, False
-        self._routes, self._unread = routes, 0
+        self._routes, self._unread, self._failures = routes, 0, 0
         # How many messages must be acknowledged on this connection before the session may go.
         self._needed = 0
         self._found: dict[str, tuple[str, str]] = {}
@@ -31,11 +34,6 @@ class RetiredSession(Session):
     def feeds(self, route: Route) -> bool:
         """Whether it may hold readings for this line."""
         return self.filters is None or not self.filters.isdisjoint(route.filters)
-
-    def tick(self, now: float) -> None:
-        """As for any session. If the broker refuses its id, it cannot be drained."""
-        super().tick(now)
-        self.done = self.done or self._login in self._network.refusals.current["login"]
 
     def update(self, now: float) -> None:
         """Probe for the end of the queue. After it, connect with a clean start, which deletes the session."""
@@ -57,6 +55,11 @@ class RetiredSession(Session):
     def _start(self, connection: Connection) -> None:
         super()._start(connection)
         self._needed = 0
+
+    def _fail(self, cause: str, made_progress: bool) -> None:
+        super()._fail(cause, made_progress)
+        self._failures = 0 if made_progress else self._failures + 1
+        self.done = self._failures >= MOST_FAILURES
 
     def _assign(self, arrival: Arrival) -> bool:
         self._needed += bool(arrival.packet) and self.backlog.catching_up

@@ -144,7 +144,8 @@ class Session:
     def _read(self) -> None:
         if not (connection := self.connection):
             return
-        if self.pending:
+        # A held session must still read the answers to its subscriptions, or its hold would never end.
+        if self.pending and (connection.resumed or not connection.awaits_answer):
             connection.pause(True)
             return
         arrivals = connection.read()

@@ -48,6 +48,7 @@ class Sessions:
         stored, self._stored = self._stored | self._filters(), {}
         for line, session in self.lines.items():
             if line not in routes:
+                session.held = False
                 session.forget_refusals()
                 session.close()
         for retired in self._retired.values():

@@ -24,6 +24,7 @@ class Subscriptions:
         self._refused: dict[str, Retry] = {}
         # For each filter asked for, the topics whose retained message has been replayed since.
         self._replayed: dict[str, set[str]] = {}
+        self._queued_with_flag: set[str] = set()
 
     def answered(self, filters: Iterable[str]) -> bool:
         """Whether the broker has granted or refused each of these."""
@@ -55,12 +56,17 @@ class Subscriptions:
     def is_replay(self, topic: str) -> bool:
         """Whether a message with the retain flag is the one that subscribing replays.
 
-        aedes also leaves the flag on messages that it queued, which only a resumed session has.
+        aedes also leaves the flag on messages that it queued, which only a resumed session has. Its replay
+        may come among them, so on such a topic all are judged: a repeat does less harm than a loss.
         """
+        if topic in self._queued_with_flag:
+            return False
         for one, replayed in self._replayed.items():
             if topic not in replayed and matches(one, topic):
                 replayed.add(topic)
                 return True
+        if self._connection.resumed:
+            self._queued_with_flag.add(topic)
         return not self._connection.resumed
 
     def _answer(self, topic_filter: str, refusal: str | None, qos: int) -> None:

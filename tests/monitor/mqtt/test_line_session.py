@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 
 import pytest
 
@@ -108,8 +109,7 @@ def test_queued_readings_are_judged_even_if_the_broker_leaves_their_retain_flag_
     daemon.start().stop()
     client.publish("plant/a", *numbered(0, 100), retain=True)
     daemon.start()
-    client.command("acknowledge")  # is answered after the replay of the retained one
-    assert ids(client, 100) == list(range(100))
+    assert ids(client, 100)[:100] == list(range(100))
 
 
 @pytest.mark.parametrize("state", ["kept", "lost"])
@@ -199,3 +199,22 @@ def test_rabbitmq_loses_no_reading_to_a_kill_takes_dots_and_has_its_cap_reported
         assert risks(daemon) == ({"session_capped"} if protocol == "5" else set())
         assert client.events(name, change="topic_changed") == []
     assert "24 h, not the 168 h" in client.event("five", change="session_capped")["message"]
+
+
+def test_a_new_line_is_not_held_up_by_a_slow_answer_or_an_old_session_that_cannot_be_opened(plant, model):
+    def slowly(first, body):
+        time.sleep(0.1 * (first == 0x90))  # so that the retained reading comes between two answers
+        return first, body
+
+    def refuse_the_bare_name(first, body):
+        return first == 0x10 and body.endswith(b"\x00\x04edge") and b"\x20\x03\x00\x85\x00"
+
+    plant.start_broker()
+    client, relay = (
+        plant.client(),
+        plant.enter_context(Relay(plant.broker.port, slowly, refuse_the_bare_name)),
+    )
+    client.publish("plant/a", numbered(0, 1)[0], retain=True)
+    daemon = plant.daemon({"a": {"model": model}}, broker={"url": relay.url}).start()
+    assert client.ask(numbered(1, 2)[0])["id"] == "1"
+    wait_for(lambda: daemon.metric("ready") and daemon.metric("broker_refusals_total", action="login"))
