@@ -24,6 +24,7 @@ COMMANDS = {
     "check": (EDGE, "verify a configuration and its models without connecting"),
     "alarms": (EDGE, "list, acknowledge and shelve alarms, and export their history"),
     "history": (EDGE, "export the readings that the daemon has judged, with their spectra if asked"),
+    "lot": (EDGE, "give the record of a lot, a shift or a day, with its conclusion"),
 }
 
 

@@ -10,9 +10,13 @@ from typing import TextIO, TypedDict, Unpack
 from spectrawatch.config.loading import load_config
 from spectrawatch.config.schema import Config
 from spectrawatch.errors import UserError
-from spectrawatch.journal import reading_export
+from spectrawatch.journal import reading_export, records
 from spectrawatch.journal.history import History, PastReading, Selection
+from spectrawatch.lots.record import Record
 from spectrawatch.model.verdict import ACCEPT, INVALID, REJECT
+
+# For a line that the configuration no longer has.
+SILENCE_SECONDS = 60.0
 
 Time = datetime | str | float | None
 """A moment, as a datetime, ISO 8601 text or seconds since the epoch. One with no zone is local."""
@@ -50,6 +54,24 @@ def export_history(
         elif absent := reading_export.write_spectra(stored, selection, file):
             notes.append(f"{absent:,} readings are left out: they had no spectrum, or it is no longer kept.")
         return notes + reading_export.omissions(stored, selection)
+
+
+def lot_record(
+    config: Path | str, line: str, lot: str | None = None, *, since: Time = None, until: Time = None
+) -> Record:
+    """The record of a lot, or with no lot that of all that the line made from `since` to `until`.
+
+    Raises UserError for an unknown line or lot, or a journal that cannot be read.
+    """
+    choice = Choice(line=line, lot=lot, since=since, until=until)
+    with _opened(config, choice) as (settings, stored, chosen):
+        timed = math.isfinite(chosen.since) or math.isfinite(chosen.until)
+        if timed == (chosen.lot is not None):
+            raise UserError("a record is either of a lot, or of a time given by --since and --until")
+        if chosen.lot is not None:
+            return records.lot_record(stored, line, chosen.lot)
+        silence = settings.lines[line].silence_seconds if line in settings.lines else SILENCE_SECONDS
+        return records.period_record(stored, line, chosen.since, chosen.until, silence)
 
 
 @contextmanager

@@ -61,6 +61,7 @@ class Block(msgspec.Struct):
     kept: bytes
     """A bit for each reading, set if its spectrum is in the file."""
     content: bytes | None
+    """From the table `verdicts`. Apart, it leaves no half-empty pages behind when it goes."""
 
     @property
     def basis(self) -> Basis:
@@ -102,9 +103,10 @@ class Block(msgspec.Struct):
 
     def insert(self, connection: sqlite3.Connection, lots: dict[str, bytes]) -> bool:
         """Add it to the journal with each lot's packed tally. Gives False if it was there already."""
-        values = msgspec.structs.astuple(self)
+        *values, content = msgspec.structs.astuple(self)
         added = connection.execute(f"INSERT OR IGNORE INTO blocks VALUES (NULL{', ?' * len(values)})", values)
         if added.rowcount:
+            connection.execute("INSERT INTO verdicts VALUES (?, ?)", (added.lastrowid, content))
             parts = [(self.line, lot, added.lastrowid, tally) for lot, tally in lots.items()]
             connection.executemany("INSERT INTO lot_parts VALUES (?, ?, ?, ?)", parts)
         return bool(added.rowcount)
@@ -112,7 +114,8 @@ class Block(msgspec.Struct):
 
 def fetch(connection: sqlite3.Connection, number: int) -> Block | None:
     """The block with this key, unless it has been dropped."""
-    found = connection.execute("SELECT * FROM blocks WHERE block = ?", (number,)).fetchall()
+    query = "SELECT blocks.*, content FROM blocks LEFT JOIN verdicts USING (block) WHERE block = ?"
+    found = connection.execute(query, (number,)).fetchall()
     return (
         msgspec.convert(dict(zip(Block.__struct_fields__, found[0][1:], strict=True)), Block)
         if found
@@ -140,6 +143,7 @@ def spectra_file(folder: Path, name: str, stage: int) -> Path:
     return folder / SPECTRA / f"{name}.{'all' if stage == Stage.ALL_SPECTRA else 'thinned'}"
 
 
-def on_disk(size: int) -> int:
-    """The room that a file of this size takes."""
-    return -(-size // PAGE_BYTES) * PAGE_BYTES
+def room(spectra_bytes: int, content: bytes | None) -> int:
+    """The room that a block's spectra and verdicts take, which is given out in pages."""
+    spectra, verdicts = (-(-size // PAGE_BYTES) * PAGE_BYTES for size in (spectra_bytes, len(content or b"")))
+    return spectra + min(verdicts, 2 * len(content or b""))

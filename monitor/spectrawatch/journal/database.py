@@ -63,6 +63,14 @@ def is_damage(error: BaseException) -> bool:
     return isinstance(error, DAMAGED_CONTENT) or getattr(error, "sqlite_errorcode", 0) & 0xFF in damage
 
 
+def damaged(folder: Path, damage: str) -> UserError:
+    """What a reader is told of a damaged journal."""
+    return UserError(
+        f"the journal in {folder} is damaged ({damage}); start or restart the daemon, "
+        "which sets the file aside and saves what can be read"
+    )
+
+
 @contextmanager
 def reading(folder: Path) -> Iterator[None]:
     """Turn the faults of reading the journal into a UserError."""
@@ -70,10 +78,7 @@ def reading(folder: Path) -> Iterator[None]:
         yield
     except (sqlite3.Error, *DAMAGED_CONTENT) as error:
         if is_damage(error):
-            raise UserError(
-                f"the journal in {folder} is damaged ({error}); start or restart the daemon, "
-                "which sets the file aside and saves what can be read"
-            ) from error
+            raise damaged(folder, str(error)) from error
         raise UserError(f"cannot read the journal in {folder}: {error}") from error
 
 

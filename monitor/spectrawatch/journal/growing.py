@@ -13,6 +13,11 @@ SEGMENT_SHARE, SMALLEST_BYTES, LARGEST_BYTES = 0.05, 32_000, 4_200_000
 MOST_WAITING_ROWS, MOST_WAITING_BYTES = 100_000, 32_000_000
 
 
+def segment_bytes(room: float) -> float:
+    """The size at which a segment closes, if its line has this many bytes of the history."""
+    return min(max(SEGMENT_SHARE * room, SMALLEST_BYTES), LARGEST_BYTES)
+
+
 class Growing:
     """A segment is closed when it is full, and forgotten once a transaction has stored its block."""
 
@@ -47,8 +52,7 @@ class Growing:
         """Add a frame to an open segment, whose line has this many bytes of the history."""
         segment.add(frame)
         self._written[segment.name] = segment
-        largest = min(max(SEGMENT_SHARE * room, SMALLEST_BYTES), LARGEST_BYTES)
-        if len(segment.rows) >= MOST_ROWS or segment.size >= largest:
+        if len(segment.rows) >= MOST_ROWS or segment.size >= segment_bytes(room):
             self._close(segment.line)
 
     def unlogged(self) -> list[Segment]:

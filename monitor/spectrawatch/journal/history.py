@@ -111,12 +111,9 @@ class History:
 
     def reading(self, line: str, number: int) -> PastReading | None:
         """One reading with its spectrum, unless only its summary is left."""
-        latest: list[Key] = [name for name, own in self.segments(line).items() if own.start <= number]
-        query = (
-            "SELECT block FROM blocks WHERE line = ? AND start <= ? ORDER BY start DESC, block DESC LIMIT 1"
-        )
-        key = (latest or [key for (key,) in self.query(query, line, number)] or [0])[-1]
-        if (block := self.block(key)) and number - block.start < len(rows := block.unpack()[0]):
+        if (block := self.block(self.key_of(line, number))) and number - block.start < len(
+            rows := block.unpack()[0]
+        ):
             return next(self.past(block, rows, [number - block.start], spectra=True))
         return None
 
@@ -201,6 +198,21 @@ class History:
                 keys.append(name)
         return keys
 
+    def key_of(self, line: str, number: int) -> Key:
+        """The last block that starts at or before a reading."""
+        latest: list[Key] = [name for name, own in self.segments(line).items() if own.start <= number]
+        query = (
+            "SELECT block FROM blocks WHERE line = ? AND start <= ? ORDER BY start DESC, block DESC LIMIT 1"
+        )
+        return (latest or [key for (key,) in self.query(query, line, number)] or [0])[-1]
+
+    def lots_in(self, line: str, key: Key) -> list[str]:
+        """The lots of a block, in the order in which they began."""
+        if isinstance(key, str):
+            return list(self.segments(line)[key].tallies().lots)
+        query = "SELECT lot FROM lot_parts WHERE line = ? AND block = ? ORDER BY rowid"
+        return [lot for (lot,) in self.query(query, line, key)]
+
     def block(self, key: Key) -> Block | None:
         """A block, unless it has been dropped."""
         if isinstance(key, int):
@@ -234,12 +246,8 @@ class History:
                 yield from self.past(block, rows, selection.places(rows), spectra)
 
     def _lot_names(self, line: str) -> Iterator[str]:
-        for own in reversed(self.segments(line).values()):
-            yield from reversed(own.tallies().lots)
-        query = "SELECT block FROM blocks WHERE line = ? ORDER BY +block DESC"
-        for (key,) in self.query(query, line):
-            query = "SELECT lot FROM lot_parts WHERE line = ? AND block = ? ORDER BY rowid DESC"
-            yield from (lot for (lot,) in self.query(query, line, key))
+        for key in reversed(self.keys(line, Selection())):
+            yield from reversed(self.lots_in(line, key))
         yield from (
             lot for (lot,) in self.query("SELECT lot FROM lots WHERE line = ? ORDER BY last DESC", line)
         )

@@ -47,8 +47,9 @@ STEPS = [
         block INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, line TEXT NOT NULL,
         start INTEGER NOT NULL, first REAL NOT NULL, last REAL NOT NULL, model TEXT,
         stage INTEGER NOT NULL, bytes INTEGER NOT NULL, basis BLOB NOT NULL, tally BLOB NOT NULL,
-        outline BLOB NOT NULL, kept BLOB NOT NULL, content BLOB
+        outline BLOB NOT NULL, kept BLOB NOT NULL
     );
+    CREATE TABLE verdicts (block INTEGER PRIMARY KEY, content BLOB NOT NULL);
     CREATE INDEX blocks_by_time ON blocks (line, last, first);
     CREATE INDEX blocks_by_start ON blocks (line, start);
     CREATE INDEX blocks_by_stage ON blocks (line, stage, block, bytes);

@@ -140,15 +140,15 @@ class Recorder:
         position, longest, gaps = self.position, line.settings.silence_seconds, batch.frame.gaps
         time, lot, silent = position.time or rows[0].time, position.lot, position.silent
         if position.unstored:
-            gaps.append(_gap("not_stored", time, rows[0].time, lot, rows[0].lot))
+            gaps.append(Gap.between("not_stored", time, rows[0].time, lot, rows[0].lot))
         for row, one in zip(rows, judged, strict=True):
             if not row.lot and one.reading.fault:
                 row.lot = lot  # a message that could not be read belongs to the lot around it
             # What is lost between two lots may belong to either. A pause belongs to the lot that was open.
             if one.missing:
-                gaps.append(_gap("missing", time, row.time, lot, row.lot, missing=one.missing))
+                gaps.append(Gap.between("missing", time, row.time, lot, row.lot, missing=one.missing))
             if row.time - time > longest and (pause := self._pause(row, time, silent, line)):
-                gaps.append(_gap(pause, time, row.time, lot))
+                gaps.append(Gap.between(pause, time, row.time, lot))
             if row.lot != lot and lot:
                 batch.ended.append(lot)
             time, lot, silent = row.time, row.lot, False
@@ -162,11 +162,6 @@ class Recorder:
         unknown = row.flags & OWN_TIME or row.sequence is None
         hidden = any(first < row.time and since < last for first, last in self._outages)
         return "outage" if hidden and unknown and not line.alarms.alarms["silence"].suppressed else None
-
-
-def _gap(kind: GapKind, since: float, until: float, *lots: str | None, missing: int = 0) -> Gap:
-    named = tuple(lot for lot in dict.fromkeys(lots) if lot)
-    return Gap(kind, min(since, until), max(since, until), missing, named)
 
 
 def _spectra(judged: list[Judged]) -> Array | None:

@@ -33,8 +33,8 @@ DECODERS: dict[str, dict[str, Callable[[Any], object]]] = {
     "blocks": {
         "basis": msgpack.Decoder(Basis).decode,
         "tally": blocks.decode_tally,
-        "content": zlib.decompress,
     },
+    "verdicts": {"content": zlib.decompress},
     "lot_parts": {"tally": blocks.decode_tally},
 }
 
@@ -134,6 +134,8 @@ def _copy(source: sqlite3.Connection, target: sqlite3.Connection) -> set[str]:
                     )
         if "evidence" in tables:
             target.execute("DELETE FROM evidence WHERE event NOT IN (SELECT id FROM events)")
+        if "verdicts" in tables:
+            target.execute("DELETE FROM verdicts WHERE block NOT IN (SELECT block FROM blocks)")
     return incomplete
 
 

@@ -109,7 +109,7 @@ class Retention:
         elif block.stage == Stage.THINNED:
             after.kept = bytes(len(block.kept))
         else:
-            after.kept, after.content = b"", None
+            after.content = None
         if block.stage < Stage.VERDICTS:
             block.file(self._folder).unlink(missing_ok=True)
         after.bytes_used = max(block.bytes_used + _shrinking(after) - _shrinking(block), 1)
@@ -117,10 +117,10 @@ class Retention:
             if block.stage == Stage.SUMMARY:
                 self._drop(number, block, models)
             else:
-                changed = after.stage, after.bytes_used, after.kept, after.content, number
-                execute(
-                    "UPDATE blocks SET stage = ?, bytes = ?, kept = ?, content = ? WHERE block = ?", changed
-                )
+                changed = after.stage, after.bytes_used, after.kept, number
+                execute("UPDATE blocks SET stage = ?, bytes = ?, kept = ? WHERE block = ?", changed)
+                if after.stage == Stage.SUMMARY:
+                    execute("DELETE FROM verdicts WHERE block = ?", (number,))
                 self._blocks[block.line][after.stage] += after.bytes_used
         self._blocks[block.line][block.stage] -= block.bytes_used
         self._connection.executescript("PRAGMA incremental_vacuum")
@@ -171,4 +171,4 @@ def worth_keeping(rows: list[Row], start: int) -> list[bool]:
 def _shrinking(block: Block) -> int:
     """The room taken by what a block loses as it passes through the stages."""
     spectra = int.from_bytes(block.kept).bit_count() * block.basis.points * blocks.FLOAT32.itemsize
-    return blocks.on_disk(spectra) + len(block.kept) + len(block.content or b"")
+    return blocks.room(spectra, block.content)

@@ -152,7 +152,7 @@ class Segment:
             np.packbits(np.array(self._kept, bool)).tobytes(),
             blocks.pack(self.rows, self.gaps),
         )
-        size = blocks.BLOCK_BYTES + sum(map(len, packed)) + blocks.on_disk(spectra_bytes)
+        size = blocks.BLOCK_BYTES + sum(map(len, packed[:-1])) + blocks.room(spectra_bytes, packed[-1])
         size += sum(blocks.PART_BYTES + 2 * len(lot) + 3 * len(self.line) + len(t) for lot, t in lots.items())
         first = min([tallies.whole.first, *(gap.first for gap in self.gaps)])
         last = max([tallies.whole.last, *(gap.last for gap in self.gaps)])

@@ -58,6 +58,12 @@ class Gap(msgspec.Struct, frozen=True, omit_defaults=True):
     """How many readings it lacks, if that is known."""
     lots: tuple[str, ...] = ()
 
+    @classmethod
+    def between(cls, kind: GapKind, since: float, until: float, *lots: str | None, missing: int = 0) -> "Gap":
+        """The gap between two readings, which belongs to those of the lots that are named."""
+        named = tuple(lot for lot in dict.fromkeys(lots) if lot)
+        return cls(kind, min(since, until), max(since, until), missing, named)
+
 
 class Basis(msgspec.Struct, frozen=True, omit_defaults=True):
     """What readings were judged by."""

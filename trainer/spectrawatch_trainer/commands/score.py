@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="CLASS",
         help="of several classes, the one that must accept where no product column names one (default any)",
     )
+    add("--report", metavar="FILE.html", type=Path, help="also draw the run, with its lots, as one page")
     alarm = parser.add_argument_group("quality alarm, as in a line's `quality` settings").add_argument
     alarm("--budget", metavar="N", type=int, help="good readings per false alarm (default 100000)")
     alarm("--rejects", metavar="M", type=int, help="instead of a budget: alarm at M rejects ...")
@@ -31,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Print a verdict for each spectrum, then a summary."""
     from spectrawatch.alarms.quality_rule import QualitySettings
+    from spectrawatch.lots.page import check_page_name, save_page
     from spectrawatch.model import Model
     from spectrawatch_trainer.data.dataset import Dataset
     from spectrawatch_trainer.progress import progress
@@ -43,6 +45,8 @@ def run(args: argparse.Namespace) -> None:
         settings = msgspec.convert({name: v for name, v in given.items() if v is not None}, QualitySettings)
     except msgspec.ValidationError as error:
         raise UserError(f"wrong alarm setting: {error}") from error
+    if args.report:
+        check_page_name(args.report)
     test = Backtest(Model.open(args.model), settings, args.product, args.explain)
     test.model.require_class(args.product)
     print_in_utf8()
@@ -62,3 +66,6 @@ def run(args: argparse.Namespace) -> None:
     for note in notes:
         print(note, file=sys.stderr)
     print("", *closing_summary(test), sep="\n", file=sys.stdout if args.format == "table" else sys.stderr)
+    if args.report:
+        names = ", ".join(Path(name).name for name in args.data[:3]) + " and more" * (len(args.data) > 3)
+        save_page(test.run.record(f"The run in {names}"), args.report)

@@ -8,11 +8,13 @@ from spectrawatch.alarms.explanation import LATEST, explanation
 from spectrawatch.alarms.quality_rule import QualityChart, QualitySettings
 from spectrawatch.axis import AxisMismatchError, align
 from spectrawatch.base.arrays import Array
+from spectrawatch.lots.rows import chart_flags
 from spectrawatch.model import Model
 from spectrawatch.model.causes import Cause
 from spectrawatch.model.regions import Region
 from spectrawatch.model.verdict import REJECT, Verdict, invalid
 from spectrawatch_trainer.data.dataset import Dataset
+from spectrawatch_trainer.streams.run_record import RunRecord
 
 
 @dataclass(slots=True)
@@ -41,7 +43,7 @@ class Episode:
 
 @dataclass
 class Backtest:
-    """`product` is the class that must accept where a row names none. `counts` and `episodes` fill up."""
+    """`product` is the class that must accept where a row names none. The other fields fill up."""
 
     model: Model
     settings: QualitySettings
@@ -49,6 +51,10 @@ class Backtest:
     explain: bool = False
     counts: Counter[str] = field(default_factory=Counter)
     episodes: list[Episode] = field(default_factory=list)
+    run: RunRecord = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.run = RunRecord(self.model, self.settings.budget)
 
     def rows(self, chunks: Iterable[Dataset]) -> Iterator[Row]:
         """Judge the rows in order."""
@@ -68,6 +74,7 @@ class Backtest:
                 elif before and not active:
                     self.episodes[-1].cleared = number
                 columns = {name: column[i] for name, column in chunk.columns.items() if column[i]}
+                self.run.add(verdict, columns, spectrum, chart_flags(chart.state, before))
                 row = Row(verdict, chunk.classes[i], columns, active)
                 if self.explain and verdict.verdict == REJECT:
                     row.regions = self.model.explain(spectrum[None], verdict.product)

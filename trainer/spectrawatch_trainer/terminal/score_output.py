@@ -6,6 +6,7 @@ from typing import TextIO
 
 import msgspec
 
+from spectrawatch.lots.conclusion import conclude
 from spectrawatch.model.verdict import ACCEPT, INVALID, REJECT
 from spectrawatch.tables.cells import as_text
 from spectrawatch_trainer.data.dataset import READING_COLUMNS
@@ -72,7 +73,7 @@ WRITERS = {"table": write_table, "csv": write_csv, "jsonl": write_jsonl}
 
 
 def closing_summary(test: Backtest) -> Iterator[str]:
-    """The counts of the verdicts, and the alarms that would have risen."""
+    """The counts of the verdicts, the alarms that would have risen, and the conclusion on each lot."""
     counts = test.counts
     yield (
         f"{counts.total()} spectra: {counts[ACCEPT]} accepted, {counts[REJECT]} rejected, "
@@ -85,6 +86,8 @@ def closing_summary(test: Backtest) -> Iterator[str]:
         yield printable(f"  Row {episode.row} ({episode.id}), {end}: {why}")
     if len(test.episodes) > MOST_ALARMS_LISTED:
         yield f"  and {len(test.episodes) - MOST_ALARMS_LISTED} more; the alarm column has them all."
+    for lot, tally in test.run.record("The run").lots.items():
+        yield printable(conclude(tally).sentence(f"Lot {lot}"))
 
 
 def _words(regions: Iterable[object]) -> str:

@@ -1,0 +1,124 @@
+import time
+
+import numpy as np
+import pytest
+
+from made_up import foreign, good
+from plant import reading
+from spectrawatch.journal.history import History
+from spectrawatch.lots.conclusion import conclude
+
+BEGAN = time.time() - 7200
+
+
+def send(run, lot, spectra, numbers, **labels):
+    return run.send(spectra, lot=lot, sequence=numbers, timestamp=[BEGAN + n for n in numbers], **labels)
+
+
+def ends(run):
+    return [(event.lot, event.conclusion) for event in run.settle() if event.type == "lot"]
+
+
+def tally(run, lot):
+    run.settle()
+    with History(run.folder) as history:
+        return history.lot("a", lot)
+
+
+@pytest.mark.parametrize("labels", [{}, {"id": range(3000)}, {"sequence": range(3000)}], ids=str)
+@pytest.mark.parametrize("ending", ["kill", "stop", "reconnect"])
+def test_a_reading_that_is_delivered_again_stands_once(start, labels, ending):
+    spectra, run = good(3000), start()
+    sent = [reading(row, **{k: v[n] for k, v in labels.items()}) for n, row in enumerate(spectra.round(5))]
+    first = run.judge(sent[:2100]) + run.judge(sent[2100:2500])
+    if ending == "reconnect":
+        run.journal.expect_redelivery()
+    else:
+        getattr(run, ending)()
+        run = start()
+    again = run.judge(sent[100:2000]) + run.judge(sent[2000:])
+    assert [r.row.id for r in run.readings()] == [verdict.id for verdict in first + again[2400:]]
+
+
+def test_equal_messages_are_separate_readings_unless_a_label_says_that_they_are_one(start):
+    run, spectrum = start(), good(1)[0]
+    run.judge([reading(spectrum)] * 3 + [reading(spectrum, id="x")] * 3 + [reading(spectrum * 1.01, id="x")])
+    assert [r.row.id == "x" for r in run.readings()] == [False] * 3 + [True] * 2
+
+
+def test_a_lot_that_inherits_an_alarm_is_judged_by_its_own_readings(start):
+    run = start()
+    send(run, "turns", np.vstack([good(40), foreign(20)]), range(60))
+    send(run, "bad", foreign(60, seed=2), range(60, 120))
+    send(run, "good", good(100, seed=3), range(120, 220))
+    run.command("end_lot")
+    assert ends(run) == [("turns", "does_not_conform"), ("bad", "does_not_conform"), ("good", "conforms")]
+    assert [tally(run, lot).alarms for lot in ("turns", "bad", "good")] == [1, 1, 1]
+    assert run.command("end_lot").change == "refused"
+
+
+def test_a_lot_that_returns_after_a_restart_is_concluded_as_a_whole(start):
+    run = start()
+    send(run, "A", np.vstack([foreign(10), good(40)]), range(50))
+    send(run, "B", good(20, seed=2), range(50, 70))
+    run.kill()
+    run = start()
+    send(run, "A", good(50, seed=3), range(70, 120))
+    send(run, "C", good(1, seed=4), [120])
+    assert ends(run) == [("B", "conforms"), ("A", "does_not_conform")]
+    assert tally(run, "A").readings == 100
+
+
+def test_readings_missing_between_two_lots_leave_both_incomplete(start):
+    run = start()
+    for seed, (lot, first) in enumerate({"A": 0, "B": 25, "C": 45, "D": 65}.items()):
+        send(run, lot, good(20, seed=seed), range(first, first + 20))
+    assert ends(run) == [("A", "incomplete"), ("B", "incomplete"), ("C", "conforms")]
+    assert tally(run, "A").missing == tally(run, "B").missing == 5
+
+
+@pytest.mark.parametrize(
+    ("cause", "pause", "conclusion"),
+    [
+        ("silence", 600, "incomplete"),
+        ("silence", 1, "conforms"),  # the readings were only late
+        ("suppressed", 600, "conforms"),
+        ("outage", 600, "incomplete"),
+        ("outage", 1, "conforms"),
+    ],
+)
+def test_a_pause_is_a_gap_if_the_readings_own_times_show_it(start, cause, pause, conclusion):
+    run = start()
+    run.send(good(10), lot="A", timestamp=[BEGAN + n for n in range(10)])
+    if cause == "suppressed":
+        run.command("suppress")
+    run.journal.note_outage("a", BEGAN + 9, time.time()) if cause == "outage" else run.fall_silent()
+    assert conclude(tally(run, "A")).conclusion == ("incomplete" if cause == "silence" else "conforms")
+    run.send(good(10, seed=1), lot="A", timestamp=[BEGAN + 9 + pause + n for n in range(10)])
+    run.command("end_lot")
+    assert ends(run) == [("A", conclusion)]
+
+
+def test_a_command_names_the_lot_of_readings_that_name_none(start):
+    run = start()
+    run.command("set_lot", lot="A")
+    assert {verdict.lot for verdict in run.send(good(5))} == {"A"}
+    run.kill()
+    run = start()
+    run.command("set_lot", lot="A")
+    run.send(good(5, seed=1))
+    run.command("set_lot", lot="B")
+    assert ends(run) == [("A", "conforms")]
+    run.send(good(1, seed=2))
+    run.command("end_lot")
+    run.send(good(1, seed=3))
+    assert [r.row.lot for r in run.readings()] == ["A"] * 10 + ["B", None]
+
+
+def test_messages_that_cannot_be_read_belong_to_the_lot_around_them(start):
+    run = start()
+    run.send(good(10), lot="A")
+    run.judge([b"garbage"] * 8)
+    run.send(good(30, seed=1), lot="A")
+    run.command("end_lot")
+    assert (ends(run), tally(run, "A").invalid) == ([("A", "incomplete")], 8)

@@ -1,0 +1,80 @@
+"""The lots of a file and its record, summed up by the code that does so for a live line."""
+
+import heapq
+from collections.abc import Mapping
+
+import numpy as np
+
+from spectrawatch.alarms.data_rule import DataRule, DataSettings, DataState
+from spectrawatch.base.arrays import Array
+from spectrawatch.line.sequence import SequenceState
+from spectrawatch.lots import outline
+from spectrawatch.lots.record import WORST_SPECTRA, Record
+from spectrawatch.lots.rows import DATA, Basis, Gap, Reference, Row
+from spectrawatch.lots.tally import Tallies
+from spectrawatch.model import Model
+from spectrawatch.model.verdict import INVALID, Verdict
+from spectrawatch_trainer.data.reading_labels import reading_labels, seconds
+
+ROWS_AT_ONCE, CHART_POINTS = 2048, 600
+
+
+class RunRecord:
+    """Takes the judged rows of a file in order. It keeps sums and a thinned chart, and not the rows."""
+
+    def __init__(self, model: Model, budget: int) -> None:
+        self._model, self._basis = model, Basis.of(model, budget)
+        self._tallies, self._start = Tallies(), 0
+        self._rows: list[Row] = []
+        self._gaps: list[Gap] = []
+        self._chart: list[Array] = []
+        self._worst: list[tuple[float, int, Row, Array]] = []
+        self._data, self._sequence = DataRule(DataSettings(), DataState()), SequenceState()
+        self._previous: Row | None = None
+        self._dated, self._newest = False, 0.0
+
+    def add(self, verdict: Verdict, columns: Mapping[str, str], spectrum: Array, flags: int) -> None:
+        """Take the next row. `flags` are the quality chart's."""
+        number, previous = self._start + len(self._rows), self._previous
+        labels, own_time = reading_labels(columns), seconds(columns.get("timestamp", ""))
+        self._dated = self._dated if previous else own_time is not None
+        time = (own_time or (previous.time if previous else 0)) if self._dated else number + 1
+        if self._data.update(None if verdict.verdict == INVALID else spectrum.tobytes()):
+            flags |= DATA
+        row = Row(verdict.id or "", time, time, verdict.verdict, verdict.ratio, flags, labels.get("lot"))
+        row.product, row.reason = verdict.product, verdict.reason
+        newer, self._newest = (own_time or 0) > self._newest, max(own_time or 0, self._newest)
+        if (
+            "sequence" in labels
+            and (missing := self._sequence.advance(labels["sequence"], newer))
+            and previous
+        ):
+            self._gaps.append(
+                Gap.between("missing", previous.time, time, previous.lot, row.lot, missing=missing)
+            )
+        if row.ratio and (len(self._worst) < WORST_SPECTRA or row.ratio > self._worst[0][0]):
+            keep = heapq.heappush if len(self._worst) < WORST_SPECTRA else heapq.heapreplace
+            keep(self._worst, (row.ratio, number, row, spectrum.copy()))
+        self._rows.append(row)
+        self._previous = row
+        if len(self._rows) >= ROWS_AT_ONCE:
+            self._sum_up()
+
+    def record(self, subject: str) -> Record:
+        """The record of all rows so far, with their lots."""
+        self._sum_up()
+        worst = [(row, spectrum) for _, _, row, spectrum in sorted(self._worst, reverse=True)]
+        return Record(
+            subject=subject,
+            tally=self._tallies.whole,
+            chart=outline.thinned(np.concatenate(self._chart), CHART_POINTS),
+            dated=self._dated,
+            lots=self._tallies.lots,
+            worst=[pair for pair in worst if pair[0].product == worst[0][0].product],
+            reference=Reference.of(self._model),
+        )
+
+    def _sum_up(self) -> None:
+        self._tallies.add(self._rows, self._gaps, self._start, self._basis)
+        self._chart.append(outline.thinned(outline.points_of(self._rows, self._start), CHART_POINTS))
+        self._start, self._rows, self._gaps = self._start + len(self._rows), [], []
