@@ -117,9 +117,7 @@ class Daemon:
                 self._changing.release()
 
     def _problems(self, alive: bool) -> list[str]:
-        found = self.link.refusals.problems()
-        if not self.link.subscribed:
-            found.append(f"not connected and subscribed to {self.config.broker.url}")
+        found = self.link.problems()
         if not alive:
             found.append("the scoring loop has stalled")
         if problem := self.journal.problem:

@@ -21,6 +21,7 @@ from spectrawatch.mqtt.wire import Arrival
 # With this many lines reads are gathered, unless a line's messages wait this long at the broker.
 MANY_LINES, GATHER_BELOW_SECONDS = 20, 0.1
 STOP_SECONDS = 3.0
+BACKLOG_SECONDS = 1.0
 # No packet tells of the end of a hold, so it is looked at this often.
 HOLD_SECONDS = 0.001
 
@@ -56,11 +57,6 @@ class Link:
         return self._publisher.outbox is not None
 
     @property
-    def subscribed(self) -> bool:
-        """Whether the broker has answered every line's subscriptions."""
-        return all(session.subscribed for session in self.sessions.values())
-
-    @property
     def sessions(self) -> Mapping[str, LineSession]:
         """Each line's session."""
         return self._sessions.lines
@@ -74,6 +70,18 @@ class Link:
     def unconfirmed(self) -> int:
         """The number of messages that the broker has yet to confirm."""
         return len(self._publisher.outbox or ())
+
+    def problems(self) -> list[str]:
+        """Why the link is not ready."""
+        found = self.refusals.problems()
+        waiting = {line: session for line, session in self.sessions.items() if not session.subscribed}
+        # A resumed session subscribes again only at the end of its backlog.
+        behind = [
+            line for line, one in waiting.items() if one.connected and one.backlog.delay >= BACKLOG_SECONDS
+        ]
+        if len(waiting) > len(behind):
+            found.append(f"not connected and subscribed to {self._network.settings.url}")
+        return found + [f"line {line} is catching up on its backlog" for line in behind]
 
     def use_lines(self, routes: Mapping[str, Route]) -> None:
         """Serve these lines from now on. No queued reading is lost to a changed topic or a renamed line."""

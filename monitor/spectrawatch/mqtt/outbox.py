@@ -155,6 +155,7 @@ class Outbox:
             self._connection.publish(topic, message.payload, number, retain)
         elif len(self._connection.wire.unwritten) < FULL_BYTES:
             self._connection.publish(topic, message.payload, 0, retain)
+            self.confirmations += 1  # at QoS 0, writing is all the progress there is
             self._deliver(message)
         else:
             self._postpone(message)
