@@ -10,6 +10,9 @@ import spectrawatch  # noqa: F401  (turns onnxruntime's telemetry off)
 
 if TYPE_CHECKING:
     from spectrawatch_trainer.api.comparing import compare as compare
+    from spectrawatch_trainer.api.maintaining import challenge as challenge
+    from spectrawatch_trainer.api.maintaining import transfer as transfer
+    from spectrawatch_trainer.api.maintaining import update as update
     from spectrawatch_trainer.api.training import train as train
     from spectrawatch_trainer.data.dataset import Dataset as Dataset
     from spectrawatch_trainer.methods.consensus import Consensus as Consensus
@@ -38,9 +41,12 @@ _MODULES = {
     "Simca": "methods.simca",
     "Som": "methods.som",
     "Uneq": "methods.uneq",
+    "challenge": "api.maintaining",
     "compare": "api.comparing",
     "read": "readers",
     "train": "api.training",
+    "transfer": "api.maintaining",
+    "update": "api.maintaining",
 }
 __all__ = list(_MODULES)
 

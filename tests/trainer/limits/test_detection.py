@@ -25,9 +25,9 @@ def squares(spectra):
 def test_a_detection_limit_agrees_with_the_non_central_chi_square():
     good, limit = noisy(4000), chi2.isf(0.05, 64)
     fault = band(good, AXIS, 30)
-    energy = (fault.apply(np.zeros(64), 1) ** 2).sum()
+    energy = ((fault.spectra(1) - good)[0] ** 2).sum()
     expected = 0.01 * np.sqrt(brentq(lambda shift: ncx2.sf(limit, 64, shift) - 0.95, 1, 500) / energy)
-    assert detection_limit(squares, limit * 1e-4, good, fault) == pytest.approx(expected, rel=0.07)
+    assert detection_limit(squares, limit * 1e-4, fault) == pytest.approx(expected, rel=0.07)
 
 
 @given(st.lists(st.floats(1e-4, 3), min_size=100, max_size=100))

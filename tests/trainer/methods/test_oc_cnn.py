@@ -11,7 +11,7 @@ from made_up import foreign, good, write_csv
 from spectrawatch.cli import main
 from spectrawatch.errors import UserError
 from spectrawatch.model import Model
-from spectrawatch_trainer import OcCnn, Recipe, train
+from spectrawatch_trainer import OcCnn, Recipe, train, update
 from spectrawatch_trainer.learners import noise_head
 from spectrawatch_trainer.learners.convolution import Convolution
 
@@ -119,6 +119,14 @@ def test_a_bundle_with_a_user_s_network_stands_alone(name, opset, head, tmp_path
     assert accepted[100:120].mean() < 0.2
     assert not accepted[120:].any()
     assert str(tmp_path) not in (tmp_path / "model/limits.json").read_text()
+
+
+def test_a_bundle_keeps_the_user_s_network_for_an_update(tmp_path):
+    network = save("convolution", tmp_path)
+    old = train(TRAIN, OcCnn(network=network, tensor="features", head="svm"))
+    network.unlink()
+    new = update(old, good(20, TRAIN.shape[1], seed=8))
+    assert len({each.classes[0].bundle.file.settings["network"] for each in (old, new)}) == 1
 
 
 def test_a_recipe_finds_the_network_in_its_own_folder(tmp_path):

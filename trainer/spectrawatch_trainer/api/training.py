@@ -1,7 +1,7 @@
 """`train`, and its result."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,11 @@ from spectrawatch_trainer.training.suggestions import with_suggestions
 class Training(TrainedModel):
     """The result of `train`: `classes`, the exported `model`, and their report."""
 
+    @property
+    def bundles(self) -> dict[str, Mapping[str, bytes]]:
+        """The files of each class's bundle."""
+        return {trained.name: trained.files for trained in self.classes}
+
     def report(self) -> str:
         """The validation report, as one HTML page."""
         from spectrawatch_trainer.report.validation_page import validation_page  # matplotlib is slow to load
@@ -38,14 +43,14 @@ class Training(TrainedModel):
                 text for c in self.classes for grade, text in conclude(c).findings if grade is Grade.UNFIT
             )
             raise UserError(
-                f"nothing was written to {out}: {objection}. {next(findings)} "
+                f"nothing was written to {out}: {objection}. {next(findings, '')} "
                 "Choose another --out to read its report, or replace the model all the same with --force"
             )
-        folders = _folder_names([c.name for c in self.classes]) if self.recipe.each_class else ["."]
+        folders = _folder_names(list(self.bundles)) if self.recipe.each_class else ["."]
         files = {
             f"{folder}/{name}": content
-            for folder, trained in zip(folders, self.classes, strict=True)
-            for name, content in trained.files.items()
+            for folder, bundle in zip(folders, self.bundles.values(), strict=True)
+            for name, content in bundle.items()
         }
         if objection:
             files[FORCED] = f"{self.model.id}\n".encode()

@@ -32,6 +32,11 @@ _OPTIONS = {
 def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     """Add DATA and the options that say how to read it."""
     parser.add_argument("data", type=Path, nargs="+", metavar="DATA", help="files or folders of spectra")
+    add_reading_arguments(parser)
+
+
+def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options that say how to read files of spectra."""
     group = parser.add_argument_group("reading the data", "Needed only where a file leaves a doubt.")
     for name, (metavar, summary) in _OPTIONS.items():
         group.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, help=summary)

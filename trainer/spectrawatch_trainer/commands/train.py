@@ -9,6 +9,7 @@ from spectrawatch_trainer.methods import DEFAULT_METHOD, METHODS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's options to its parser."""
     add = parser.add_argument
     add("--out", metavar="DIR", type=Path, required=True, help="the folder to write the model to")
     add("--method", choices=METHODS, type=str.lower, help=f"default {DEFAULT_METHOD}")
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Train, save the model and print its summary."""
     from spectrawatch_trainer.export.saving import require_replaceable
     from spectrawatch_trainer.progress import waiting
     from spectrawatch_trainer.readers import read

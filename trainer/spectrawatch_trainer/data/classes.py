@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from spectrawatch.axis import Axis, AxisMismatchError, align
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch.model.scorer import unusable
@@ -48,6 +49,14 @@ def reference_classes(data: Dataset, reference: object = None, each_class: bool 
     if len(matches) != 1 and present != [""]:
         raise UserError(f"there is no class {wanted!r}; the data has {class_counts(data)}")
     return matches or present
+
+
+def on_axis(data: Dataset, axis: Axis, what: str) -> Dataset:
+    """`data` brought to the model's `axis`. `what` names the data in the error, if it does not fit."""
+    try:
+        return replace(data, spectra=align(data.spectra, data.axis, axis), axis=axis)
+    except AxisMismatchError as error:
+        raise UserError(f"{what} does not fit the model's axis: {error}") from error
 
 
 def usable(data: Dataset) -> Array:

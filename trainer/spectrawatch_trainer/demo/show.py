@@ -25,6 +25,7 @@ ROW = 50
 
 
 def show(seconds: float) -> None:
+    """Run the whole demo, streaming the readings over this many seconds."""
     reference, run = fermentation()
     _say(f"Training on the first {len(reference)} spectra of a real fermentation, {run.axis.span()}.")
     training = train(reference, report=False)

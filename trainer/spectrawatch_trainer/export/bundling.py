@@ -48,15 +48,9 @@ def bundle_files(
         training={
             "spectra": len(reference),
             "groups": len(set(reference.groups) - {""}),
-            "sha256": hashlib.sha256(np.ascontiguousarray(spectra, "<f8").data).hexdigest(),
+            "sha256": spectra_digest(spectra),
         },
-        held_out={
-            "folds": estimator.folds_.description,
-            "spectra": false_rejects.total,
-            "rejected": false_rejects.count,
-            "false_reject_rate": round(false_rejects.value, 4),
-            "interval_95": [round(end, 4) for end in false_rejects.interval],
-        },
+        held_out=held_out_facts(estimator.folds_.description, false_rejects),
         libraries={name: version(name) for name in LIBRARIES},
         sha256={name: hashlib.sha256(graph).hexdigest() for name, graph in graphs.items()},
         alarm=alarm,
@@ -66,6 +60,22 @@ def bundle_files(
         self_test=SelfTest(typical.tolist(), float(estimator.distance(typical[None])[0])),
     )
     return graphs | {LIMITS: encode_limits(file)}
+
+
+def spectra_digest(spectra: Array) -> str:
+    """The SHA-256 by which a bundle names its training spectra."""
+    return hashlib.sha256(np.ascontiguousarray(spectra, "<f8").data).hexdigest()
+
+
+def held_out_facts(folds: str, false_rejects: Rate) -> dict[str, Any]:
+    """The entry `held_out` of the limit file."""
+    return {
+        "folds": folds,
+        "spectra": false_rejects.total,
+        "rejected": false_rejects.count,
+        "false_reject_rate": round(false_rejects.value, 4),
+        "interval_95": [round(end, 4) for end in false_rejects.interval],
+    }
 
 
 def encode_limits(file: LimitFile) -> bytes:

@@ -2,8 +2,8 @@
 
 import hashlib
 import io
+from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -11,8 +11,8 @@ import numpy as np
 
 from spectrawatch.axis import Axis
 from spectrawatch.base.arrays import Array
-from spectrawatch.model.bundle import LIMITS, REFERENCE, Bundle, BundleError
-from spectrawatch.model.limit_file import Detection
+from spectrawatch.model.bundle import LIMITS, REFERENCE, BundleError
+from spectrawatch.model.limit_file import Detection, LimitFile
 from spectrawatch_trainer.data.dataset import Dataset
 
 
@@ -28,10 +28,22 @@ class StoredRecipe(msgspec.Struct, frozen=True):
 
 
 class Origin(msgspec.Struct, frozen=True):
-    """The first ancestor's mean spectrum and detection limits, carried along to each new instrument."""
+    """The first ancestor's reference and detection limits.
+
+    `mean` and `spread` are carried along to each new instrument; `detection` stays on its own `axis`.
+    """
 
     mean: list[float]
+    spread: list[float]
     detection: Detection
+    axis: Axis
+
+    @classmethod
+    def of(cls, good: Dataset, detection: Detection) -> "Origin":
+        """For a model that has no ancestor."""
+        return cls(
+            good.spectra.mean(axis=0).tolist(), good.spectra.std(axis=0).tolist(), detection, good.axis
+        )
 
 
 class _Labels(msgspec.Struct):
@@ -68,8 +80,15 @@ class StoredReference:
         return out.getvalue()
 
     @classmethod
-    def decode(cls, content: bytes, axis: Axis) -> "StoredReference":
-        """From the file's contents, whose spectra lie on `axis`."""
+    def of(cls, files: Mapping[str, bytes], file: LimitFile) -> "StoredReference | None":
+        """The reference among a bundle's `files`, checked against its limit file; None if it has none."""
+        if REFERENCE not in file.sha256 or REFERENCE not in files:
+            return None
+        content, axis = files[REFERENCE], file.axis
+        if hashlib.sha256(content).hexdigest() != file.sha256[REFERENCE]:
+            raise BundleError(
+                f"{REFERENCE} does not match its SHA-256 digest in {LIMITS}; copy the bundle again"
+            )
         with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
             about = msgspec.json.decode(arrays["about"].tobytes(), type=_About)
             tables = {name: arrays[name] + arrays["mean"] for name in ("good", "foreign", "probes")}
@@ -78,15 +97,3 @@ class StoredReference:
             for name in ("good", "foreign")
         )
         return cls(good, foreign, tables["probes"], about.recipe, about.origin)
-
-    @classmethod
-    def open(cls, folder: Path, bundle: Bundle) -> "StoredReference | None":
-        """The reference of the `bundle` that was opened from `folder`, or None if it has none."""
-        if REFERENCE not in bundle.file.sha256 or not (folder / REFERENCE).exists():
-            return None
-        content = (folder / REFERENCE).read_bytes()
-        if hashlib.sha256(content).hexdigest() != bundle.file.sha256[REFERENCE]:
-            raise BundleError(
-                f"{folder}: {REFERENCE} does not match its SHA-256 digest in {LIMITS}; copy the bundle again"
-            )
-        return cls.decode(content, bundle.file.axis)

@@ -32,10 +32,16 @@ NOISE_SHARE = 0.8
 
 @dataclass(frozen=True)
 class Fault:
-    """`apply(spectra, size)` gives good spectra [n, points] the fault, at sizes up to `largest`."""
+    """`spectra(size)` gives `count` good spectra with the fault, at sizes up to `largest`."""
 
-    apply: Callable[[Array, float], Array]
+    spectra: Callable[[float], Array]
+    count: int
     largest: float
+
+    @classmethod
+    def added(cls, good: Array, shape: Array | float, largest: float) -> "Fault":
+        """`shape` times the size, added to the `good` spectra [n, points]."""
+        return cls(lambda size: good + size * shape, len(good), largest)
 
 
 def signal(spectra: Array, axis: Axis) -> float:
@@ -59,7 +65,7 @@ def band(good: Array, axis: Axis, point: int) -> Fault:
     else:
         shape = np.exp(-0.5 * (offsets / max(BAND_WIDTH * len(axis), NARROWEST)) ** 2)
         scale = signal(good, axis)
-    return Fault(lambda spectra, size: spectra + size * shape, LARGEST_FAULT * scale)
+    return Fault.added(good, shape, LARGEST_FAULT * scale)
 
 
 def smallest_size(detected: Callable[[float, Array], Array], cases: int, largest: float) -> float | None:
@@ -81,21 +87,21 @@ def smallest_size(detected: Callable[[float, Array], Array], cases: int, largest
     return found
 
 
-def detection_limit(distance: Distance, accept: float, good: Array, fault: Fault) -> float | None:
-    """The smallest size of `fault` that puts `CAUGHT` of the `good` spectra beyond the limit `accept`."""
+def detection_limit(distance: Distance, accept: float, fault: Fault) -> float | None:
+    """The smallest size of `fault` that puts `CAUGHT` of its spectra beyond the limit `accept`."""
 
     def rejected(size: float, rows: Array) -> Array:
         with np.errstate(all="ignore"):
-            return ~(distance(fault.apply(good[rows], size)) <= accept)
+            return ~(distance(fault.spectra(size)[rows]) <= accept)
 
-    return smallest_size(rejected, len(good), fault.largest)
+    return smallest_size(rejected, fault.count, fault.largest)
 
 
 def band_detection(distance: Distance, accept: float, good: Array, axis: Axis) -> Detection:
     """The detection limit of a new band along the axis: the one measure of how blunt a model is."""
     points = band_points(axis)
     bands = [band(good, axis, point) for point in points]
-    limits = [detection_limit(distance, accept, good, fault) for fault in bands]
+    limits = [detection_limit(distance, accept, fault) for fault in bands]
     return Detection(
         signal=_rounded(signal(good, axis)),
         points=points,

@@ -1,5 +1,6 @@
 """The report of `train`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,13 @@ from spectrawatch_trainer.progress import progress
 from spectrawatch_trainer.report import class_plots, method_plots
 from spectrawatch_trainer.report.between_plots import between_classes, modelling_power
 from spectrawatch_trainer.report.class_figures import ClassFigures
+from spectrawatch_trainer.report.detection_plots import change_charts, detection_limits
 from spectrawatch_trainer.report.page import render
+from spectrawatch_trainer.training.change_words import remarks, side_by_side
 from spectrawatch_trainer.training.class_statistics import WELL_SEPARATED
 from spectrawatch_trainer.training.conclusion import Conclusion, conclude
 from spectrawatch_trainer.training.run import TrainedClass, TrainedModel
+from spectrawatch_trainer.training.succession import Change
 from spectrawatch_trainer.training.wording import limit_words, preprocessing_words, value_words
 
 MOST_PAIRS, MOST_COLUMNS = 30, 10
@@ -29,8 +33,8 @@ TOLD_ELSEWHERE = (
 LABELS = {"views": "Treats the data as spectra", "most_rows": "Most spectra in a fit"}
 
 
-def validation_page(training: TrainedModel) -> str:
-    """The whole page, as HTML."""
+def validation_page(training: TrainedModel, changes: Sequence[Change] = ()) -> str:
+    """The whole page, as HTML. The `changes` of a successor set old beside new."""
     conclusions = [conclude(trained) for trained in training.classes]
     several = len(training.classes) > 1
     # A foreign spectrum can be anything; where a step cannot handle one, it is left out of the drawing.
@@ -42,6 +46,7 @@ def validation_page(training: TrainedModel) -> str:
             conclusions=conclusions,
             grade=max(conclusion.grade for conclusion in conclusions),
             parts=[_part(training, c) for c in progress(conclusions, "drawing the report", "class")],
+            changes=[_change(change) for change in changes],
             several=several,
             pairs=training.class_statistics.pairs()[:MOST_PAIRS] if several else [],
             between=list(between_classes(training)) if several else [],
@@ -65,8 +70,20 @@ def _part(training: TrainedModel, conclusion: Conclusion) -> dict[str, Any]:
         "spectra": list(class_plots.spectra(figures)),
         "validation": [class_plots.held_out(figures), class_plots.extreme(figures)],
         "choice": [class_plots.pareto(selection)] if selection else list(method_plots.choice(figures)),
+        "detection": [detection_limits(trained.bundle.file)],
         "own": own,
         "foreign": list(class_plots.foreign_classes(figures)),
+    }
+
+
+def _change(change: Change) -> dict[str, Any]:
+    return {
+        "name": change.parent.name,
+        "lineage": change.lineage,
+        "objections": change.objections,
+        "rows": side_by_side(change),
+        "remarks": list(remarks(change)),
+        "charts": change_charts(change),
     }
 
 

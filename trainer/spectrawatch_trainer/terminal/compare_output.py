@@ -9,6 +9,7 @@ from spectrawatch_trainer.comparison.running import ComparedMethods
 from spectrawatch_trainer.comparison.tables import POOLED, conclusion, introduction, remarks, tables
 from spectrawatch_trainer.comparison.trials import Key
 from spectrawatch_trainer.data.text import printable
+from spectrawatch_trainer.terminal.columns import aligned
 
 WIDTH = 100
 
@@ -17,11 +18,7 @@ def write_table(comparison: ComparedMethods, out: TextIO) -> None:
     """Aligned tables and the conclusion, for a person."""
     _paragraph(introduction(comparison), out)
     for title, header, rows in tables(comparison):
-        widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-        print(f"\n{title}", file=out)
-        for first, *cells in (header, *rows):
-            line = "  ".join([first.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
-            print(printable(f"  {line}"), file=out)
+        print("", printable(title), *aligned([header, *rows]), sep="\n", file=out)
     for paragraphs in (remarks(comparison), conclusion(comparison)):
         print(file=out)
         for text in paragraphs:

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from spectrawatch.axis import AxisMismatchError, align
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch.model.replacement import MUCH_BLUNTER, bluntness
-from spectrawatch_trainer.data.classes import class_counts, usable
+from spectrawatch_trainer.data.classes import class_counts, on_axis, usable
 from spectrawatch_trainer.data.copies import first_near_copies
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.folds import make_folds
@@ -95,10 +94,7 @@ def calibration_rows(run: Dataset, reference: Dataset, recipe: Recipe) -> Datase
         if name not in named:
             raise UserError(f"the calibration run has no class {name!r}; it has {class_counts(run)}")
         run = run.take(run.classes == name)
-    try:
-        run = replace(run, spectra=align(run.spectra, run.axis, reference.axis), axis=reference.axis)
-    except AxisMismatchError as error:
-        raise UserError(f"the calibration run does not fit the reference spectra: {error}") from error
+    run = on_axis(run, reference.axis, "the calibration run")
     # The model was fitted to the reference spectra, so their distances are too small to set a limit on.
     copies = first_near_copies(np.vstack([reference.spectra, run.spectra]))[len(reference) :]
     kept = usable(run) & (copies >= len(reference))

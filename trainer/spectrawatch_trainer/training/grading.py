@@ -8,7 +8,6 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from spectrawatch.base.arrays import Array
 from spectrawatch.model.bundle import LIMITS, REFERENCE
 from spectrawatch.model.limit_file import Lineage
 from spectrawatch.model.signal_faults import FEWEST_POINTS, Signal
@@ -19,6 +18,7 @@ from spectrawatch_trainer.export.bundling import encode_limits
 from spectrawatch_trainer.export.stored_reference import Origin, StoredRecipe, StoredReference
 from spectrawatch_trainer.limits.causes import foreign_classes, signal_limits
 from spectrawatch_trainer.limits.detection import PROBES, band_detection, probes
+from spectrawatch_trainer.limits.tails import rows_needed
 from spectrawatch_trainer.methods import METHODS, method_class
 from spectrawatch_trainer.methods.base import OneClassModel
 from spectrawatch_trainer.preprocessing.prepared_axis import used_points
@@ -49,14 +49,14 @@ def graded(
         good = fitted if run is None else joined([fitted, run])
     stored_foreign = foreign_sample(trained.foreign)
     stored = StoredReference(
-        good.take(varied(good.spectra, good.axis, MOST_GOOD)),
+        good.take(varied(good.spectra, good.axis, most_stored(trained.estimator))),
         stored_foreign,
         tested,
         stored_recipe(trained.estimator, file.settings["approach"]),
-        origin or Origin(good.spectra.mean(axis=0).tolist(), detection),
+        origin or Origin.of(good, detection),
     ).encode()
-    file = msgspec.structs.replace(
-        file,
+    return amended(
+        replace(trained, files=trained.files | {REFERENCE: stored}),
         grade=conclude(trained).grade.name.lower(),
         detection=detection,
         lineage=lineage,
@@ -64,7 +64,17 @@ def graded(
         foreign=foreign_classes(trained.bundle, good.spectra, stored_foreign),
         sha256=file.sha256 | {REFERENCE: hashlib.sha256(stored).hexdigest()},
     )
-    return replace(trained, files=trained.files | {LIMITS: encode_limits(file), REFERENCE: stored})
+
+
+def amended(trained: TrainedClass, **fields: Any) -> TrainedClass:
+    """With these fields of its limit file replaced."""
+    file = msgspec.structs.replace(trained.bundle.file, **fields)
+    return replace(trained, files=trained.files | {LIMITS: encode_limits(file)})
+
+
+def most_stored(estimator: OneClassModel[Any]) -> int:
+    """The most good spectra that a bundle stores. A percentile limit at a small alpha needs more."""
+    return max(MOST_GOOD, 2 * rows_needed(estimator.alpha) * (estimator.limits == "percentile"))
 
 
 def _signal(estimator: OneClassModel[Any], good: Dataset) -> Signal | None:
@@ -98,5 +108,5 @@ def stored_recipe(estimator: OneClassModel[Any], approach: str) -> StoredRecipe:
     return StoredRecipe(estimator.name, {n: _plain(v) for n, v in parameters.items()}, approach, own, network)
 
 
-def _plain(value: Any | Array) -> Any:
+def _plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else value

@@ -51,6 +51,7 @@ class TrainedClass:
 
     @cached_property
     def bundle(self) -> Bundle:
+        """The exported files, opened and self-tested."""
         return Bundle(self.files)
 
     @property
@@ -60,10 +61,12 @@ class TrainedClass:
 
     @property
     def suspects(self) -> list[str]:
+        """The ids of the reference spectra that look like gross outliers."""
         return list(self.reference.ids[self.suspect_rows])
 
     @property
     def false_rejects(self) -> Rate:
+        """The share of held-out good spectra that is rejected."""
         return self.validation.false_rejects
 
     @cached_property
@@ -73,6 +76,7 @@ class TrainedClass:
 
     @cached_property
     def foreign_verdicts(self) -> list[Verdict]:
+        """The exported model's verdict on each foreign row."""
         return self.model.score(self.foreign.spectra)
 
     @cached_property
@@ -83,6 +87,7 @@ class TrainedClass:
 
     @property
     def pooled_misses(self) -> Rate | None:
+        """How much of all foreign rows together it accepts; None if there are none."""
         return self._misses_among(np.ones(len(self.foreign), bool)) if self.misses else None
 
     def _misses_among(self, rows: Array) -> Rate:
@@ -135,7 +140,7 @@ def train_classes(
     for name in progress(names, "training", "class"):
         try:
             classes.append(
-                _train_class(
+                train_class(
                     data, name, make_estimator(recipe, data.axis, prototype), recipe, calibration, force
                 )
             )
@@ -144,9 +149,15 @@ def train_classes(
     return TrainedModel(data, recipe, classes)
 
 
-def _train_class(
-    data: Dataset, name: str, estimator: OneClassModel[Any], recipe: Recipe, run: Dataset | None, force: bool
+def train_class(
+    data: Dataset,
+    name: str,
+    estimator: OneClassModel[Any],
+    recipe: Recipe,
+    run: Dataset | None = None,
+    force: bool = False,
 ) -> TrainedClass:
+    """Fit the unfitted `estimator` to the rows of class `name`, validate it and export it."""
     reference, foreign = data.take(data.classes == name), data.take(data.classes != name)
     require_rows(reference.spectra)
     screening = screen(reference, estimator, recipe.keep_all)

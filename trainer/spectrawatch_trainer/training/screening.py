@@ -41,7 +41,7 @@ def screen(data: Dataset, estimator: OneClassModel[Any], keep_all: bool = False)
                 kept[numbers[strays.rows]] = False
                 notes.append(f"Left out {len(ids)} of {len(data)}, since {strays.reason}: {listing(ids)}.")
 
-    rows, spectral = _as_seen(data, estimator)
+    rows, spectral = as_seen(data, estimator)
     if spectral and not keep_all:
         spiked = spiked_spectra(rows)
         _require_majority([spiked], data.ids, "remove the spikes with --preprocess despike")
@@ -56,7 +56,7 @@ def screen(data: Dataset, estimator: OneClassModel[Any], keep_all: bool = False)
     return Screening(kept, notes)
 
 
-def _as_seen(data: Dataset, estimator: OneClassModel[Any]) -> tuple[Array, bool]:
+def as_seen(data: Dataset, estimator: OneClassModel[Any]) -> tuple[Array, bool]:
     """The rows without what the user has cut or corrected away, and whether they are spectra."""
     steps = make_steps(estimator.preprocess or "none", data.axis)
     fixed = list(takewhile(lambda step: not Chain([step]).learns, steps))

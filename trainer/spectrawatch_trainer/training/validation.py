@@ -28,15 +28,18 @@ class Validation:
 
     @property
     def rejected(self) -> Array:
+        """The mask of the rows beyond their limit."""
         return self.distances > self.limits
 
     @property
     def false_rejects(self) -> Rate:
+        """Counted on the rows that had no part in choosing the settings."""
         counted = slice(None) if self.unbiased is None else self.unbiased
         return Rate.of(self.rejected[counted], self.folds.unit[counted])
 
 
 def held_out_validation(estimator: OneClassModel[Any], reference: Dataset) -> Validation:
+    """The `reference` rows that the estimator was fitted on, each judged without its fold."""
     distances, folds = estimator.held_out_, estimator.folds_
     if estimator.limits == "training":
         limits = np.full(len(distances), estimator.limit_.accept)

@@ -1,0 +1,96 @@
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy.interpolate import CubicSpline
+
+from made_up import axis, foreign, good, peak
+from spectrawatch.axis import align
+from spectrawatch.errors import UserError
+from spectrawatch_trainer import Dataset, train, transfer, update
+from spectrawatch_trainer.methods import METHODS
+
+NEW_AXIS = np.linspace(2050, 1040, 140)
+QUICK = {"oc-cnn": {"epochs": 5}, "som": {"epochs": 20}}
+OTHER = 0.5 * peak(96, 1370, 30)
+
+
+def old(spectra, **labels):
+    return Dataset.of(spectra, axis(96), **labels)
+
+
+def new(spectra, **labels):
+    """Another axis, which is 3 nm off, with another unit of signal, a sloping response and its own noise."""
+    signal = CubicSpline(axis(96), spectra, axis=1)((NEW_AXIS + 3).clip(1000, 2000)) * NEW_AXIS / 15 + 8
+    noise = np.random.default_rng(len(spectra)).normal(0, 0.3, signal.shape)
+    return Dataset.of(signal + noise, NEW_AXIS, **labels)
+
+
+def rejected(training, data, product=None):
+    verdicts = training.model.score(align(data.spectra, data.axis, training.model.axis), product)
+    return np.mean([verdict.verdict != "accept" for verdict in verdicts])
+
+
+@cache
+def usual():
+    spectra = np.vstack([good(100), foreign(20, height=0.2)])
+    return train(old(spectra, classes=["good"] * 100 + ["wet"] * 20), reference="good")
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_ten_spectra_move_every_method_to_another_instrument(method):
+    model = train(old(good(100)), method, parameters=QUICK.get(method, {}))
+    moved = transfer(model, new(good(10, seed=1)))
+    assert rejected(moved, new(good(400, seed=2))) < 0.15
+    assert rejected(moved, new(foreign(100, height=0.3))) > 0.95
+
+
+@pytest.mark.parametrize("paired", [False, True])
+def test_the_limit_keeps_alpha_on_average_and_known_faults_are_carried_over(paired):
+    shares = []
+    for seed in range(5):
+        samples, order = good(10, seed=20 + seed), np.arange(10)[::-1]
+        moved = transfer(usual(), new(samples), old(samples).take(order) if paired else None)
+        shares.append(rejected(moved, new(good(400, seed=2))))
+        assert (moved.objections, moved.changes[0].misses["wet"][1].count) == ([], 0)
+    assert np.mean(shares) < 0.08
+    assert moved.classes[0].false_rejects.total == 9
+
+
+def test_a_transferred_model_can_be_updated_and_the_instrument_is_not_counted_as_drift():
+    moved = transfer(usual(), new(good(10, seed=1)))
+    later = update(moved, new(good(60, seed=2)))
+    assert moved.changes[0].from_parent.size > 100
+    assert later.changes[0].from_first.size < 1
+    assert rejected(later, new(good(400, seed=3))) < 0.1
+
+
+@pytest.mark.parametrize("measured", [(10, 10), (5, 5), (10, 0)])
+def test_several_classes_share_what_was_measured(measured):
+    model = train(
+        old(np.vstack([good(60), good(60, seed=1) + OTHER]), classes=np.repeat(["a", "b"], 60)),
+        each_class=True,
+    )
+    samples = good(sum(measured), seed=2) + np.repeat([0, 1], measured)[:, None] * OTHER
+    moved = transfer(model, new(samples, classes=np.repeat(["a", "b"], measured)))
+    assert rejected(moved, new(good(200, seed=3)), "a") < 0.15
+    assert rejected(moved, new(good(200, seed=3)), "b") == 1
+    if measured[1]:
+        assert rejected(moved, new(good(200, seed=3) + OTHER), "b") < 0.15
+    else:
+        assert "not confirmed" in " ".join(moved.classes[1].warnings)
+
+
+@pytest.mark.parametrize(
+    ("data", "pairs", "message"),
+    [
+        (new(good(4)), None, "at least 6"),
+        (new(good(10)), old(good(9)), "no valid spectrum for 10"),
+        (new(good(10)), old(good(11), ids=[1, *range(1, 11)]), "several spectra for 1"),
+        (new(2 - good(10)), None, "hardly resemble"),
+        (Dataset.of(good(10), axis(96) + 700), None, "less than half"),
+    ],
+)
+def test_spectra_that_cannot_carry_the_model_are_refused(data, pairs, message):
+    with pytest.raises(UserError, match=message):
+        transfer(usual(), data, pairs)

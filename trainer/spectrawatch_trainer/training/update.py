@@ -1,0 +1,136 @@
+"""A model's successor, from its stored reference and new spectra that a person vouches for."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from spectrawatch.base.arrays import Array
+from spectrawatch.errors import UserError
+from spectrawatch_trainer.data.classes import usable
+from spectrawatch_trainer.data.copies import first_near_copies
+from spectrawatch_trainer.data.dataset import Dataset, joined
+from spectrawatch_trainer.data.folds import FOLDS, units
+from spectrawatch_trainer.data.sampling import FEWEST_ROWS, evenly
+from spectrawatch_trainer.limits.rates import Rate
+from spectrawatch_trainer.limits.tails import rows_needed
+from spectrawatch_trainer.methods.base import OneClassModel
+from spectrawatch_trainer.training.grading import foreign_sample, most_stored
+from spectrawatch_trainer.training.new_spectra import Vouched, other_product, vouched
+from spectrawatch_trainer.training.parents import Parent, rejected
+from spectrawatch_trainer.training.run import TrainedClass, train_class
+from spectrawatch_trainer.training.succession import (
+    Change,
+    Shift,
+    completed,
+    detection_pair,
+    lineage_after,
+    miss_pairs,
+    named,
+    rate,
+    recorded_rejects,
+)
+from spectrawatch_trainer.training.thinning import varied
+
+# The most old spectra in the fit, and the most new. Among more, a kind of 20 would pass for outliers.
+MOST_FITTED = 150
+# Few new spectra meet fewer old ones: this many for each, but at least the second number.
+OLD_FOR_EACH_NEW, FEWEST_OLD = 5, 100
+# With fewer groups, holding one out would hold out most of what is new.
+FEWEST_GROUPS = 3
+
+
+def update_class(
+    name: str, parents: Mapping[str, Parent], data: Dataset, prototype: Any, keep_all: bool, force: bool
+) -> Change:
+    """Refit class `name` with its rows of `data`, which lies on the model's axis. Other rows are foreign."""
+    parent = parents[name]
+    old, given = named(parent.stored.good, name), data.take(data.classes == name)
+    others = data.take((data.classes != name) & usable(data))
+    with parent.method(prototype, old.axis) as (estimator, recipe):
+        screened = _screened(given, old, parent, estimator, keep_all)
+        new, warnings = screened.data, []
+        if difference := _other_class(new, name, parents) or other_product(new, old, estimator):
+            if not force:
+                raise UserError(
+                    f"the new spectra look like another product: {difference}. Train a model of its own for "
+                    "it, or use `spectrawatch transfer` if the instrument changed; --force takes them in"
+                )
+            warnings.append(f"spectra that look like another product were taken in: {difference}.")
+        new = new.take(evenly(len(new), most_stored(estimator)))
+        if (groups := units(new.groups).max() + 1) < FEWEST_GROUPS:
+            new = replace(new, groups=np.full(len(new), "", object))
+            warnings.append(
+                f"the new spectra are of only {groups} of the {FEWEST_GROUPS} lots or groups that would show "
+                "how new lots differ, so the next may be rejected more often than alpha."
+            )
+        most = max(min(OLD_FOR_EACH_NEW * len(new), MOST_FITTED), FEWEST_OLD, rows_needed(estimator.alpha))
+        old_rows, new_rows = varied(old.spectra, old.axis, most), varied(new.spectra, new.axis, most)
+        foreign = foreign_sample(joined([parent.stored.foreign, others]))
+        reference = joined([old.take(old_rows), new.take(new_rows)])
+        order = _interleaved(len(old_rows), len(new_rows))
+        trained = train_class(joined([reference.take(order), foreign]), name, estimator, recipe)
+        lineage, origin = lineage_after(parent, "update"), parent.stored.origin
+        trained = replace(trained, warnings=warnings + trained.warnings)
+        kept = old.take(varied(old.spectra, old.axis, max(most_stored(estimator) - len(new), len(new))))
+        successor = completed(trained, parent, lineage, origin, joined([kept, new]))
+    mean = new.spectra.mean(axis=0)
+    return Change(
+        parent,
+        successor,
+        lineage,
+        origin,
+        old_rejects=(recorded_rejects(parent), _rejects(successor, old.spectra)),
+        new_rejects=(rate(parent.rejected(new.spectra)), _rejects(successor, new.spectra)),
+        from_parent=Shift(mean - old.spectra.mean(axis=0), old.spectra.std(axis=0), old.axis),
+        from_first=Shift(mean - np.array(origin.mean), np.array(origin.spread), old.axis),
+        added=len(new),
+        dropped=max(len(old) + len(new) - most_stored(estimator), 0),
+        left_out=screened.left_out,
+        notes=screened.notes,
+        detection=detection_pair(parent, successor),
+        misses=miss_pairs(parent, successor),
+    )
+
+
+def _interleaved(old: int, new: int) -> Array:
+    """An order of old and then new rows that puts a run of each in every fold's block of neighbours."""
+    return np.argsort(np.r_[np.arange(old) * FOLDS // old, np.arange(new) * FOLDS // new], kind="stable")
+
+
+def _rejects(successor: TrainedClass, spectra: Array) -> Rate | None:
+    """Spectra that the successor was fitted on count as they were judged when held out."""
+    validation = successor.validation
+    held_out = dict(zip(map(np.ndarray.tobytes, validation.spectra), validation.rejected, strict=True))
+    direct = rejected(successor.bundle, spectra)
+    return rate(
+        np.array([held_out.get(row.tobytes(), wrong) for row, wrong in zip(spectra, direct, strict=True)])
+    )
+
+
+def _screened(
+    given: Dataset, old: Dataset, parent: Parent, estimator: OneClassModel[Any], keep_all: bool
+) -> Vouched:
+    """Without the spectra that are faulty, or in the reference already."""
+    valid = np.flatnonzero(usable(given))
+    copies = first_near_copies(np.vstack([old.spectra, given.spectra[valid]]))[len(old) :]
+    known = valid[copies != np.arange(len(valid)) + len(old)]
+    new = given.take(np.delete(np.arange(len(given)), known))
+    with np.errstate(all="ignore"):
+        screened = vouched(new, old, estimator, ~parent.rejected(new.spectra), keep_all)
+    notes = [f"Left out {len(known)} of {len(given)}, since they repeat a stored or another new spectrum."]
+    notes = notes * bool(len(known)) + screened.notes
+    if len(screened.data) < FEWEST_ROWS:
+        raise UserError(
+            " ".join([f"an update needs {FEWEST_ROWS} new spectra, and has {len(screened.data)}.", *notes])
+        )
+    return Vouched(screened.data, screened.left_out + len(known), notes)
+
+
+def _other_class(new: Dataset, name: str, parents: Mapping[str, Parent]) -> str | None:
+    if parents[name].rejected(new.spectra).mean() > 0.5:
+        for other, parent in parents.items():
+            if parent.rejected(new.spectra).mean() < 0.5:
+                return f"most are accepted as class {other}, and not as {name}"
+    return None
