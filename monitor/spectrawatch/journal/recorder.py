@@ -18,6 +18,7 @@ from spectrawatch.line.judge import Line
 from spectrawatch.line.outcome import Judged, Outcome
 from spectrawatch.lots.rows import DATA, OWN_TIME, Basis, Gap, GapKind, Reference, Row
 from spectrawatch.model import Model
+from spectrawatch.model.trajectory import PROGRESS
 
 # A sender's repeats are recognised among at least this many readings, and a broker's among the second.
 RECENT, REDELIVERABLE = 1024, 32_768
@@ -192,6 +193,7 @@ def _rows(judged: list[Judged], spectra: Array | None, arrived: float) -> list[R
                 shadow.verdict if shadow else None,
                 shadow.ratio if shadow else None,
                 next(checksums) if one.spectrum else None,
+                verdict.outputs.get(PROGRESS) if verdict.outputs else None,
             )
         )
     return rows

@@ -4,7 +4,7 @@ import heapq
 import math
 import time
 from datetime import datetime
-from itertools import groupby
+from itertools import groupby, islice
 
 import numpy as np
 from msgspec.structs import replace
@@ -15,7 +15,7 @@ from spectrawatch.events import KINDS, Event
 from spectrawatch.journal.blocks import decode_tally
 from spectrawatch.journal.events_table import latest_events
 from spectrawatch.journal.history import History, Key, Selection, damaged_block
-from spectrawatch.lots.record import WORST_SPECTRA, Record
+from spectrawatch.lots.record import WORST_SPECTRA, Record, Tunnel
 from spectrawatch.lots.rows import Gap, Row
 from spectrawatch.lots.tally import Tally
 
@@ -36,6 +36,10 @@ def lot_record(history: History, line: str, lot: str) -> Record:
     """The record of a lot, over all its runs."""
     tally = history.lot(line, lot) or Tally()
     record = _record(history, line, Selection(line, lot), f"Lot {lot}", tally)
+    sample = islice(history.readings(Selection(line, lot)), 0, None, tally.readings // CHART_POINTS + 1)
+    record.tunnel = Tunnel.of(
+        history.reference(tally.models[-1]) if tally.models else None, (one.row for one in sample)
+    )
     record.running = history.position(line).lot == lot
     record.events = _events(history, line, tally.first_arrival, tally.last_arrival, tally)
     return record

@@ -10,6 +10,7 @@ from spectrawatch.batches.clock import BatchClock
 from spectrawatch.batches.end_point import BlendState, EndPointRule
 from spectrawatch.events import Event
 from spectrawatch.line.outcome import Judged
+from spectrawatch.lots.rows import BLENDING, END_POINT
 from spectrawatch.model import Model
 from spectrawatch.model.verdict import INVALID, NO_SAMPLE
 from spectrawatch.readings.reading import Reading
@@ -45,13 +46,15 @@ class Blend:
             self._emit(Event(type="blend", change="lot_changed", message=words))
 
     def follow(self, judged: Judged, lot: str | None, model: Model | None) -> float | None:
-        """Set the verdict's `end_point`. If the blend is overdue, return the seconds that it was allowed."""
+        """Set the verdict's `end_point` and the flags. If the blend is overdue, return the time allowed."""
         rule, verdict = self._rule, judged.verdict
         self.enter(lot)
         spectrum = None if verdict.verdict == INVALID or judged.repeated else judged.spectrum
         if model and spectrum and rule.update(verdict, np.frombuffer(spectrum), model, judged.time):
+            judged.flags |= END_POINT
             took = judged.time - (rule.state.began or judged.time)
             words = f"The blend reached its end point at {spoken(judged.time)}, after {took:,.0f} s."
             self._emit(Event(type="blend", change="end_point", message=words, time=iso(judged.time)))
         verdict.end_point = rule.state.ended is not None and verdict.lot == rule.state.lot
+        judged.flags |= 0 if verdict.end_point else BLENDING
         return rule.seconds if rule.overdue else None

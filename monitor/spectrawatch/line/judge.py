@@ -295,6 +295,6 @@ class Line:
             observe(
                 verdict, judged.spectrum, judged.product, judged.time, judged.copies, judged.repeated, overdue
             )
-            judged.flags = chart_flags(chart, was_active) | (DATA if data.active else 0)
+            judged.flags |= chart_flags(chart, was_active) | (DATA if data.active else 0)
         self.counters.count(batch, now)
         self._outcome.judged += batch

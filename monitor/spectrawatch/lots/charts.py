@@ -10,8 +10,9 @@ import numpy as np
 
 from spectrawatch.base.arrays import Array
 from spectrawatch.lots.markup import tag
-from spectrawatch.lots.record import Record
+from spectrawatch.lots.record import Record, Tunnel
 from spectrawatch.lots.rows import DATA, QUALITY, Reference
+from spectrawatch.model.verdict import ACCEPT, REJECT
 
 WIDTH, LEFT, RIGHT, TOP, BOTTOM = 700, 52, 14, 8, 24
 DAY = 86_400
@@ -81,6 +82,25 @@ def control_chart(record: Record) -> Element:
         )
     invalid = plot.x(points["first"][points["invalid"] > 0])
     plot.add("path", d="".join(f"M{x:.1f} {plot.bottom}v-8" for x in invalid), class_="invalid")
+    return plot.svg
+
+
+def tunnel_chart(tunnel: Tunnel) -> Element:
+    """Each reading's progress against its age, over the band of good batches."""
+    good, rows = tunnel
+    ages, progress = np.array([(row.elapsed, row.progress) for row in rows], float).T
+    # A wild spectrum must not flatten the tunnel.
+    progress = np.clip(progress, min(good.low) - 1, max(good.high) + 1)
+    up = min(*good.low, progress.min()) - 0.05, max(*good.high, progress.max()) + 0.05
+    across = 0.0, 1.01 * max(good.ages[-1], ages.max())
+    plot = _Plot(190, across, up, "Trajectory")
+    outline = np.array([*good.ages, *good.ages[::-1]]), np.array([*good.low, *good.high[::-1]])
+    plot.add("polygon", points=plot.points(*outline), class_="band")
+    plot.ticks(_round_ticks(*across), _round_ticks(*up, most=5))
+    for kind in (ACCEPT, REJECT):
+        own = np.array([row.verdict == kind for row in rows])
+        dots = zip(plot.x(ages[own]), plot.y(progress[own]), strict=True)
+        plot.add("path", d="".join(f"M{x:.1f} {y:.1f}h0" for x, y in dots), class_=kind, stroke_width=3.2)
     return plot.svg
 
 

@@ -41,10 +41,12 @@ class Finding(NamedTuple):
 def conclude(tally: Tally) -> Finding:
     """A fault in the readings comes first, then anything unwatched."""
     rejects = f"{tally.rejected:,} of {tally.judged:,} readings were rejected"
+    if tally.blending and tally.tested:
+        rejects = f"{tally.failed:,} of {tally.tested:,} readings from the end point on were rejected"
     if _shows_alarm(tally):
         verb = "raised" if any(stretch.raised for stretch in tally.stretches) else "upheld"
         return Finding("does_not_conform", f"its readings {verb} the quality alarm, and {rejects}")
-    if tally.rejected > tally.expected and tally.rejected > (most := explained_rejects(tally)):
+    if tally.failed > tally.expected and tally.failed > (most := explained_rejects(tally)):
         return Finding("does_not_conform", f"{rejects}, where chance explains at most {most:,}")
     if doubts := _doubts(tally):
         return Finding("incomplete", "; ".join(doubts))
@@ -53,7 +55,7 @@ def conclude(tally: Tally) -> Finding:
 
 def explained_rejects(tally: Tally) -> int:
     """The most rejects that good product gives among as many readings, at the line's budget."""
-    return _most_rejects(tally.judged, tally, min(tally.judged / max(tally.budget, 1), HIGHEST_RISK))
+    return _most_rejects(tally.tested, tally, min(tally.tested / max(tally.budget, 1), HIGHEST_RISK))
 
 
 def _shows_alarm(tally: Tally) -> bool:
@@ -69,6 +71,8 @@ def _doubts(tally: Tally) -> list[str]:
         doubts.insert(0, f"{tally.missing:,} of {tally.readings + tally.missing:,} readings are missing")
     if tally.data_alarm:
         doubts.append("the data alarm was active")
+    if tally.blending and not tally.tested:
+        doubts.append("the blend has not reached its end point")
     if "no_model" in tally.reasons:
         doubts.append("the line had no model")
     return doubts or ([] if tally.judged else ["no reading could be judged"])
@@ -82,7 +86,7 @@ def _most_rejects(readings: int, tally: Tally, risk: float) -> int:
     """
     if not (readings and tally.expected):
         return readings
-    alpha, n = tally.expected / tally.judged, min(readings, MOST_READINGS)
+    alpha, n = tally.expected / tally.tested, min(readings, MOST_READINGS)
     a, b = alpha * (tally.reference + 1), (1 - alpha) * (tally.reference + 1)
     k = np.arange(n, dtype=float)
     logs = np.r_[0, np.cumsum(np.log((n - k) * (k + a) / ((k + 1) * (n - k - 1 + b))))]

@@ -52,6 +52,10 @@ def _parts(record: Record) -> Iterator[Element]:
         against = "time (UTC)" if record.dated else "row"
         remark = f"Each reading's distance over its limit, against {against}. Up to 1 is accepted."
         yield _figure("Control chart", [charts.control_chart(record)], keys, remark)
+    if record.tunnel:
+        keys = {"accept": "accepted", "reject": "rejected", "band": "tunnel of good batches"}
+        remark = "Progress along the path of good batches, against the batch's age."
+        yield _figure("Trajectory", [charts.tunnel_chart(record.tunnel)], keys, remark)
     yield from map(_table, tables)
     if record.worst and (reference := record.reference):
         keys = {f"rank{n}": f"{row.id} ({row.ratio:.3g})" for n, (row, _) in enumerate(record.worst)}

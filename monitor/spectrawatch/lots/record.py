@@ -1,7 +1,7 @@
 """The record of a lot, a period or a file, and what it says in words and as JSON."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from spectrawatch.events import Event
 from spectrawatch.lots.conclusion import GAP_WORDS, Finding, conclude, explained_rejects
 from spectrawatch.lots.rows import Reference, Row
 from spectrawatch.lots.tally import Bound, Stretch, Tally
+from spectrawatch.model.trajectory import Trajectory
 
 WORST_SPECTRA = 5
 
@@ -24,6 +25,25 @@ class Table(NamedTuple):
     columns: tuple[str, ...]
     rows: Sequence[tuple[str, ...]]
     remark: str = ""
+
+
+class Tunnel(NamedTuple):
+    """A sample of a batch's readings, and the good batches that they were judged against."""
+
+    trajectory: Trajectory
+    rows: list[Row]
+
+    @classmethod
+    def of(cls, reference: Reference | None, rows: Iterable[Row]) -> "Tunnel | None":
+        """None unless the model is a trajectory. With several, that of the first row's product."""
+        if not (reference and reference.trajectories):
+            return None
+        placed = [row for row in rows if row.elapsed is not None and row.progress is not None]
+        if placed and len(reference.bands) == 1:
+            return cls(next(iter(reference.trajectories.values())), placed)
+        if placed and (trajectory := reference.trajectories.get(placed[0].product or "")):
+            return cls(trajectory, [row for row in placed if row.product == placed[0].product])
+        return None
 
 
 class Record(msgspec.Struct, kw_only=True):
@@ -46,6 +66,7 @@ class Record(msgspec.Struct, kw_only=True):
     worst: list[tuple[Row, Array]] = []
     """The readings with the highest ratios whose spectra are kept, the highest first."""
     reference: Reference | None = None
+    tunnel: Tunnel | None = None
     notes: list[str] = []
 
     @property
@@ -80,6 +101,7 @@ class Record(msgspec.Struct, kw_only=True):
             "first": _iso(tally.first),
             "last": _iso(tally.last),
             **{name: getattr(tally, name) for name in counts.split()},
+            "end_point": _bound(tally.end_point),
             "expected_rejects": round(tally.expected, 3),
             "explained_rejects": explained_rejects(tally) if tally.expected else None,
             "stretches": [
@@ -139,9 +161,14 @@ class Record(msgspec.Struct, kw_only=True):
     def _facts(self) -> list[tuple[str, ...]]:
         tally = self.tally
         rejected = f"{tally.rejected:,}"
+        if tally.blending:
+            rejected = (
+                f"{tally.blending_rejected:,} while blending, as expected, and {tally.failed:,} after it"
+            )
+        ended = tally.end_point and f"{self.when(tally.end_point.time)}, at reading {tally.end_point.id}"
         if tally.expected:
             rejected += (
-                f" ({tally.rejected / tally.judged:.1%}); alpha {100 * tally.expected / tally.judged:.3g}% "
+                f" ({tally.failed / tally.tested:.1%}); alpha {100 * tally.expected / tally.tested:.3g}% "
                 f"promises about {tally.expected:,.1f}, "
                 f"and chance explains up to {explained_rejects(tally):,}"
             )
@@ -149,6 +176,7 @@ class Record(msgspec.Struct, kw_only=True):
         facts = {
             "Line": self.line,
             "Ran": tally.readings and f"{self.when(tally.first)} to {self.when(tally.last)}",
+            "End point": len(self.lots) < 2 and (ended or (tally.blending and "not reached")),
             "Readings": f"{tally.readings:,}",
             "Accepted": f"{tally.accepted:,}",
             "Rejected": rejected,
@@ -159,7 +187,7 @@ class Record(msgspec.Struct, kw_only=True):
             "Disputed": tally.disputed and f"{tally.disputed:,} by the shadow model",
             "Models": ", ".join(tally.models),
         }
-        return [(name, value) for name, value in facts.items() if value]
+        return [(name, str(value)) for name, value in facts.items() if value]
 
     def _stretch(self, stretch: Stretch) -> tuple[str, ...]:
         def reading(bound: Bound) -> str:

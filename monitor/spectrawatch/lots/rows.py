@@ -8,6 +8,7 @@ from spectrawatch.alarms.quality_rule import ChartState
 from spectrawatch.axis import Axis
 from spectrawatch.model import Model
 from spectrawatch.model.limit_file import Band
+from spectrawatch.model.trajectory import Trajectory
 
 # The bits of `Row.flags`. They are stored, so their values never change.
 QUALITY: Final = 1  # the quality alarm's condition held after this reading, shelved or not
@@ -16,6 +17,8 @@ RISING: Final = 4  # the quality chart stood above zero
 AT_PEAK: Final = 8  # the reading kept an active quality alarm's evidence at its highest
 DECISIVE: Final = 16  # the reading raised the quality alarm, or was one of the wrong units that hold it up
 OWN_TIME: Final = 32  # `time` came with the reading
+BLENDING: Final = 64  # the lot had not reached its end point, so a reject was expected
+END_POINT: Final = 128  # the lot reached its end point with this reading
 
 GapKind = Literal["missing", "silence", "outage", "not_stored", "no_readings", "damaged", "old_summary"]
 # For a bundle that does not say how many spectra its limit rests on.
@@ -41,6 +44,8 @@ class Row(msgspec.Struct, array_like=True, gc=False):
     shadow_ratio: float | None = None
     checksum: int | None = None
     """Of its spectrum; None if it had none on the model's axis."""
+    progress: float | None = None
+    """Its place along the path of a trajectory model."""
 
     @property
     def disputed(self) -> bool:
@@ -93,11 +98,14 @@ class Reference(msgspec.Struct, frozen=True):
 
     axis: Axis
     bands: dict[str, Band]
+    trajectories: dict[str, Trajectory] = {}
 
     @classmethod
     def of(cls, model: Model) -> "Reference":
         """Take them from a model."""
-        return cls(model.axis, {name: bundle.file.band for name, bundle in model.bundles.items()})
+        files = {name: bundle.file for name, bundle in model.bundles.items()}
+        trajectories = {name: file.trajectory for name, file in files.items() if file.trajectory}
+        return cls(model.axis, {name: file.band for name, file in files.items()}, trajectories)
 
 
 def chart_flags(chart: ChartState, was_active: bool) -> int:

@@ -10,7 +10,18 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from spectrawatch.lots.rows import AT_PEAK, DATA, DECISIVE, QUALITY, RISING, Basis, Gap, Row
+from spectrawatch.lots.rows import (
+    AT_PEAK,
+    BLENDING,
+    DATA,
+    DECISIVE,
+    END_POINT,
+    QUALITY,
+    RISING,
+    Basis,
+    Gap,
+    Row,
+)
 from spectrawatch.model.verdict import INVALID, REJECT
 
 # A tally lists this many alarm stretches and this many gaps: the first and the latest.
@@ -77,11 +88,25 @@ class Tally(msgspec.Struct, omit_defaults=True):
     """The last readings, if the chart stood above zero through them: a later alarm dates from their first."""
     gaps: list[Gap] = []
     gap_count: int = 0
+    blending: int = 0
+    """Valid readings made before a blend's end point. Their rejects are expected, and are no finding."""
+    blending_rejected: int = 0
+    end_point: Bound | None = None
 
     @property
     def judged(self) -> int:
         """The readings that were accepted or rejected."""
         return self.accepted + self.rejected
+
+    @property
+    def tested(self) -> int:
+        """The judged readings that should have been good product."""
+        return self.judged - self.blending
+
+    @property
+    def failed(self) -> int:
+        """The rejects among those."""
+        return self.rejected - self.blending_rejected
 
     @property
     def readings(self) -> int:
@@ -109,8 +134,11 @@ class Tally(msgspec.Struct, omit_defaults=True):
             models=[basis.model] if basis.model else [],
             disputed=sum(row.disputed for row in rows) if basis.shadow else 0,
         )
-        if any(flags & (QUALITY | DATA) for flags in {row.flags for row in rows}):
+        flagged = {row.flags for row in rows}
+        if any(flags & (QUALITY | DATA) for flags in flagged):
             tally._follow_alarms(rows, start)
+        if any(flags & (BLENDING | END_POINT) for flags in flagged):
+            tally._follow_blend(rows, start, basis)
         if rows[-1].flags & RISING:
             first = _rise(rows, len(rows) - 1)
             tally.rising = Stretch("quality", _bound(rows, start, first), _bound(rows, start, len(rows) - 1))
@@ -136,6 +164,7 @@ class Tally(msgspec.Struct, omit_defaults=True):
         self.last_arrival = max(self.last_arrival, later.last_arrival)
         self.worst_ratio = max(self.worst_ratio, later.worst_ratio)
         self.data_alarm |= later.data_alarm
+        self.end_point = self.end_point or later.end_point
         self.models += [model for model in later.models if model not in self.models]
         self.gaps += later.gaps
         _shorten(self.gaps)
@@ -166,6 +195,12 @@ class Tally(msgspec.Struct, omit_defaults=True):
         self.stretches.append(stretch)
         _shorten(self.stretches)
 
+    def _follow_blend(self, rows: Sequence[Row], start: int, basis: Basis) -> None:
+        early = [row.verdict for row in rows if row.flags & BLENDING and row.verdict != INVALID]
+        self.blending, self.blending_rejected = len(early), early.count(REJECT)
+        self.expected = _expected([row for row in rows if not row.flags & BLENDING], self.tested, basis)
+        self.end_point = next((_bound(rows, start, first) for first, _ in _runs(rows, END_POINT)), None)
+
     def _follow_alarms(self, rows: Sequence[Row], start: int) -> None:
         for first, last in _runs(rows, QUALITY):
             raised = _bound(rows, start, first) if rows[first].flags & DECISIVE else None
@@ -185,7 +220,7 @@ class Tally(msgspec.Struct, omit_defaults=True):
 
 _COUNTS = (
     *("accepted", "rejected", "invalid", "missing", "expected", "disputed", "alarms", "gap_count"),
-    *("decisive", "at_peak", "under_alarm", "rejected_under_alarm"),
+    *("decisive", "at_peak", "under_alarm", "rejected_under_alarm", "blending", "blending_rejected"),
 )
 
 

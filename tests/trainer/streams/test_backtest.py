@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from made_up import axis, foreign, good, rows, write_csv
+from made_up import axis, foreign, good, peak, rows, write_csv
 from spectrawatch.cli import main
 from spectrawatch_trainer import Dataset, train
 
@@ -40,3 +40,19 @@ def test_the_columns_that_travel_with_a_spectrum_are_repeated(two_products, tmp_
     assert {name: row[name] for name in cells} == {name: str(cell) for name, cell in cells.items()}
     line = score(capsys, two_products, table, "--format", "jsonl").splitlines()[0]
     assert cells.items() <= json.loads(line).items()
+
+
+def test_end_points_are_back_tested_and_only_rejects_after_them_count_against_a_lot(tmp_path, capsys):
+    train(Dataset.of(good(200), axis(96)), "dd-simca", report=False).save(tmp_path / "model")
+    uneven = 0.4 * 0.5 ** (np.arange(120) / 8) * np.random.default_rng(0).normal(size=120)
+    blends = [good(120, seed=1) + (uneven + wrong)[:, None] * peak(96, 1370, 25) for wrong in (0, 0.05, 0.05)]
+    lots, elapsed = np.repeat([*"ABC"], 120), np.outer([10, 10, 40], np.arange(120)).ravel()
+    table = write_csv(tmp_path / "run.csv", np.vstack(blends), lot=lots, elapsed=elapsed)
+    found = rows(score(capsys, tmp_path / "model", table, "--end-point", "--format", "csv"))
+    reached = [i for i, row in enumerate(found) if row["end_point"] == "true"]
+    assert 50 <= reached[0] <= 100
+    assert reached == list(range(reached[0], 120))
+    assert [i for i, row in enumerate(found) if row["alarm"] == "true"] == list(range(240 + 91, 360))
+    summary = score(capsys, tmp_path / "model", table, "--end-point")
+    for words in ("Lot A conforms", "Lot B is incomplete: the blend has not", "Lot C does not conform"):
+        assert words in summary

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from spectrawatch.commands.broker_options import positive
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.commands.data_options import add_data_arguments, print_in_utf8, read_options
 
@@ -15,13 +16,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", type=Path, help="the folder that `train` wrote")
     add("--format", choices=["table", "csv", "jsonl"], default="table", help="default: table")
-    add("--explain", action="store_true", help="name the regions that put each rejected spectrum outside")
+    add("--explain", action="store_true", help="give the cause and the regions of each rejected spectrum")
     add(
         "--product",
         metavar="CLASS",
         help="of several classes, the one that must accept where no product column names one (default any)",
     )
     add("--report", metavar="FILE.html", type=Path, help="also draw the run, with its lots, as one page")
+    add("--end-point", action="store_true", help="say when each lot has become an even blend of this product")
+    add(
+        "--end-point-seconds", metavar="N", type=positive, help="the same, and alarm after N s (default 3600)"
+    )
     alarm = parser.add_argument_group("quality alarm, as in a line's `quality` settings").add_argument
     alarm("--budget", metavar="N", type=int, help="good readings per false alarm (default 100000)")
     alarm("--rejects", metavar="M", type=int, help="instead of a budget: alarm at M rejects ...")
@@ -32,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Print a verdict for each spectrum, then a summary."""
     from spectrawatch.alarms.quality_rule import QualitySettings
+    from spectrawatch.batches.end_point import DEFAULT_SECONDS
     from spectrawatch.lots.page import check_page_name, save_page
     from spectrawatch.model import Model
     from spectrawatch_trainer.data.dataset import Dataset
@@ -47,7 +53,8 @@ def run(args: argparse.Namespace) -> None:
         raise UserError(f"wrong alarm setting: {error}") from error
     if args.report:
         check_page_name(args.report)
-    test = Backtest(Model.open(args.model), settings, args.product, args.explain)
+    seconds = args.end_point_seconds or (DEFAULT_SECONDS if args.end_point else None)
+    test = Backtest(Model.open(args.model), settings, args.product, args.explain, seconds)
     test.model.require_class(args.product)
     print_in_utf8()
     notes: dict[str, None] = {}

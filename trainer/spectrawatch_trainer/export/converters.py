@@ -17,7 +17,7 @@ from spectrawatch_trainer.methods.base import OneClassModel
 from spectrawatch_trainer.preprocessing.formulas import FORMULAS
 from spectrawatch_trainer.tracing.traced import IR_VERSION, OPSETS, Recorder, Traced
 
-INPUT = "spectra"
+INPUT, AGE = "spectra", "age"
 
 
 @dataclass(eq=False)
@@ -25,6 +25,14 @@ class Explanation:
     """A fitted model, to be converted to its contributions instead of its distance."""
 
     model: OneClassModel[Any]
+
+
+@dataclass(eq=False)
+class ByAge:
+    """A traceable `formula` of spectra [n, points] and ages [n], and the `names` of its results."""
+
+    formula: Callable[[Any, Any], Sequence[Any]]
+    names: Sequence[str]
 
 
 def register(*extra: type[OneClassModel[Any]]) -> None:
@@ -35,14 +43,14 @@ def register(*extra: type[OneClassModel[Any]]) -> None:
     for method in extra or map(method_class, METHODS):
         _register(method, lambda model, x: model.results(x), lambda model: ["distance", *model.outputs])
     _register(Explanation, lambda wrapper, x: [wrapper.model.contributions(x)], lambda _: ["contributions"])
+    _register(ByAge, lambda wrapper, x, ages: wrapper.formula(x, ages), lambda wrapper: wrapper.names)
 
 
 def to_graph(subject: object, points: int, dtype: type[np.floating[Any]]) -> bytes:
     """The ONNX file of a registered, fitted estimator. The same estimator gives the same bytes."""
     tensor = FloatTensorType if dtype is np.float32 else DoubleTensorType
-    graph: ModelProto = convert_sklearn(
-        subject, "spectrawatch", [(INPUT, tensor([None, points]))], target_opset=OPSETS
-    )
+    inputs = [(INPUT, tensor([None, points]))] + [(AGE, tensor([None]))] * isinstance(subject, ByAge)
+    graph: ModelProto = convert_sklearn(subject, "spectrawatch", inputs, target_opset=OPSETS)
     graph.ir_version = IR_VERSION
     # skl2onnx lowers the opset to the least that the nodes need, and lists the domains in no fixed order.
     domains = sorted({node.domain for node in graph.graph.node})
@@ -55,10 +63,10 @@ def to_graph(subject: object, points: int, dtype: type[np.floating[Any]]) -> byt
 
 
 def _register(
-    kind: type, formula: Callable[[Any, Any], Sequence[Any]], names: Callable[[Any], Sequence[str]]
+    kind: type, formula: Callable[..., Sequence[Any]], names: Callable[[Any], Sequence[str]]
 ) -> None:
-    def example(inputs: Any) -> Any:
-        return np.random.default_rng(0).uniform(1, 2, (2, inputs[0].type.shape[1]))
+    def example(source: Any) -> Any:
+        return np.random.default_rng(0).uniform(1, 2, (2, *source.type.shape[1:]))
 
     def parse(scope: Any, model: Any, inputs: Any, custom_parsers: object = None) -> Any:
         operator = scope.declare_local_operator(get_model_alias(kind), model)
@@ -69,14 +77,15 @@ def _register(
 
     def shapes(operator: Any) -> None:
         with np.errstate(all="ignore"):
-            results = formula(operator.raw_operator, example(operator.inputs))
+            results = formula(operator.raw_operator, *map(example, operator.inputs))
         for output, result in zip(operator.outputs, results, strict=True):
             output.type.shape = [None, *result.shape[1:]]
 
     def convert(scope: Any, operator: Any, container: Any) -> None:
         dtype = np.float32 if isinstance(operator.inputs[0].type, FloatTensorType) else np.float64
-        x = Traced(Recorder(scope, container, dtype), operator.inputs[0].full_name, example(operator.inputs))
-        for output, result in zip(operator.outputs, formula(operator.raw_operator, x), strict=True):
+        recorder = Recorder(scope, container, dtype)
+        inputs = [Traced(recorder, source.full_name, example(source)) for source in operator.inputs]
+        for output, result in zip(operator.outputs, formula(operator.raw_operator, *inputs), strict=True):
             name = scope.get_unique_operator_name("Identity")
             container.add_node("Identity", [result.name], [output.full_name], name=name)
 

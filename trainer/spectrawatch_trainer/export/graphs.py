@@ -9,7 +9,7 @@ from spectrawatch.errors import UserError
 from spectrawatch.model.bundle import EXPLAIN, MODEL
 from spectrawatch.model.runtime import Graph
 from spectrawatch_trainer.data.sampling import evenly
-from spectrawatch_trainer.export.converters import Explanation, register, to_graph
+from spectrawatch_trainer.export.converters import ByAge, Explanation, register, to_graph
 from spectrawatch_trainer.methods.base import OneClassModel
 
 TOLERANCE = 1e-4
@@ -22,17 +22,38 @@ NEAR = 3
 def export_graphs(estimator: OneClassModel[Any], reference: Array) -> tuple[dict[str, bytes], dict[str, Any]]:
     """The graphs by file name, in the cheapest precision that agrees with Python, and how well."""
     register(type(estimator))
-    probes, points = _probes(estimator, reference), reference.shape[1]
-    expected, limit = estimator.distance(probes), estimator.limit_.accept
+    probes = _probes(estimator, reference)
+    return _checked(estimator, Explanation(estimator), estimator, estimator.distance(probes), probes)
+
+
+def export_age_graphs(
+    model: ByAge, explanation: ByAge, estimator: OneClassModel[Any], spectra: Array, ages: Array
+) -> tuple[dict[str, bytes], dict[str, Any]]:
+    """The same for a trajectory around `estimator`. The probes are good spectra, at right and wrong ages."""
+    register(type(estimator))
+    rows, factors = evenly(len(spectra), PROBES), np.array([1, 0.5, 0.8, 1.25, 2])
+    probes, at = np.tile(spectra[rows], (len(factors), 1)), np.outer(factors, ages[rows]).ravel()
+    return _checked(model, explanation, estimator, model.formula(probes, at)[0], probes, at)
+
+
+def _checked(
+    model: object,
+    explanation: object,
+    estimator: OneClassModel[Any],
+    expected: Array,
+    probes: Array,
+    ages: Array | None = None,
+) -> tuple[dict[str, bytes], dict[str, Any]]:
+    points, limit = probes.shape[1], estimator.limit_.accept
     # Far beyond the limit, an error of a few digits more changes no verdict.
     allowed = np.where(expected <= NEAR * limit, limit, 10 * expected)
     for dtype, tolerance in PRECISIONS if estimator.smooth else PRECISIONS[1:]:
         with np.errstate(over="ignore"):
-            graph = to_graph(estimator, points, dtype)
-            error = float(np.max(np.abs(Graph(graph)(probes)[0] - expected) / allowed))
+            graph = to_graph(model, points, dtype)
+            error = float(np.max(np.abs(Graph(graph)(probes, ages)[0] - expected) / allowed))
         if error <= tolerance:
-            explain = to_graph(Explanation(estimator), points, dtype)
-            Graph(explain)(probes[:1])
+            explain = to_graph(explanation, points, dtype)
+            Graph(explain)(probes[:1], 0)
             return {MODEL: graph, EXPLAIN: explain}, {
                 "precision": dtype.__name__,
                 "error": float(f"{error:.1e}"),

@@ -104,6 +104,16 @@ class BatchPath:
         weights = weights / weights.sum(axis=1, keepdims=True)
         return self.curve.by_ramps((weights[:, :, None] * ramps).sum(axis=1))
 
+    def progress(self, rows: Array) -> Array:
+        """Each row's place [n] in the path's clearest direction, where that spans 0 to 1. Traceable."""
+        direction = self.projection[:, -1:]
+        along = (self.curve.values @ direction)[:, 0]
+        start, end = (along.min(), along.max())[:: 1 if along[-1] >= along[0] else -1]
+        places: Array = ((rows - self.curve.values[0]) @ direction + (along[0] - start))[:, 0] / (
+            end - start or 1
+        )
+        return places
+
     def _costs(self, rows: Array, ages: Array) -> tuple[Array, Array]:
         """The squared distance from each row to the path at each of its `ages` [n, m]."""
         ramps = _ramps(self.curve.ages, ages[:, :, None], LAST_REACH)
@@ -137,6 +147,12 @@ def _varies(rows: Array) -> Array:
 def knots_for(ages: Array, count: int) -> Array:
     """At most `count` ages, from the first to the last, with about as many rows between each two."""
     return np.unique(np.quantile(ages, np.linspace(0, 1, max(count, 2))))
+
+
+def clarity(rows: Array, ages: Array) -> float:
+    """The variance of the path through these rows, over that of the rows around it."""
+    path = Curve.fitted(knots_for(ages, min(MOST_KNOTS, len(rows) // ROWS_A_KNOT)), ages, rows)(ages)
+    return float(path.var(axis=0).sum() / (rows - path).var(axis=0).sum())
 
 
 def spread_factors(ages: Array, residuals: Array, knots: Array) -> Curve:

@@ -49,21 +49,23 @@ def signal_limits(reference: Array, used: Array, spikes: bool) -> Signal:
     )
 
 
-def foreign_classes(bundle: Bundle, good: Array, foreign: Dataset) -> list[ForeignClass]:
-    """Each class of `foreign` of which the bundle rejects any spectrum."""
+def foreign_classes(
+    bundle: Bundle, good: Array, foreign: Dataset, ages: Array | None = None
+) -> list[ForeignClass]:
+    """Each class of `foreign` of which the bundle rejects any spectrum. A trajectory needs their `ages`."""
 
-    def explained(spectra: Array) -> Array:
-        rejected = spectra[bundle.distances(spectra) > bundle.file.limits.accept]
-        return bundle.contributions(rejected) if len(rejected) else rejected
+    def explained(spectra: Array, at: Array | None = None) -> Array:
+        out = bundle.distances(spectra, at) > bundle.file.limits.accept
+        return bundle.contributions(spectra, at)[out]
 
     known, base = [], good[evenly(len(good), MIXED_ROWS)]
     for name in list(dict.fromkeys(foreign.classes))[:MOST_CLASSES]:
-        spectra = foreign.spectra[foreign.classes == name]
-        if len(own := explained(spectra)):
-            step = spectra.mean(axis=0) - good.mean(axis=0)
-            mixed = [explained(base + strength * step) for strength in STRENGTHS]
+        rows = foreign.classes == name
+        if len(own := explained(foreign.spectra[rows], None if ages is None else ages[rows])):
+            step = foreign.spectra[rows].mean(axis=0) - good.mean(axis=0)
+            mixed = [explained(base + strength * step) for strength in STRENGTHS if ages is None]
             # Where few are rejected, chance is the cause and not the class.
-            known.append(_foreign_class(name, own, [rows for rows in mixed if 2 * len(rows) > len(base)]))
+            known.append(_foreign_class(name, own, [each for each in mixed if 2 * len(each) > len(base)]))
     return known
 
 

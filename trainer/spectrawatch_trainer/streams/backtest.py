@@ -4,15 +4,19 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from spectrawatch.alarms.explanation import LATEST, explanation
 from spectrawatch.alarms.quality_rule import QualityChart, QualitySettings
 from spectrawatch.axis import AxisMismatchError, align
 from spectrawatch.base.arrays import Array
-from spectrawatch.lots.rows import chart_flags
+from spectrawatch.batches.end_point import BlendState, EndPointRule
+from spectrawatch.lots.rows import BLENDING, END_POINT, chart_flags
 from spectrawatch.model import Model
 from spectrawatch.model.causes import Cause
 from spectrawatch.model.regions import Region
-from spectrawatch.model.verdict import REJECT, Verdict, invalid
+from spectrawatch.model.verdict import INVALID, REJECT, Verdict, invalid
+from spectrawatch_trainer.data.ages import ages_of, lots_of
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.streams.run_record import RunRecord
 
@@ -49,6 +53,10 @@ class Backtest:
     settings: QualitySettings
     product: str | None = None
     explain: bool = False
+    end_point_seconds: float | None = None
+    """If set, end points are called, and a blend may take this long."""
+    end_points: dict[str, int | None] = field(default_factory=dict)
+    """The row at which each lot reached its end point."""
     counts: Counter[str] = field(default_factory=Counter)
     episodes: list[Episode] = field(default_factory=list)
     run: RunRecord = field(init=False)
@@ -58,30 +66,50 @@ class Backtest:
 
     def rows(self, chunks: Iterable[Dataset]) -> Iterator[Row]:
         """Judge the rows in order."""
-        chart, number, several = QualityChart(self.settings, self.model), 0, self.model.several
+        chart, number, starts = QualityChart(self.settings, self.model), 0, dict[str, float]()
+        blend = EndPointRule(BlendState(), self.end_point_seconds) if self.end_point_seconds else None
         latest: deque[tuple[Verdict, Array]] = deque(maxlen=LATEST)
         for chunk in chunks:
-            products = [(name or self.product or "") if several else "" for name in chunk.column("product")]
-            spectra, verdicts = self._score(chunk, products)
+            products, lots = self._products(chunk), lots_of(chunk)
+            ages = ages_of(chunk, starts) if blend or self.model.by_age else np.zeros(len(chunk))
+            spectra, verdicts = self._score(chunk, products, ages)
             for i, (spectrum, verdict) in enumerate(zip(spectra, verdicts, strict=True)):
                 verdict.id, number, before = chunk.ids[i], number + 1, chart.active
                 self.counts[verdict.verdict] += 1
                 latest.append((verdict, spectrum))
-                active = chart.update(verdict, products[i])
-                if active and not before:
+                flags = self._blend(blend, verdict, spectrum, lots[i], ages[i], number) if blend else 0
+                if chart.update(verdict, products[i], bool(blend and blend.overdue)) and not before:
                     why = explanation(self.model, latest)
                     self.episodes.append(Episode(number, chunk.ids[i], why.regions, why.cause))
-                elif before and not active:
+                elif before and not chart.active:
                     self.episodes[-1].cleared = number
                 columns = {name: column[i] for name, column in chunk.columns.items() if column[i]}
-                self.run.add(verdict, columns, spectrum, chart_flags(chart.state, before))
-                row = Row(verdict, chunk.classes[i], columns, active)
+                self.run.add(verdict, columns, spectrum, flags | chart_flags(chart.state, before))
+                row = Row(verdict, chunk.classes[i], columns, chart.active)
                 if self.explain and verdict.verdict == REJECT:
-                    row.regions = self.model.explain(spectrum[None], verdict.product)
-                    row.cause = self.model.cause(spectrum[None], verdict.product)
+                    row.regions = self.model.explain(spectrum[None], verdict.product, verdict.elapsed)
+                    row.cause = self.model.cause(spectrum[None], verdict.product, verdict.elapsed)
                 yield row
 
-    def _score(self, chunk: Dataset, products: list[str]) -> tuple[Array, list[Verdict]]:
+    def _blend(
+        self, rule: EndPointRule, verdict: Verdict, spectrum: Array, lot: str, age: float, number: int
+    ) -> int:
+        """Set the verdict's `end_point`, and return its flags. With no age, a blend is never overdue."""
+        rule.enter(lot or None)
+        self.end_points.setdefault(lot, None)
+        reached = verdict.verdict != INVALID and rule.update(verdict, spectrum, self.model, age)
+        if reached:
+            self.end_points[lot] = number
+        verdict.end_point = rule.state.ended is not None
+        return END_POINT * reached if verdict.end_point else BLENDING
+
+    def _products(self, chunk: Dataset) -> list[str]:
+        """The class that must accept each row; "" where any may."""
+        return [
+            (name or self.product or "") if self.model.several else "" for name in chunk.column("product")
+        ]
+
+    def _score(self, chunk: Dataset, products: list[str], ages: Array) -> tuple[Array, list[Verdict]]:
         try:
             spectra = align(chunk.spectra, chunk.axis, self.model.axis)
         except AxisMismatchError as error:
@@ -91,7 +119,9 @@ class Backtest:
             rows_of[product].append(row)
         verdicts: dict[int, Verdict] = {}
         for product, rows in rows_of.items():
-            verdicts.update(zip(rows, self.model.score(spectra[rows], product or None), strict=True))
+            verdicts.update(
+                zip(rows, self.model.score(spectra[rows], product or None, ages[rows]), strict=True)
+            )
         for row, fault in chunk.faults.items():
             if verdicts[row].reason == "non_finite":
                 verdicts[row].detail = fault

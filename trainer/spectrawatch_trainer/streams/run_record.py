@@ -9,10 +9,11 @@ from spectrawatch.alarms.data_rule import DataRule, DataSettings, DataState
 from spectrawatch.base.arrays import Array
 from spectrawatch.line.sequence import SequenceState
 from spectrawatch.lots import outline
-from spectrawatch.lots.record import WORST_SPECTRA, Record
+from spectrawatch.lots.record import WORST_SPECTRA, Record, Tunnel
 from spectrawatch.lots.rows import DATA, Basis, Gap, Reference, Row
 from spectrawatch.lots.tally import Tallies
 from spectrawatch.model import Model
+from spectrawatch.model.trajectory import PROGRESS
 from spectrawatch.model.verdict import INVALID, Verdict
 from spectrawatch_trainer.data.reading_labels import reading_labels, seconds
 
@@ -30,11 +31,13 @@ class RunRecord:
         self._chart: list[Array] = []
         self._worst: list[tuple[float, int, Row, Array]] = []
         self._data, self._sequence = DataRule(DataSettings(), DataState()), SequenceState()
+        self._sample: list[Row] = []
+        self._stride = 1
         self._previous: Row | None = None
         self._dated, self._newest = False, 0.0
 
     def add(self, verdict: Verdict, columns: Mapping[str, str], spectrum: Array, flags: int) -> None:
-        """Take the next row. `flags` are the quality chart's."""
+        """Take the next row. `flags` are the quality chart's and the blend's."""
         number, previous = self._start + len(self._rows), self._previous
         labels, own_time = reading_labels(columns), seconds(columns.get("timestamp", ""))
         self._dated = self._dated if previous else own_time is not None
@@ -43,6 +46,11 @@ class RunRecord:
             flags |= DATA
         row = Row(verdict.id or "", time, time, verdict.verdict, verdict.ratio, flags, labels.get("lot"))
         row.product, row.reason = verdict.product, verdict.reason
+        if verdict.elapsed is not None and verdict.outputs and not number % self._stride:
+            row.elapsed, row.progress = verdict.elapsed, verdict.outputs[PROGRESS]
+            self._sample.append(row)
+            if len(self._sample) > 2 * CHART_POINTS:
+                self._sample, self._stride = self._sample[::2], 2 * self._stride
         newer, self._newest = (own_time or 0) > self._newest, max(own_time or 0, self._newest)
         if (
             "sequence" in labels
@@ -64,6 +72,7 @@ class RunRecord:
         """The record of all rows so far, with their lots."""
         self._sum_up()
         worst = [(row, spectrum) for _, _, row, spectrum in sorted(self._worst, reverse=True)]
+        reference = Reference.of(self._model)
         return Record(
             subject=subject,
             tally=self._tallies.whole,
@@ -71,7 +80,8 @@ class RunRecord:
             dated=self._dated,
             lots=self._tallies.lots,
             worst=[pair for pair in worst if pair[0].product == worst[0][0].product],
-            reference=Reference.of(self._model),
+            reference=reference,
+            tunnel=Tunnel.of(reference, self._sample),
         )
 
     def _sum_up(self) -> None:

@@ -23,6 +23,7 @@ def write_csv(rows: Iterable[Row], test: Backtest, out: TextIO) -> None:
     texts = ["class", "model", "reason", "detail"]
     texts += ["product", "classes"] * test.model.several + ["regions", "cause"] * test.explain
     texts += [name for name in READING_COLUMNS if name not in texts]
+    texts += ["end_point"] * bool(test.end_point_seconds)
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(["id", "verdict", "ratio", "p_value", "alarm", "outlier", *outputs, *texts])
     flags = {True: "true", False: "false", None: ""}
@@ -30,16 +31,21 @@ def write_csv(rows: Iterable[Row], test: Backtest, out: TextIO) -> None:
         v = row.verdict
         cells = [as_text(v.id or ""), v.verdict, v.ratio, v.p_value, flags[row.alarm], flags[v.outlier]]
         cells += map((v.outputs or {}).get, outputs)
-        words = row.columns | {
-            "class": row.label,
-            "model": v.model,
-            "reason": v.reason,
-            "detail": v.detail,
-            "product": v.product or row.columns.get("product"),
-            "classes": ";".join(v.classes or ()),
-            "regions": _words(row.regions),
-            "cause": row.cause.name if row.cause else None,
-        }
+        words = (
+            {"elapsed": None if v.elapsed is None else str(v.elapsed)}
+            | row.columns
+            | {
+                "class": row.label,
+                "model": v.model,
+                "reason": v.reason,
+                "detail": v.detail or (row.cause.words if row.cause else None),
+                "end_point": flags[v.end_point],
+                "product": v.product or row.columns.get("product"),
+                "classes": ";".join(v.classes or ()),
+                "regions": _words(row.regions),
+                "cause": row.cause.name if row.cause else None,
+            }
+        )
         writer.writerow(cells + [as_text(word) if (word := words.get(name)) else "" for name in texts])
 
 
@@ -65,7 +71,7 @@ def write_table(rows: Iterable[Row], test: Backtest, out: TextIO) -> None:
         figures = ("", "") if v.ratio is None else (f"{v.ratio:.4g}", f"{v.p_value:.2g}")
         classes = v.classes is not None and f"classes: {', '.join(v.classes) or 'none'}"
         remarks = [v.detail, v.outlier and "gross outlier", classes, row.cause and row.cause.words]
-        remarks.append(_words(row.regions))
+        remarks += [_words(row.regions), v.end_point is False and "blending"]
         line(v.id or "", v.verdict, *figures, "ALARM" * row.alarm, "; ".join(str(r) for r in remarks if r))
 
 
@@ -79,6 +85,10 @@ def closing_summary(test: Backtest) -> Iterator[str]:
         f"{counts.total()} spectra: {counts[ACCEPT]} accepted, {counts[REJECT]} rejected, "
         f"{counts[INVALID]} invalid."
     )
+    for lot, row in list(test.end_points.items())[:MOST_ALARMS_LISTED]:
+        yield printable(
+            f"End point{f' of lot {lot}' if lot else ''}: {f'row {row}' if row else 'not reached'}."
+        )
     yield f"Quality alarms that would have risen: {len(test.episodes) or 'none'}."
     for episode in test.episodes[:MOST_ALARMS_LISTED]:
         end = f"cleared at row {episode.cleared}" if episode.cleared else "still active at the end"

@@ -54,7 +54,9 @@ def fit_correction(
     stretches = knots_for(ages, min(MOST_STRETCHES, len(rows) // ROWS_A_STRETCH) + 1)
     spread = Curve(stretches, np.ones((len(stretches), 1)))
     if variables:
-        spread = spread_factors(ages, residuals, knots_for(ages, min(len(path.curve.ages), len(rows) // 50)))
+        spread = spread_factors(
+            ages, residuals, knots_for(ages, min(len(path.curve.ages), len(rows) // ROWS_A_STRETCH))
+        )
     correction = AgeCorrection(path, rows.mean(axis=0), spread)
     for _ in range(LEVELLING_ROUNDS):
         trial = clone(estimator).fit(correction.restored(residuals, ages), groups=batch, axis=axis)
