@@ -82,11 +82,13 @@ def _shifted(good: Array, axis: Axis, sign: int) -> Fault:
     values = np.array(axis.values)
     ordered, first = np.unique(values, return_index=True)
     spline = CubicSpline(ordered, good[:, first], axis=1)
-    return Fault(
-        lambda size: spline((values + sign * size).clip(ordered[0], ordered[-1])),
-        len(good),
-        LARGEST_SHIFT * float(np.ptp(values)),
-    )
+
+    def spectra(size: float) -> Array:
+        # Mirrored at the ends: a flat end would look like a clipped detector.
+        wanted = values + sign * size
+        return np.asarray(spline(2 * wanted.clip(ordered[0], ordered[-1]) - wanted))
+
+    return Fault(spectra, len(good), LARGEST_SHIFT * float(np.ptp(values)))
 
 
 def _alarm_limit(model: Model, fault: Fault, readings: int, quality: QualitySettings) -> float | None:

@@ -42,7 +42,8 @@ def remarks(change: Change) -> Iterator[str]:
         )
     yield from change.notes
     if change.bluntness:
-        yield f"A made-up fault must be {change.bluntness:.2f} times as large as before to be rejected."
+        scale = ", relative to each instrument's signal" * moved
+        yield f"Detection limits are {change.bluntness:.2f} times the old model's{scale}."
     yield f"Shift from the old reference: {_shift(change.from_parent)}."
     if lineage.steps > 1:
         since = change.bluntness_since_first

@@ -114,7 +114,13 @@ def completed(
         held_out=held_out_facts(trained.validation.folds.description, trained.false_rejects),
         alarm=_with_memory(file.alarm, before.alarm),
     )
-    return graded(trained, lineage, origin, good)
+    trained = graded(trained, lineage, origin, good)
+    detection = trained.bundle.file.detection
+    if lineage.made_by != "update" or detection is None:
+        return trained
+    # On the same instrument, a stronger signal must not hide that the limits rose.
+    signal = (before.detection or parent.stored.origin.detection).signal
+    return amended(trained, detection=msgspec.structs.replace(detection, signal=signal))
 
 
 def _with_memory(new: AlarmDesign, old: AlarmDesign) -> AlarmDesign:

@@ -37,6 +37,8 @@ from spectrawatch_trainer.training.thinning import varied
 MOST_FITTED = 150
 # Few new spectra meet fewer old ones: this many for each, but at least the second number.
 OLD_FOR_EACH_NEW, FEWEST_OLD = 5, 100
+# New spectra are unlike the old if the old model rejects this share of them, beyond its alpha.
+UNLIKE = 0.2
 # With fewer groups, holding one out would hold out most of what is new.
 FEWEST_GROUPS = 3
 
@@ -69,8 +71,10 @@ def update_class(
         old_rows, new_rows = varied(old.spectra, old.axis, most), varied(new.spectra, new.axis, most)
         foreign = foreign_sample(joined([parent.stored.foreign, others]))
         reference = joined([old.take(old_rows), new.take(new_rows)])
-        order = _interleaved(len(old_rows), len(new_rows))
-        trained = train_class(joined([reference.take(order), foreign]), name, estimator, recipe)
+        if parent.rejected(new.spectra).mean() > parent.bundle.file.limits.alpha + UNLIKE:
+            # Held out all at once they would count as false rejects, or as outliers that the limit ignores.
+            reference = reference.take(_interleaved(len(old_rows), len(new_rows)))
+        trained = train_class(joined([reference, foreign]), name, estimator, recipe)
         lineage, origin = lineage_after(parent, "update"), parent.stored.origin
         trained = replace(trained, warnings=warnings + trained.warnings)
         kept = old.take(varied(old.spectra, old.axis, max(most_stored(estimator) - len(new), len(new))))
