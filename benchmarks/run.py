@@ -11,7 +11,7 @@ from pathlib import Path
 os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "ORT_DISABLE_TELEMETRY": "1"}
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
-USUAL, LONG = ["live", "library", "commands"], ["wide", "soak"]
+USUAL, LONG = ["live", "library", "commands"], ["wide", "soak", "history"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

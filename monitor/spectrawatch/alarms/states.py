@@ -33,6 +33,8 @@ class Alarm(msgspec.Struct):
     ratio: float | None = None
     regions: list[Region] = []
     cause: str | None = None
+    doubted: bool = False
+    """Whether it waits for a person because its stored state was lost, and not because it was active."""
 
     @property
     def state(self) -> str:
@@ -67,7 +69,7 @@ class Alarm(msgspec.Struct):
         """Take the condition as it is now."""
         if active == self.active:
             return False
-        self.active, self.since = active, now
+        self.active, self.since, self.doubted = active, now, False
         self.seen = self.seen and not active
         return True
 

@@ -97,11 +97,14 @@ def _list(config: "Config", _args: argparse.Namespace) -> None:
     from spectrawatch.base.clock import spoken
     from spectrawatch.journal import alarm_export, lock
     from spectrawatch.journal.history import History
+    from spectrawatch.journal.marks import Marks
 
     with History(config.state_dir) as history:
         states = alarm_export.alarm_states(history)
     if not lock.is_held(config.state_dir):
         print(f"{config.name} is NOT RUNNING: these are its last states, not current ones.")
+    for line in sorted(Marks(config.state_dir).lines(Marks.ALARMS)):
+        print(f"The states of {line} are OUT OF DATE: its latest changes could not be stored.")
     width = max(map(len, ["line", *config.lines]))
     print(f"{'line':{width}}  alarm    {'state':23}  active  message")
     for line in filter(states.__contains__, config.lines):

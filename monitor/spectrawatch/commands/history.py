@@ -1,6 +1,7 @@
 """`spectrawatch history`: the stored readings as CSV."""
 
 import argparse
+import io
 import sys
 from pathlib import Path
 
@@ -26,6 +27,7 @@ def run(args: argparse.Namespace) -> None:
     from spectrawatch.api.records import export_history
 
     names = ("line", "lot", "since", "until", "verdict", "disputed", "spectra")
-    sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
     for note in export_history(args.config, sys.stdout, **{name: getattr(args, name) for name in names}):
         print(note, file=sys.stderr)

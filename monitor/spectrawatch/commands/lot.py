@@ -1,6 +1,7 @@
 """`spectrawatch lot`: the record of a lot, a shift or a day."""
 
 import argparse
+import io
 import sys
 from pathlib import Path
 
@@ -31,5 +32,6 @@ def run(args: argparse.Namespace) -> None:
     record = lot_record(args.config, args.line, args.lot, since=args.since, until=args.until)
     if args.out:
         save_page(record, args.out)
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     print(json.dumps(record.as_dict(), indent=2) if args.format == "json" else as_text(record))

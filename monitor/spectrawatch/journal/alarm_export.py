@@ -1,6 +1,7 @@
 """The alarms' stored states, and the export of events, lot summaries and the spectra that raised alarms."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any, TextIO
 
 import msgspec
@@ -28,8 +29,8 @@ def alarm_states(history: History) -> dict[str, AlarmsState]:
 
 
 def write_events(history: History, selection: Selection, file: TextIO) -> None:
-    """The events that were recorded in the chosen time."""
-    events = (decode_event(text) for (text,) in _event_rows(history, selection, "events.event"))
+    """The events of the chosen time, in the order in which they were recorded."""
+    events = (event for event, _ in _events(history, selection))
     write_rows(file, Event.__struct_fields__, map(msgspec.structs.astuple, events))
 
 
@@ -53,30 +54,34 @@ def write_lots(history: History, selection: Selection, file: TextIO) -> None:
 def write_spectra(history: History, selection: Selection, file: TextIO) -> None:
     """The spectra that raised alarms. A row's group is the id of its alarm's event."""
 
-    def stored() -> Iterator[tuple[str, float, AlarmSpectra]]:
-        join = "JOIN evidence ON evidence.event = id"
-        for event, time, content in _event_rows(history, selection, "id, time, content", join):
-            yield event, time, msgspec.msgpack.decode(content, type=AlarmSpectra)
+    def stored() -> Iterator[tuple[Event, AlarmSpectra]]:
+        for event, content in _events(history, selection, spectra=True):
+            yield event, msgspec.msgpack.decode(content, type=AlarmSpectra)
 
-    axes = {spectra.axis for _, _, spectra in stored()}
+    axes = {spectra.axis for _, spectra in stored()}
     if not axes:
         raise UserError("no alarm with stored spectra matches")
     if len(axes) > 1:
         raise UserError("these alarms' spectra lie on different axes; choose with --line, --since or --until")
     table = SpectraTable(file, axes.pop(), (*LABELS, "lot"))
-    for event, time, spectra in stored():
-        times = spectra.timestamps or [iso(time)] * len(spectra.ids)
+    for event, spectra in stored():
+        times = spectra.timestamps or [event.time] * len(spectra.ids)
         lots = spectra.lots or [""] * len(spectra.ids)
         for name, at, lot, spectrum in zip(spectra.ids, times, lots, spectra.spectra, strict=True):
-            table.add([name, None, event, at, lot], np.frombuffer(spectrum))
+            table.add([name, None, event.id, at, lot], np.frombuffer(spectrum))
 
 
-def _event_rows(history: History, selection: Selection, columns: str, join: str = "") -> Iterator[Any]:
+def _events(history: History, selection: Selection, spectra: bool = False) -> Iterator[tuple[Event, Any]]:
+    """The chosen events; with `spectra`, those that have some, each with them as they are stored."""
+    source = "content FROM events JOIN evidence ON evidence.event = id" if spectra else "NULL FROM events"
     query = (
-        f"SELECT number, {columns} FROM events {join} WHERE number > ? AND line = coalesce(?, line) "
-        f"AND +time BETWEEN ? AND ? ORDER BY number LIMIT {EVENTS_A_QUERY}"
+        f"SELECT number, events.event, {source} WHERE number > ? AND line = coalesce(?, line) "
+        f"ORDER BY number LIMIT {EVENTS_A_QUERY}"
     )
     last = 0
-    while rows := history.query(query, last, selection.line, selection.since, selection.until):
+    while rows := history.query(query, last, selection.line):
         last = rows[-1][0]
-        yield from (row[1:] for row in rows)
+        for _, text, content in rows:
+            event = decode_event(text)
+            if selection.since <= datetime.fromisoformat(event.time).timestamp() <= selection.until:
+                yield event, content

@@ -18,6 +18,7 @@ from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch.journal import blocks, database, migrations, segment
 from spectrawatch.journal.blocks import Block, decode_tally
+from spectrawatch.journal.marks import Marks
 from spectrawatch.journal.segment import Position, Segment
 from spectrawatch.lots import outline
 from spectrawatch.lots.rows import Gap, Reference, Row
@@ -178,6 +179,8 @@ class History:
             positions = [msgpack.decode(packed, type=Position) for (packed,) in self.query(query, line)]
             positions += [own.latest.position for own in waiting if own.latest]
             self._positions[line] = max(reversed(positions), key=lambda p: p.number, default=Position())
+            if line in Marks(self.folder).lines(Marks.READINGS):
+                self._positions[line] = msgspec.structs.replace(self._positions[line], unstored=True)
         return self._segments[line]
 
     def keys(self, line: str, selection: Selection) -> list[Key]:

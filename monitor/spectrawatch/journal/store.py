@@ -22,11 +22,12 @@ from spectrawatch.journal.events_table import MOST_WAITING, WaitingEvents
 from spectrawatch.journal.folder import Folder
 from spectrawatch.journal.growing import Growing
 from spectrawatch.journal.lot_ends import lot_end
+from spectrawatch.journal.marks import Marks
 from spectrawatch.journal.recorder import Batch
 from spectrawatch.journal.retention import Retention
 from spectrawatch.journal.segment import Frame
 from spectrawatch.journal.settings import HistorySettings, JournalSettings
-from spectrawatch.journal.stored import Marks, Stored
+from spectrawatch.journal.stored import Stored
 from spectrawatch.lots.rows import Reference
 
 # The daemon's running time is stored this often, if nothing else is.
@@ -119,7 +120,7 @@ class Store:
             with self._guard(reopen=True):
                 if self._retention:
                     self._retention.expire(self.journal_settings, now - self._started)
-        self._flush_logs()
+        self._is_saved()
         self._prune()
         with self._guard():
             self._check_room()
@@ -136,10 +137,7 @@ class Store:
                 self._reopen()
         if self._writable:
             self._commit(stopped=True)
-        saved = self._flush_logs() and not self._events.events
-        if saved:
-            with self._guard():
-                self.marks.clear()
+        saved = self._is_saved()
         self._folder.close()
         return saved
 
@@ -213,6 +211,13 @@ class Store:
         self._mark(Marks.READINGS, {line for line, has_rows in failed if has_rows})
         return not failed
 
+    def _is_saved(self) -> bool:
+        """Whether all is on disk after another try. If so, the marks that say otherwise are removed."""
+        if saved := self._flush_logs() and not self._events.events:
+            with self._guard():
+                self.marks.clear()
+        return saved
+
     def _mark(self, kind: str, lines: set[str]) -> None:
         for line in lines:
             with suppress(OSError):
@@ -267,15 +272,13 @@ class Store:
         self._folder.repairs.clear()
 
     def _recovered(self) -> None:
-        with self._guard():
-            self.marks.clear()
-            if self.problem:
-                self.problem = None
-                self._log.info("the journal is written again")
-            if (since := self._failed_at) is not None:
-                self._failed_at = None
-                message = f"The journal is written again. Spectra since {spoken(since)} may be missing."
-                self.news.append(Event(type="journal", change="recovered", message=message, since=iso(since)))
+        if self.problem:
+            self.problem = None
+            self._log.info("the journal is written again")
+        if (since := self._failed_at) is not None:
+            self._failed_at = None
+            message = f"The journal is written again. Spectra since {spoken(since)} may be missing."
+            self.news.append(Event(type="journal", change="recovered", message=message, since=iso(since)))
 
     def _is_due(self, task: str, seconds: float) -> bool:
         if due := time.monotonic() >= self._due[task]:

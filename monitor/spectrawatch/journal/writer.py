@@ -12,11 +12,12 @@ import msgspec
 from spectrawatch.base.clock import Now
 from spectrawatch.base.log import Log
 from spectrawatch.events import Event
+from spectrawatch.journal.marks import Marks
 from spectrawatch.journal.recorder import Batch, Recorder
 from spectrawatch.journal.segment import Position
 from spectrawatch.journal.settings import HistorySettings, JournalSettings
 from spectrawatch.journal.store import Store
-from spectrawatch.journal.stored import REMEMBERED_COMMANDS, Marks, Stored, StoredLine
+from spectrawatch.journal.stored import REMEMBERED_COMMANDS, Stored, StoredLine
 from spectrawatch.line.judge import Line
 from spectrawatch.line.outcome import Outcome
 from spectrawatch.line.state import LineState, cast_doubt

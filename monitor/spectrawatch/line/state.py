@@ -3,13 +3,11 @@
 import msgspec
 
 from spectrawatch.alarms.line_alarms import AlarmsState
-from spectrawatch.alarms.states import NORMAL
+from spectrawatch.alarms.states import NORMAL, RETURNED
 from spectrawatch.batches.clock import BatchClock
 from spectrawatch.batches.end_point import BlendState
 from spectrawatch.line.stream import StreamState
 from spectrawatch.readings.sparkplug_state import SparkplugState
-
-IN_DOUBT = "The state of this alarm is in doubt: {}. Check the product, then acknowledge."
 
 
 class LineState(msgspec.Struct):
@@ -37,7 +35,8 @@ def cast_doubt(state: LineState, why: str, wall: float) -> None:
     quality = state.alarms.alarms["quality"]
     quality.seen = False
     if not quality.active:
-        quality.message, quality.since = IN_DOUBT.format(why), wall
+        quality.doubted, quality.since = True, wall
+        quality.message = f"The alarm's state is in doubt: {why}. Check the product, then acknowledge."
 
 
 def restore(current: LineState, stored: LineState) -> None:
@@ -45,8 +44,7 @@ def restore(current: LineState, stored: LineState) -> None:
     alarms = current.alarms
     for kind, earlier in stored.alarms.alarms.items():
         alarm = alarms.alarms[kind]
-        doubted = alarm.message.startswith(IN_DOUBT.partition("{")[0]) and not alarm.suppressed
-        if alarm.state == NORMAL or (doubted and alarm.shelved_until is None):
+        if alarm.state == NORMAL or (alarm.doubted and alarm.state == RETURNED):
             alarms.alarms[kind] = earlier
             if kind == "quality" and earlier.active:
                 alarms.chart, alarms.departed = stored.alarms.chart, stored.alarms.departed

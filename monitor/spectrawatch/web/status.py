@@ -86,6 +86,8 @@ def _reminder(line: LineView) -> Status:
     if (rejects := latest.count(REJECT)) >= MANY_REJECTS:
         return Status("caution", "Many rejects", f"{rejects} of the last {len(latest)}, but no alarm so far.")
     for kind, alarm in alarms:
+        if alarm.state == RETURNED and alarm.doubted:
+            return Status("unknown", "Alarm in doubt", alarm.message)
         if alarm.state == RETURNED:
             return Status("caution", "Alarm cleared", f"The {kind} alarm has yet to be acknowledged.")
     if line.slots["live"].problem:

@@ -13,8 +13,8 @@ from spectrawatch.api.records import export_history, history, lot_record
 from spectrawatch.base.clock import iso
 from spectrawatch.cli import main
 from spectrawatch.errors import UserError
+from spectrawatch.journal import growing
 from spectrawatch.journal import history as stored
-from spectrawatch.journal import segment
 
 BEGAN = time.time() // 60 * 60 - 7200
 NASTY = "=<script>alert(1)</script>\x1b[2J"
@@ -32,7 +32,7 @@ def config(tmp_path, model):
 @pytest.fixture
 def shift(start, monkeypatch, other_model):
     """Four lots of a reading a second, in blocks of 100 and an open one."""
-    monkeypatch.setattr(segment, "MOST_ROWS", 100)
+    monkeypatch.setattr(growing, "MOST_ROWS", 100)
     run = start(shadow=other_model)
     lots = {
         "good": (good(200), range(200)),
@@ -172,3 +172,12 @@ def test_check_estimates_the_history_s_reach_and_finds_damage(shift, config, cap
     for words in (["check"], ["alarms", "history"]):
         assert main([*words, str(config)]) == 1
         assert "is damaged" in capsys.readouterr().err
+
+
+def test_an_alarm_is_found_at_the_time_of_its_reading(shift, config, capsys):
+    period = ["--since", iso(BEGAN + 390), "--until", iso(BEGAN + 400)]
+    assert main(["alarms", "history", str(config), *period]) == 0
+    assert [row["change"] for row in rows(capsys.readouterr().out)] == ["raised"]
+    assert main(["alarms", "history", str(config), *period, "--spectra"]) == 0
+    for row in rows(capsys.readouterr().out):
+        assert (row["timestamp"], row["lot"]) == (iso(BEGAN + int(row["id"][1:])), "turns")

@@ -154,11 +154,13 @@ def test_a_suppression_whose_end_was_not_stored_does_not_come_back(start, disk):
     disk.add("write")
     run.command("resume")
     run.send(foreign(10), lot="L")
+    assert conclusion(run, "L") == "incomplete"
     assert not run.stop()
     disk.clear()
     run = start()
     assert states(run) == ["returned_unacknowledged", "normal", "normal"]
     assert "doubt" in changes(run)
+    assert run.lines["a"].alarms.alarms["quality"].doubted
     assert conclusion(run, "L") == "incomplete"
     run.command("acknowledge")
     run.stop()

@@ -1,0 +1,133 @@
+"""The real daemon under kills, a failing disk, clock steps and broker restarts."""
+
+import os
+import resource
+import signal
+import sys
+import time
+
+import numpy as np
+import pytest
+
+from made_up import foreign, good, rows, spectrawatch
+from plant import reading, wait_for
+from spectrawatch.api.records import history, lot_record
+
+CLOCK = """
+import pathlib, time
+offset, real = pathlib.Path({file!r}), time.time
+time.time = lambda: real() + float(offset.read_text())
+"""
+UNLIMITED = resource.RLIM_INFINITY
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="fails the disk with prlimit")
+@pytest.mark.parametrize("seed", [0, 1])
+def test_random_faults_lose_no_reading_event_or_alarm_state(plant, model, seed):
+    def set_clock(offset):
+        (plant.folder / "next").write_text(str(offset))
+        (plant.folder / "next").replace(plant.folder / "offset")
+
+    def limit_files(size):
+        resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (size, UNLIMITED))
+
+    rng = np.random.default_rng(seed)
+    (plant.folder / "sitecustomize.py").write_text(CLOCK.format(file=str(plant.folder / "offset")))
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(plant.folder), os.environ.get("PYTHONPATH", "")])}
+    set_clock(0)
+    plant.start_broker()
+    client, daemon = plant.client(), plant.daemon({"a": {"model": model}}).start(env=env)
+    client.command("suppress", kind="data")
+    faults, sent, began = rng.permutation(["kill", "kill", "disk", "clock", "broker"]), 0, time.time() - 10**5
+    for lot, fault in enumerate(faults):
+        spectra = np.vstack([good(280, seed=lot), foreign(20, seed=lot)])
+        labels = [{"id": n, "sequence": n, "timestamp": began + n} for n in range(sent, sent + 300)]
+        sent += 300
+        if fault == "disk":
+            limit_files(1)
+        elif fault == "clock":
+            set_clock(rng.choice([400, -20_000]) * 86_400)
+        client.publish(
+            "plant/a", *(reading(row, lot=lot, **own) for row, own in zip(spectra, labels, strict=True))
+        )
+        time.sleep(rng.uniform(0, 0.02))
+        if fault == "kill":
+            daemon.kill()
+            daemon.start(env=env)
+        elif fault == "broker":
+            plant.broker.stop(signal.SIGTERM)
+            plant.broker.start()
+        elif fault == "disk":
+            wait_for(lambda sent=sent: len({verdict["id"] for verdict in client.verdicts()}) == sent)
+            wait_for(lambda: daemon.metric("journal_ok") == 0)
+            limit_files(UNLIMITED)
+        wait_for(lambda: daemon.get("/readyz")[0] == 200)
+    wait_for(lambda: len({verdict["id"] for verdict in client.verdicts()}) == sent)
+    wait_for(lambda: daemon.metric("unconfirmed_messages") == daemon.metric("unpublished_events") == 0)
+    wait_for(lambda: len({event["lot"] for event in client.events(type="lot")}) == len(faults) - 1)
+    daemon.kill()
+
+    published = {verdict["id"]: verdict["verdict"] for verdict in client.verdicts()}
+    assert [(r.row.id, r.row.verdict) for r in history(daemon.config)] == [
+        (str(n), published[str(n)]) for n in range(sent)
+    ]
+    stored = rows(spectrawatch("alarms", "history", daemon.config).stdout)
+    assert {event["id"] for event in client.events()} <= {event["id"] for event in stored}
+    assert {"daemon_back", "failed", "recovered"} <= {event["change"] for event in stored}
+    for lot in range(len(faults)):
+        record = lot_record(daemon.config, "a", str(lot))
+        assert (record.conclusion, record.tally.readings, record.tally.missing) == (
+            "does_not_conform",
+            300,
+            0,
+        )
+    daemon.start(env=env)
+    assert daemon.metric("alarm_state", kind="quality", state="unacknowledged") == 1
+    assert daemon.metric("alarm_state", kind="data", state="suppressed") == 1
+
+
+def test_outages_of_the_daemon_and_the_broker_are_events(plant, model):
+    daemon, client = plant.start(model=model)
+    daemon.stop()
+    daemon.start()
+    assert "had been stopped" in client.event(change="daemon_back")["message"]
+    daemon.kill()
+    daemon.start()
+    wait_for(lambda: "abruptly" in client.event(change="daemon_back")["message"])
+    plant.broker.stop()
+    wait_for(lambda: "broker_lost" in daemon.log)
+    plant.broker.start()
+    back = client.event(change="broker_back")
+    assert back["since"] < client.event(change="broker_lost")["time"] < back["until"]
+
+
+def test_a_lot_that_ends_is_published_and_counted(plant, model):
+    daemon, client = plant.start(model=model)
+    assert "B1" in spectrawatch("alarms", "set-lot", daemon.config, "a", "B1").stdout
+    client.send(foreign(10))
+    spectrawatch("alarms", "end-lot", daemon.config, "a")
+    assert client.event(type="lot", lot="B1")["conclusion"] == "does_not_conform"
+    assert daemon.metric("lots_total", conclusion="does_not_conform") == daemon.metric("lots_total") == 1
+
+
+def test_a_reading_is_acknowledged_only_once_it_is_stored(plant, model):
+    """Its log is a pipe that nobody reads, so the journal's thread hangs on the first write."""
+    daemon, client = plant.start(model=model)
+    (log,) = wait_for(lambda: list(plant.folder.glob("edge-state/open/*")))
+    daemon.kill()
+    patient = (
+        "from spectrawatch.journal import writer; writer.PATIENCE_SECONDS = 60; import spectrawatch.__main__"
+    )
+    daemon.command[1:3] = ["-c", patient]
+    daemon.start()
+    (log,) = wait_for(lambda: [file for file in plant.folder.glob("edge-state/open/*") if file != log])
+    wait_for(lambda: daemon.metric("unpublished_events") == 0)
+    log.unlink()
+    os.mkfifo(log)
+    client.send(good(5))
+    client.verdicts(5)
+    daemon.kill()
+    log.unlink()
+    daemon.start()
+    client.verdicts(10)
+    wait_for(lambda: len(list(history(daemon.config))) == 5)
