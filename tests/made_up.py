@@ -32,6 +32,24 @@ def foreign(n, points=96, seed=1, height=0.1):
     return good(n, points, seed) + height * peak(points, 1370)
 
 
+def maturing(stages, seed=0):
+    """Good product at stages from 0 to 600: one new peak rises early, and another late."""
+    done = np.asarray(stages)[:, None] / 600
+    return (
+        good(len(done), seed=seed)
+        + (1 - np.exp(-3 * done)) * peak(96, 1370, 35)
+        + done**2 / 2 * peak(96, 1630, 30)
+    )
+
+
+def batches(count, seed=0, readings=40):
+    """Spectra, lots and ages of good batches that run up to 20% faster or slower, sampled at random."""
+    rng = np.random.default_rng(seed)
+    stages, paces = np.sort(rng.uniform(0, 600, (count, readings))), rng.uniform(0.8, 1.2, (count, 1))
+    lots = np.repeat([f"b{number}" for number in range(count)], readings)
+    return maturing(stages.ravel(), seed), lots, (stages / paces).ravel()
+
+
 def write_csv(path, spectra, **columns):
     """A clean table. `columns` come before the spectrum; ids are s0, s1, ... unless given."""
     columns = {"id": [f"s{i}" for i in range(len(spectra))], **columns}

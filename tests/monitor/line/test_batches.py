@@ -2,8 +2,9 @@ import json
 
 import msgspec
 import numpy as np
+import pytest
 
-from made_up import good, peak
+from made_up import batches, good, maturing, peak, spectrawatch
 from plant import reading, wait_for
 from spectrawatch.base.clock import Now
 from spectrawatch.events import Command
@@ -98,3 +99,54 @@ def test_the_end_point_is_retained_for_a_plc_and_is_a_metric(plant, model):
     late = plant.client("plc")
     (state,) = wait_for(lambda: late.messages("a/end_point"))
     assert (state["lot"], state["reached"]) == ("A", True)
+
+
+@pytest.fixture(scope="module")
+def trajectory(train):
+    spectra, lots, ages = batches(12)
+    return train(spectra, "--trajectory", lot=lots, elapsed=ages)
+
+
+def test_the_age_counts_from_the_lot_s_first_timestamp_and_outlasts_a_restart(trajectory):
+    bench, ages = Bench(trajectory), np.arange(0, 600, 10)
+    spectra = maturing(ages)
+    bench.feed(good(1), lot="the one before")
+    verdicts = bench.feed(spectra[:30], lot="A")
+    bench.restart()
+    verdicts += bench.feed(spectra[30:], lot="A")
+    assert [verdict["elapsed"] for verdict in verdicts] == ages.tolist()
+    offline = [verdict.ratio for verdict in bench.model.score(spectra, ages=ages)]
+    assert [verdict["ratio"] for verdict in verdicts] == pytest.approx(offline, rel=1e-4)
+
+
+def test_a_line_that_joins_in_mid_batch_does_not_guess_but_takes_elapsed(trajectory):
+    bench = Bench(trajectory)
+    assert {v["reason"] for v in bench.feed(maturing(np.arange(300, 400, 10)), lot="A")} == {"unknown_age"}
+    assert bench.told("data", "quality") == [("raised", "A")]
+    assert bench.feed(maturing([400] * 9).mean(axis=0)[None], lot="A", elapsed=400)[0]["verdict"] == "accept"
+    bench.count += 3
+    assert bench.feed(maturing([30]), lot="B")[0]["reason"] == "unknown_age"
+    assert bench.feed(maturing([0]), lot="C")[0]["elapsed"] == 0
+
+
+def test_a_stalled_batch_raises_the_alarm_as_behind_and_its_record_draws_the_tunnel(plant, trajectory):
+    daemon, client = plant.start(model=trajectory)
+    ages = np.arange(0, 500, 10)
+    rows = zip(maturing(np.minimum(ages, 150)).tolist(), ages.tolist(), strict=True)
+    client.publish("plant/a", *(reading(row, lot="A", elapsed=age) for row, age in rows))
+    alarm = client.alarm("quality", active=True)
+    assert (alarm["cause"], "is behind good batches" in alarm["message"]) == ("behind", True)
+    client.verdicts(len(ages))
+    assert daemon.metric("batch_age") == 490
+    daemon.stop()
+    spectrawatch("lot", daemon.config, "a", "A", "--out", plant.folder / "lot.html")
+    assert 'aria-label="Trajectory"' in (plant.folder / "lot.html").read_text()
+
+
+def test_a_blend_that_varies_more_than_a_finished_one_has_not_ended_though_it_is_accepted(train):
+    levels = np.repeat(np.linspace(-0.5, 0.5, 12), 20)[:, None]
+    bench = Bench(train(good(240) + levels * peak(96, 1370, 25), lot=np.arange(240) // 20), end_point=True)
+    uneven = bench.feed(good(100) + 0.2 * (-1) ** np.arange(100)[:, None] * peak(96, 1370, 25), lot="A")
+    assert np.mean([verdict["verdict"] == "accept" for verdict in uneven]) > 0.8
+    assert not uneven[-1]["end_point"]
+    assert bench.feed(good(60, seed=3), lot="A")[-1]["end_point"]

@@ -94,6 +94,7 @@ def update(
     Raises UserError for spectra of another product, or too few.
     """
     old, parents = _opened(model, training_data, method)
+    _require_static(old)
     new = by_class(on_axis(_new(data, exclude), old.axis, "the new data"), parents, old.several)
     counts = {name: int((new.classes == name).sum()) for name in parents}
     # A class with too few spectra stays as it is; if that is true of all, the largest says so.
@@ -128,6 +129,7 @@ def transfer(
     Raises UserError for too few spectra, an axis that covers too little, or a sample without its pair.
     """
     old, parents = _opened(model, training_data, method)
+    _require_static(old)
     new = _new(data, exclude)
     new = by_class(on_axis(new, shared_axis(old.axis, new.axis), "the new data"), parents, old.several)
     paired = None if pairs is None else on_axis(as_dataset(pairs), new.axis, "--pairs")
@@ -174,6 +176,15 @@ def _opened(model: Any, training_data: Data | None, method: Any = None) -> tuple
     else:
         raise UserError("`model` is a model's folder, or the result of train, update or transfer")
     return opened, parents_of(opened, files, None if training_data is None else as_dataset(training_data))
+
+
+def _require_static(model: Model) -> None:
+    if model.by_age:
+        raise UserError(
+            f"model {model.id} is a trajectory, which is learnt from whole batches that its bundle "
+            "does not hold. Run `spectrawatch train --trajectory` on the old and new batches together, or on "
+            "batches from the new instrument"
+        )
 
 
 def _new(data: Data, exclude: Sequence[str]) -> Dataset:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from spectrawatch_trainer.training.grading import graded
 from spectrawatch_trainer.training.recipe import Recipe
 from spectrawatch_trainer.training.run import TrainedModel, train_classes
 from spectrawatch_trainer.training.suggestions import with_suggestions
+from spectrawatch_trainer.training.trajectories import TrajectoryFit, train_trajectory
 
 
 class Training(TrainedModel):
@@ -74,6 +77,23 @@ class Training(TrainedModel):
             return None
 
 
+@dataclass(frozen=True, kw_only=True)
+class TrajectoryTraining(Training):
+    """`classes` holds the method as it sees the spectra, with their path taken off; `model` takes ages."""
+
+    trajectory: TrajectoryFit
+
+    @cached_property
+    def model(self) -> Model:
+        """The exported model, as the monitor will run it."""
+        return self.trajectory.exported.model
+
+    @property
+    def bundles(self) -> dict[str, Mapping[str, bytes]]:
+        """The files of the exported bundle."""
+        return {self.trajectory.exported.name: self.trajectory.exported.files}
+
+
 def train(
     data: Data,
     method: Any = None,
@@ -95,7 +115,13 @@ def train(
     if isinstance(method, str):
         settings["method"], method = method, None
     recipe, run = calibration_run(calibrate, as_recipe(recipe, settings))
-    trained = train_classes(as_dataset(data, recipe.read), recipe, method, run, force)
+    dataset = as_dataset(data, recipe.read)
+    if recipe.trajectory:
+        inner, fit = train_trajectory(dataset, recipe, method, run, force)
+        return TrajectoryTraining(
+            fit.data, recipe, [with_suggestions(graded(inner), fit.data)], trajectory=fit
+        )
+    trained = train_classes(dataset, recipe, method, run, force)
     return Training(
         trained.data,
         trained.recipe,

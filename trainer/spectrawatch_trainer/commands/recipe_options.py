@@ -8,8 +8,8 @@ from spectrawatch_trainer.commands.data_options import read_options
 from spectrawatch_trainer.training.recipe import Recipe, parameter_value
 
 STEPS = (
-    "none, cut:START:END, absorbance, snv, msc, emsc, smooth, derivative, derivative2, detrend, normalise, "
-    "autoscale"
+    "none, cut:START:END[:START:END...], despike, absorbance, snv, msc, emsc, smooth, derivative, "
+    "derivative2, detrend, baseline, normalise, autoscale"
 )
 
 

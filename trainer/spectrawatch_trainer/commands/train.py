@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--method", choices=METHODS, type=str.lower, help=f"default {DEFAULT_METHOD}")
     add_recipe_arguments(parser)
     add("--each-class", action="store_true", default=None, help="make one model for each class")
+    add("--trajectory", action="store_true", default=None, help="judge a batch against good ones of its age")
     add("--components", metavar="N", type=int, help="chosen from the reference spectra unless given")
     add("--set", dest="parameters", metavar="NAME=VALUE", action="append", help="any parameter of the method")
     add(

@@ -39,7 +39,6 @@ def bundle_files(
     """No date and no path goes in, so that the same data and recipe give the same model id."""
     graphs, agreement = export_graphs(estimator, reference.spectra)
     limit, spectra = estimator.limit_, reference.spectra
-    low, high = np.quantile(spectra[evenly(len(spectra), 1000)], [0.01, 0.99], axis=0)
     typical = spectra[np.argsort(estimator.training_)[len(spectra) // 2 :][:2]].mean(axis=0)
     file = LimitFile(
         class_name=class_name,
@@ -56,10 +55,16 @@ def bundle_files(
         alarm=alarm,
         normal_scores=NormalScores(limit.distance.tolist(), limit.z.round(10).tolist()),
         axis=reference.axis,
-        band=Band(_rounded(low), _rounded(high)),
+        band=reference_band(spectra),
         self_test=SelfTest(typical.tolist(), float(estimator.distance(typical[None])[0])),
     )
     return graphs | {LIMITS: encode_limits(file)}
+
+
+def reference_band(spectra: Array) -> Band:
+    """The 1st and 99th percentile at each point."""
+    low, high = np.quantile(spectra[evenly(len(spectra), 1000)], [0.01, 0.99], axis=0)
+    return Band(_rounded(low), _rounded(high))
 
 
 def spectra_digest(spectra: Array) -> str:

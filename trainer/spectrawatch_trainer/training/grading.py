@@ -18,9 +18,11 @@ from spectrawatch_trainer.export.bundling import encode_limits
 from spectrawatch_trainer.export.stored_reference import Origin, StoredRecipe, StoredReference
 from spectrawatch_trainer.limits.causes import foreign_classes, signal_limits
 from spectrawatch_trainer.limits.detection import PROBES, band_detection, probes
+from spectrawatch_trainer.limits.evenness import most_unevenness
 from spectrawatch_trainer.limits.tails import rows_needed
 from spectrawatch_trainer.methods import METHODS, method_class
 from spectrawatch_trainer.methods.base import OneClassModel
+from spectrawatch_trainer.preprocessing.chain import Chain
 from spectrawatch_trainer.preprocessing.prepared_axis import used_points
 from spectrawatch_trainer.preprocessing.raman import Despike
 from spectrawatch_trainer.preprocessing.steps import split
@@ -55,15 +57,16 @@ def graded(
         stored_recipe(trained.estimator, file.settings["approach"]),
         origin or Origin.of(good, detection),
     ).encode()
-    return amended(
+    trained = amended(
         replace(trained, files=trained.files | {REFERENCE: stored}),
         grade=conclude(trained).grade.name.lower(),
         detection=detection,
         lineage=lineage,
-        signal=_signal(trained.estimator, good),
+        signal=signal_of(trained.estimator.chain_, good),
         foreign=foreign_classes(trained.bundle, good.spectra, stored_foreign),
         sha256=file.sha256 | {REFERENCE: hashlib.sha256(stored).hexdigest()},
     )
+    return amended(trained, most_unevenness=most_unevenness(good, trained.bundle.file))
 
 
 def amended(trained: TrainedClass, **fields: Any) -> TrainedClass:
@@ -77,11 +80,12 @@ def most_stored(estimator: OneClassModel[Any]) -> int:
     return max(MOST_GOOD, 2 * rows_needed(estimator.alpha) * (estimator.limits == "percentile"))
 
 
-def _signal(estimator: OneClassModel[Any], good: Dataset) -> Signal | None:
-    used = used_points(estimator.chain_, len(good.axis))
+def signal_of(chain: Chain, good: Dataset) -> Signal | None:
+    """What the `good` spectra are like where the steps use them; None if they are no spectra."""
+    used = used_points(chain, len(good.axis))
     if good.axis.names or used.sum() < FEWEST_POINTS:
         return None
-    despiked = any(isinstance(step, Despike) for step in estimator.chain_.steps)
+    despiked = any(isinstance(step, Despike) for step in chain.steps)
     return signal_limits(good.spectra, used, spikes=not despiked)
 
 

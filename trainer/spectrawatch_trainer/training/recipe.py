@@ -18,6 +18,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
     reference: str | int | None = None
     each_class: bool = False
+    trajectory: bool = False
     method: str = DEFAULT_METHOD
     alpha: Annotated[float, msgspec.Meta(ge=1e-6, le=0.5)] | None = None
     components: Annotated[int, msgspec.Meta(ge=1)] | None = None

@@ -1,0 +1,134 @@
+"""`train --trajectory`: any method, trained on what is left of good batches when their age is taken out."""
+
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import Any
+
+import msgspec
+import numpy as np
+from sklearn.base import clone
+from sklearn.preprocessing import StandardScaler
+
+from spectrawatch.base.arrays import Array
+from spectrawatch.errors import UserError
+from spectrawatch_trainer.data.ages import lots_of, require_ages
+from spectrawatch_trainer.data.classes import judgeable, on_axis, reference_classes, usable, without
+from spectrawatch_trainer.data.dataset import Dataset
+from spectrawatch_trainer.data.folds import in_order_of_appearance
+from spectrawatch_trainer.data.sampling import FEWEST_ROWS
+from spectrawatch_trainer.data.text import listing
+from spectrawatch_trainer.learners.batch_path import clarity
+from spectrawatch_trainer.limits.tails import FEWEST_GROUPS
+from spectrawatch_trainer.methods.base import OneClassModel, is_spectral
+from spectrawatch_trainer.preprocessing.chain import Chain
+from spectrawatch_trainer.preprocessing.formulas import FORMULAS
+from spectrawatch_trainer.preprocessing.prepared_axis import prepared_axis
+from spectrawatch_trainer.preprocessing.steps import describe, make_steps, split
+from spectrawatch_trainer.training.age_correction import fit_correction
+from spectrawatch_trainer.training.estimators import make_estimator
+from spectrawatch_trainer.training.recipe import Recipe
+from spectrawatch_trainer.training.run import TrainedClass, train_classes
+from spectrawatch_trainer.training.trajectory_bundle import Wrapper, exported
+
+FEWEST_AGES = 3
+# Unless steps are given, SNV comes first where it makes the path this many times clearer.
+SNV_GAIN = 1.5
+
+
+@dataclass(frozen=True)
+class TrajectoryFit:
+    """The exported model, and each row of the data with its age and its place along the path."""
+
+    exported: TrainedClass
+    data: Dataset
+    ages: Array
+    progress: Array
+
+
+def train_trajectory(
+    data: Dataset, recipe: Recipe, prototype: Any, run: Dataset | None, force: bool
+) -> tuple[TrainedClass, TrajectoryFit]:
+    """The method as trained on the corrected spectra, and the model that wraps it."""
+    if recipe.each_class:
+        raise UserError(
+            "a trajectory is of one product: name it with --reference, and leave out --each-class"
+        )
+    data = without(_with_ages(data), recipe.exclude)
+    (name,) = reference_classes(data, recipe.reference)
+    data = judgeable(data, [name])
+    own, ages = data.classes == name, require_ages(data)
+    good = data.take(own)
+    _require_batches(good, ages[own])
+    steps, estimator = _split_steps(make_estimator(recipe, data.axis, prototype), good, ages[own])
+    chain, rows = Chain.fit(make_steps(steps, data.axis), good.spectra)
+    axis = prepared_axis(data.axis, chain, rows.shape[1])
+    first = make_steps(estimator.steps_for(axis), axis)[:1]
+    variables = not is_spectral(axis) or any(isinstance(step, StandardScaler) for step in first)
+    batch = in_order_of_appearance(good.groups)
+    correction, held_out = fit_correction(rows, ages[own], batch, axis, estimator, variables)
+
+    def corrected(part: Dataset) -> Dataset:
+        with np.errstate(all="ignore"):
+            spectra = correction(chain(part.spectra), require_ages(part))
+        return replace(part, spectra=spectra, axis=axis, faults={})
+
+    left = corrected(data)
+    left.spectra[own] = held_out
+    if run is not None:
+        run = on_axis(_with_ages(run), data.axis, "the calibration run")
+        run = corrected(run.take(usable(run)))
+    plain = msgspec.structs.replace(recipe, exclude=[], preprocess=None, parameters=_but_steps(recipe))
+    (inner,) = train_classes(left, plain, estimator, run, force).classes
+    slower, faster = np.expm1(np.array([-1, 1]) * correction.path.tolerance)
+    note = (
+        f"Each spectrum is judged{f', after {describe(steps)},' if steps else ''} against {batch.max() + 1} "
+        f"good batches at its age, up to {ages[own].max():g}. "
+        f"A batch may run {-slower:.0%} slower or {faster:.0%} faster."
+    )
+    inner = replace(inner, notes=[note, *inner.notes])
+    wrapper = Wrapper(chain, describe(steps), correction, inner.estimator)
+    with np.errstate(all="ignore"):
+        progress = correction.path.progress(chain(data.spectra))
+    bundle = exported(wrapper, inner, data, own, [str(name) for name in recipe.exclude])
+    return inner, TrajectoryFit(bundle, data, ages, progress)
+
+
+def _with_ages(data: Dataset) -> Dataset:
+    """Before any row is left out, since a lot's first row may date the others. The batch is the group."""
+    ages = np.array([repr(age) for age in require_ages(data).tolist()], object)
+    return replace(data, groups=lots_of(data), columns=data.columns | {"elapsed": ages})
+
+
+def _but_steps(recipe: Recipe) -> dict[str, Any]:
+    return {name: value for name, value in recipe.parameters.items() if name != "preprocess"}
+
+
+def _require_batches(good: Dataset, ages: Array) -> None:
+    lots = list(dict.fromkeys(good.groups))
+    followed = [lot for lot in lots if len(np.unique(ages[good.groups == lot])) >= FEWEST_AGES]
+    if len(followed) < FEWEST_GROUPS or len(good) < 2 * FEWEST_ROWS:
+        raise UserError(
+            f"a trajectory needs at least {FEWEST_GROUPS} good batches, each measured at {FEWEST_AGES} "
+            f"or more ages, and {2 * FEWEST_ROWS} spectra in all. There are {len(followed)} such batches "
+            f"({listing(followed, 5) or 'none'}): add {max(FEWEST_GROUPS - len(followed), 1)} more. "
+            "Ten or more give a limit to rely on"
+        )
+
+
+def _split_steps(
+    estimator: OneClassModel[Any], good: Dataset, ages: Array
+) -> tuple[list[Any], OneClassModel[Any]]:
+    """The steps that come before the path is taken off, and the estimator with those that come after.
+
+    Autoscaling belongs after it, where the spread is no longer that of the path.
+    """
+    if estimator.preprocess is None:
+        if not is_spectral(good.axis) or estimator.limits == "training":
+            return [], estimator
+        normalised = Chain.fit(make_steps("snv", good.axis), good.spectra)[1]
+        return ["snv"] * (clarity(normalised, ages) > SNV_GAIN * clarity(good.spectra, ages)), estimator
+    given, made = split(estimator.preprocess), make_steps(estimator.preprocess, good.axis)
+    before = len(
+        list(takewhile(lambda step: type(step) in FORMULAS and not isinstance(step, StandardScaler), made))
+    )
+    return given[:before], clone(estimator).set_params(preprocess=given[before:] or "none")
