@@ -21,6 +21,7 @@ COMMANDS = {
     "transfer": (TRAINER, "move a model to another instrument, from about ten spectra measured there"),
     "inspect": (TRAINER, "show what was understood of data files or a model"),
     "replay": (TRAINER, "publish the spectra in files as MQTT readings"),
+    "watch": (TRAINER, "publish each new spectrum file in a folder as an MQTT reading"),
     "record": (EDGE, "save the readings of an MQTT topic as a table"),
     "run": (EDGE, "score live readings and publish verdicts, alarms and metrics"),
     "reload": (EDGE, "make the running daemon read its configuration again"),
@@ -52,9 +53,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ModuleNotFoundError as error:
         if COMMANDS[words[0]][0] != TRAINER:
             raise
+        name, extra = ("watch", "watch") if words[0] == "watch" else ("training", "train")
         return _fail(
-            f"`spectrawatch {words[0]}` needs the training extra ({error.name} is missing). "
-            'In a clone of the project, run: pip install ".[train]"'
+            f"`spectrawatch {words[0]}` needs the {name} extra ({error.name} is missing). "
+            f'In a clone of the project, run: pip install ".[{extra}]"'
         )
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough; keep Python from flushing into the pipe at exit.

@@ -1,13 +1,26 @@
+import re
 import signal
 import socket
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import pytest
 
+from spectrawatch.cli import parse
 
-def test_the_unit_verifies_and_is_hardened(deploy, program, tmp_path):
-    unit = tmp_path / "spectrawatch.service"
+
+@pytest.mark.parametrize("file", ["systemd/spectrawatch-watch.service", "windows/spectrawatch-watch.xml"])
+def test_the_watchers_service_has_valid_options(deploy, file):
+    text = (deploy / file).read_text().replace("\\\n", "")
+    if file.endswith(".xml"):
+        text = ElementTree.fromstring(text).findtext(".//{*}Arguments")
+    assert parse(re.search(r"\bwatch .*--broker.*", text)[0].split()).state_dir
+
+
+@pytest.mark.parametrize("name", ["spectrawatch.service", "spectrawatch-watch.service"])
+def test_the_unit_verifies_and_is_hardened(deploy, program, tmp_path, name):
+    unit = tmp_path / name
     text = (deploy / "systemd" / unit.name).read_text()
     unit.write_text(text.replace("/opt/spectrawatch/bin/spectrawatch", sys.executable))
     done = subprocess.run([program("systemd-analyze"), "verify", unit], capture_output=True, text=True)

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from spectrawatch_trainer.methods.uneq import Uneq as Uneq
     from spectrawatch_trainer.readers import ReadOptions as ReadOptions
     from spectrawatch_trainer.readers import read as read
+    from spectrawatch_trainer.streams.watcher import watch as watch
     from spectrawatch_trainer.training.class_statistics import ClassStatistics as ClassStatistics
     from spectrawatch_trainer.training.recipe import Recipe as Recipe
 
@@ -47,6 +48,7 @@ _MODULES = {
     "train": "api.training",
     "transfer": "api.maintaining",
     "update": "api.maintaining",
+    "watch": "streams.watcher",
 }
 __all__ = list(_MODULES)
 
