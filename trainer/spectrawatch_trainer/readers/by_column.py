@@ -60,7 +60,8 @@ class ColumnTable:
         for row, end in ((table.head[start - 1] if start else None, values[:5]), (self.foot, values[:-6:-1])):
             if row and (names.key(row.cell(x)) in names.MISSING or re.search(r"\d\d", text(row.cell(x)))):
                 found, end = row.numbers(0, len(titles), table.notation)[self.ys], end[:, self.ys]
-                if (abs(found - end[0]) <= 2 * np.ptp(end, axis=0)).all() and not counts(found):
+                reach = np.fmin(2 * np.ptp(end, axis=0), 0.3 * abs(end[0]))
+                if (abs(found - end[0]) <= reach).all() and not counts(found):
                     self.complaints.setdefault(x, f"{row.place(x)}: {complaint(row.cell(x))}")
 
     def __iter__(self) -> Iterator[Dataset]:
