@@ -91,6 +91,13 @@ groups:
 
       # The count's margin keeps chance from raising it on a slow line.
       # Rejects during an alarm, a stop or a cleaning say nothing of the promise.
+      - alert: SpectraWatchSlowDrift
+        expr: spectrawatch_trend{state="drift"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.line }} is drifting slowly: check the instrument, then update its model."
+          runbook_url: docs/runbook.md#spectrawatchslowdrift
+
       - alert: SpectraWatchRejectRateHigh
         expr: |
           line:spectrawatch_rejects:increase6h > 3 * line:spectrawatch_promised_rejects:increase6h + 10

@@ -25,6 +25,8 @@ COMMANDS = {
     "record": (EDGE, "save the readings of an MQTT topic as a table"),
     "run": (EDGE, "score live readings and publish verdicts, alarms and metrics"),
     "reload": (EDGE, "make the running daemon read its configuration again"),
+    "promote": (EDGE, "try a model on a line's recent history, and make it live"),
+    "rollback": (EDGE, "put a line's previous model back"),
     "check": (EDGE, "verify a configuration and its models without connecting"),
     "alarms": (EDGE, "list, acknowledge and shelve alarms, and export their history"),
     "history": (EDGE, "export the readings that the daemon has judged, with their spectra if asked"),

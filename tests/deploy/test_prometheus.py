@@ -72,6 +72,10 @@ CASES = {
     "SilenceAlarm": alarm("silence"),
     "ReadingsMissing": one(of_line("missing_readings_total"), "0 0 1x5", "7x9 0x9"),
     "ReloadFailed": one(of_line("model_ok", role="live"), "1 0x3", "1 0 1x9"),
+    "SlowDrift": (
+        [{of_line("trend", state="drift"): "0 1x3"}],
+        [{of_line("trend", state="drift"): "0x9", of_line("trend", state="step"): "1x9"}],
+    ),
     "RejectRateHigh": ([rates(80, 20)], [rates(90, 10), rates(0.1, 0.1), rates(80, 20, "1 0x45 1x45")]),
     "RejectRateLow": ([rates(1000, 1)], [rates(980, 20), rates(10, 0)]),
     "DaemonDown": (

@@ -36,11 +36,11 @@ def run(args: argparse.Namespace) -> None:
     print(f"{config.name}: {config.broker.url} (MQTT {config.broker.protocol}), HTTP {config.http.listen}")
     for name, line in config.lines.items():
         print(f"{name}: {line.payload} readings on {line.topic}, verdicts on {config.topic(name, 'verdict')}")
-        slots = open_slots(line, cache)
+        slots = open_slots(config, name, cache)
         for role, slot in slots.items():
             if slot.model:
                 print(f"  {role} model {_describe(slot.model, line)}")
-            else:
+            if slot.problem:
                 problems.append(f"line {name}: {slot.problem}")
             if slot.model and slot.model.several and not (line.product or line.identify):
                 print("  readings are invalid unless they or a command name the product")

@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from spectrawatch.commands.broker_options import positive
-from spectrawatch.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,15 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Print the daemon's answer, or raise UserError if it refused the file or did not answer."""
     from spectrawatch.config.loading import load_config
-    from spectrawatch.daemon.reloading import request_reload
+    from spectrawatch.daemon.requests import Reload, ask
 
-    config = load_config(args.config)
-    answer = request_reload(config.state_dir, args.wait) if config.state_dir.is_dir() else None
-    if answer is None:
-        raise UserError(
-            f"no answer from {config.name}. Check that it runs with the `state_dir` {config.state_dir}; "
-            "a change of that setting needs a restart"
-        )
-    if not answer.accepted:
-        raise UserError(answer.message)
-    print(answer.message)
+    print(ask(load_config(args.config), Reload(), args.wait))

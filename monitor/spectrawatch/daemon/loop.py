@@ -3,6 +3,7 @@
 import threading
 import time
 from collections import defaultdict
+from contextlib import suppress
 from copy import copy
 from itertools import cycle, islice
 from pathlib import Path
@@ -14,7 +15,7 @@ from spectrawatch.base.clock import Now
 from spectrawatch.base.log import Log
 from spectrawatch.config.loading import load_config
 from spectrawatch.config.schema import Config
-from spectrawatch.daemon import operator_commands, reloading
+from spectrawatch.daemon import operator_commands, promotion, reloading, requests
 from spectrawatch.daemon.announcer import Announcer
 from spectrawatch.daemon.model_slots import ModelCache, open_slots
 from spectrawatch.daemon.outages import Outages
@@ -54,7 +55,7 @@ class Daemon:
         self._ticked_at = time.monotonic()
         self._changing = threading.Lock()
         cache = self._cache = ModelCache()
-        slots = self._slots = {name: open_slots(settings, cache) for name, settings in config.lines.items()}
+        slots = self._slots = {name: open_slots(config, name, cache) for name in config.lines}
         # One bad line never stops another, but with no model at all there is nothing to run.
         if not any(roles["live"].model for roles in slots.values()):
             raise UserError(
@@ -163,11 +164,11 @@ class Daemon:
 
     def _tick(self, now: Now) -> None:
         self._ticked_at = now.steady
-        if (asked := reloading.take_request(self.config.state_dir)) or self.reload_wanted:
+        if self.reload_wanted:
             self.reload_wanted = False
-            answer = self._reload(now)
-            if asked:
-                reloading.give_answer(self.config.state_dir, answer)
+            with suppress(UserError):  # the lines' events have it
+                self._reload(now)
+        requests.serve(self.config.state_dir, lambda request: self._serve(request, now))
         with self._changing:
             for name, change, message in self.link.take_notices():
                 if line := self.lines.get(name):
@@ -183,9 +184,24 @@ class Daemon:
                 for role, slot in self._slots[line.name].items():
                     if slot.refresh():
                         self._keep(line, line.use_model(role, slot.model, slot.problem, now), now)
+                    try:
+                        if not self.journal.problem:  # or the disk is known to be failing
+                            slot.keep()
+                    except OSError as error:
+                        self._log.throttled("warning", "model not kept", line.name, cause=str(error))
         self.link.tick(now.steady)
 
-    def _reload(self, now: Now) -> reloading.Answer:
+    def _serve(self, request: requests.Request, now: Now) -> str:
+        if isinstance(request, requests.Reload):
+            return self._reload(now)
+        self.config.line(request.line)
+        line, slot = self.lines[request.line], self._slots[request.line]["live"]
+        with self._changing:
+            event = promotion.change_model(slot, request, line.state.product)
+            self._keep(line, line.use_model("live", slot.model, None, now, event), now)
+        return event.message
+
+    def _reload(self, now: Now) -> str:
         """Take the whole file or none of it. Lines whose settings are the same go on undisturbed."""
         old = self.config
         try:
@@ -196,7 +212,7 @@ class Daemon:
             with self._changing:
                 for line in self.lines.values():
                     self._report(line, Event(type="configuration", change="refused", message=message), now)
-            return reloading.Answer(False, message)
+            raise UserError(message) from error
         message = reloading.describe_changes(old, config)
         self._log.info("reloaded", message=message)
         with self._changing:
@@ -217,7 +233,7 @@ class Daemon:
                 self._report(self.lines[name], event, now)
             self.lines = {name: self.lines[name] for name in config.lines}
             self._route(now)
-        return reloading.Answer(True, message)
+        return message
 
     def _route(self, now: Now) -> None:
         """Point the link at the configuration's lines, and away from those that it no longer has."""

@@ -48,6 +48,8 @@ class LineView(msgspec.Struct, frozen=True, kw_only=True):
     """What must happen before readings can arrive, such as a Sparkplug birth."""
     slots: Mapping[str, SlotView]
     alarms: Mapping[Kind, Alarm]
+    trend: str
+    """`steady`, `drift` or `step`, since the model went live."""
     evidence: float
     """The quality chart's level, as a share of what raises the alarm."""
     end_point: Mapping[str, object] | None
@@ -103,6 +105,7 @@ class LineView(msgspec.Struct, frozen=True, kw_only=True):
                 role: SlotView(slot.model, slot.problem, dict(slot.loads)) for role, slot in slots.items()
             },
             alarms={kind: copy(alarm) for kind, alarm in line.alarms.alarms.items()},
+            trend=line.state.course.trend,
             evidence=line.state.alarms.chart.level,
             end_point=line.blend.describe() if line.blend else None,
             events=tuple(line.events),

@@ -118,6 +118,15 @@ class History:
             return next(self.past(block, rows, [number - block.start], spectra=True))
         return None
 
+    def latest(self, line: str, count: int) -> list[PastReading]:
+        """A line's last `count` readings with their spectra, in the order of their arrival."""
+        found: list[PastReading] = []
+        for key in reversed(self.keys(line, Selection())):
+            found[:0] = self._readings([key], Selection(), spectra=True)
+            if len(found) >= count:
+                break
+        return found[-count:]
+
     def chart(self, line: str, selection: Selection, most: int = 1000) -> Array:
         """At most `most` of `lots.outline.POINT` for a time or a lot. Every extreme ratio is in one."""
         keys, parts = self.keys(line, selection), []

@@ -8,6 +8,7 @@ from itertools import repeat
 import msgspec
 
 from spectrawatch.alarms.line_alarms import LineAlarms
+from spectrawatch.alarms.trend_rule import DRIFT_MESSAGE, Course
 from spectrawatch.base.clock import Now, iso, spoken
 from spectrawatch.batches.clock import BatchClock
 from spectrawatch.batches.end_point import BlendState
@@ -20,7 +21,7 @@ from spectrawatch.line.scoring import Scored, score
 from spectrawatch.line.settings import LineSettings
 from spectrawatch.line.state import LineState, restore
 from spectrawatch.line.stream import Stream
-from spectrawatch.lots.rows import DATA, chart_flags
+from spectrawatch.lots.rows import BLENDING, DATA, chart_flags
 from spectrawatch.model import Model
 from spectrawatch.model.bundle import short_digest
 from spectrawatch.model.verdict import Verdict, invalid
@@ -156,8 +157,13 @@ class Line:
         self.alarms.end(now, "the line was removed or renamed. This says nothing of the product")
         return outcome
 
-    def use_model(self, role: str, model: Model | None, problem: str | None, now: Now) -> Outcome:
-        """Go on with this `live` or `shadow` model. `problem` says why newer files were refused."""
+    def use_model(
+        self, role: str, model: Model | None, problem: str | None, now: Now, event: Event | None = None
+    ) -> Outcome:
+        """Go on with this `live` or `shadow` model.
+
+        `problem` says why newer files were refused. `event` records a change that a person asked for.
+        """
         outcome = self._begin(now)
         if role != "live":
             self.shadow = model
@@ -165,15 +171,17 @@ class Line:
             self.model = model
             self.alarms.use(model)
         before = self.state.models.get(role)
+        if model and model.id != before:
+            self.state.models[role] = model.id
+            if role == "live":
+                self.state.course = Course()
+            message = f"The {role} model is now {model.id}{f', after {before}' if before else ''}."
+            change = "loaded" if role == "live" else "shadow_loaded"
+            self._emit(event or Event(type="model", change=change, message=message, model=model.id))
         if problem:
             goes_on = f"Model {model.id} keeps running" if model else "None is running"
             message = f"The {role} model was refused: {problem}. {goes_on}."
             self._emit(Event(type="model", change="refused", message=message))
-        elif model and model.id != before:
-            self.state.models[role] = model.id
-            message = f"The {role} model is now {model.id}{f', after {before}' if before else ''}."
-            change = "loaded" if role == "live" else "shadow_loaded"
-            self._emit(Event(type="model", change=change, message=message, model=model.id))
         return outcome
 
     def _new_alarms(self, now: Now) -> LineAlarms:
@@ -296,5 +304,9 @@ class Line:
                 verdict, judged.spectrum, judged.product, judged.time, judged.copies, judged.repeated, overdue
             )
             judged.flags |= chart_flags(chart, was_active) | (DATA if data.active else 0)
+        # A blend's readings are meant to move, and say nothing of drift.
+        scores = [j.verdict.z for j in batch if j.verdict.z is not None and not j.flags & BLENDING]
+        if scores and state.course.add(scores, batch[-1].time):
+            self._emit(Event(type="model", change="drifting", message=DRIFT_MESSAGE))
         self.counters.count(batch, now)
         self._outcome.judged += batch

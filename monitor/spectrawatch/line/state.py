@@ -4,6 +4,7 @@ import msgspec
 
 from spectrawatch.alarms.line_alarms import AlarmsState
 from spectrawatch.alarms.states import NORMAL, RETURNED
+from spectrawatch.alarms.trend_rule import Course
 from spectrawatch.batches.clock import BatchClock
 from spectrawatch.batches.end_point import BlendState
 from spectrawatch.line.stream import StreamState
@@ -25,6 +26,7 @@ class LineState(msgspec.Struct):
     """The lot that events belong to."""
     batch_clock: BatchClock | None = None
     blend: BlendState | None = None
+    course: Course = msgspec.field(default_factory=Course)
 
 
 def cast_doubt(state: LineState, why: str, wall: float) -> None:
@@ -53,5 +55,7 @@ def restore(current: LineState, stored: LineState) -> None:
     if current.product == current.product_setting == stored.product_setting:
         current.product = stored.product
     current.lot = current.lot or stored.lot
+    if current.models.get("live") == stored.models.get("live"):
+        current.course = stored.course
     if not (current.sparkplug.born or current.sparkplug.death or current.sparkplug.bd_seq is not None):
         current.sparkplug = stored.sparkplug

@@ -49,6 +49,18 @@ def unfit_replacement(new: Model, old: Model) -> str | None:
     return None
 
 
+def objections(new: Model, old: Model) -> list[str]:
+    """Each reason not to put `new` in the place of `old` unless a person insists."""
+    found = [unfit_replacement(new, old)]
+    if old.several and (missing := sorted(set(old.bundles) - set(new.bundles))):
+        found.append(f"model {new.id} lacks the class {', '.join(missing)}")
+    for name, bundle in new.bundles.items():
+        before = old.bundles.get(name) if old.several else next(iter(old.bundles.values()))
+        if before and (times := bundle_bluntness(bundle.file, before.file) or 0) > MUCH_BLUNTER:
+            found.append(f"a fault must be {times:.1f} times as large for model {new.id} (class {name})")
+    return [objection for objection in found if objection]
+
+
 def was_forced(folder: Path, model: Model) -> bool:
     """Whether this very model was saved to `folder` with --force, against its grade."""
     return (folder / FORCED).is_file() and (folder / FORCED).read_bytes().strip() == model.id.encode()

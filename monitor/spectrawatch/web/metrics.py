@@ -10,6 +10,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from spectrawatch.alarms.states import STATES
+from spectrawatch.alarms.trend_rule import TRENDS
 from spectrawatch.daemon.view import DaemonView, HistogramView, LineView
 from spectrawatch.web.status import is_current
 
@@ -38,6 +39,7 @@ HELP = {
     "alarm_transitions_total": "Changes of an alarm, by the state that they led to.",
     "commands_total": "Commands by result.",
     "lots_total": "Lots that have ended, by conclusion.",
+    "trend": "1 for the line's course since its model went live: steady, drift or step.",
     "model_info": "The model in use.",
     "model_ok": "0 while the files at the model's path are refused.",
     "model_loads_total": "Attempts to load the model, by result.",
@@ -155,6 +157,7 @@ def _of_alarms(line: LineView) -> Iterator[Sample]:
 
 
 def _of_models(line: LineView) -> Iterator[Sample]:
+    yield from _each("trend", "state", {trend: trend == line.trend for trend in TRENDS})
     for role, slot in line.slots.items():
         yield "model_ok", {"role": role}, not slot.problem
         yield from _each("model_loads_total", "result", slot.loads, role=role)

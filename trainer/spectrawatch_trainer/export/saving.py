@@ -13,6 +13,7 @@ from spectrawatch.errors import UserError
 from spectrawatch.model.bundle import EXPLAIN, LIMITS, MODEL, REFERENCE, REPORT
 from spectrawatch.model.replacement import FORCED
 from spectrawatch.model.scorer import bundle_folders
+from spectrawatch.model.store import write_synced
 
 AT_FDCWD, RENAME_EXCHANGE = -100, 2
 
@@ -60,10 +61,7 @@ def write_folder(out: Path, files: Mapping[str, bytes]) -> None:
         new.mkdir()
         for name, content in files.items():
             (new / name).parent.mkdir(exist_ok=True)
-            with (new / name).open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
+            write_synced(new / name, content)
         if not out.exists():
             new.rename(out)
         elif not _exchange(new, out):

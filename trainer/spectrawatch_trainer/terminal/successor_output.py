@@ -21,7 +21,7 @@ def closing(successor: Successor, out: Path) -> list[str]:
     """The lines to print once the model is saved to `out`."""
     lines = ["", f"Wrote model {successor.model.id} to {out}."]
     lines += [f"Report: {out / REPORT}"] * successor.recipe.report
-    return [*map(printable, lines), "Next: name it as the line's `shadow`, to try it on live readings."]
+    return [*map(printable, lines), "Next: try it as the line's `shadow`, then `spectrawatch promote` it."]
 
 
 def _lines(successor: Successor) -> Iterator[str]:
