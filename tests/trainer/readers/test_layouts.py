@@ -146,14 +146,15 @@ def test_blocks_that_may_be_dark_and_reference_are_not_taken_for_samples(path):
 
 
 def test_two_plausible_axes_need_the_orientation(path):
-    excitation = (250.0 + 5 * np.arange(30)).tolist()
+    excitation, y = (250.0 + 5 * np.arange(30)).tolist(), spectra(1, 30, 0).T * spectra(1, 40, 1)
     with pytest.raises(UserError, match="--orientation"):
-        read(written(path, [["", *excitation], *side(AXES["nm"](40), spectra(30, 40, 0, drifting=True))]))
+        read(written(path, [["", *excitation], *side(AXES["nm"](40), y)]))
 
 
 @pytest.mark.parametrize("first", ["temperature", "Thickness (nm)", "Time", "id", "Run"])
-def test_a_rising_process_variable_is_never_taken_for_an_axis(path, first):
-    values = np.random.default_rng(0).normal(size=(50, 4)).cumsum(axis=0).round(3)
+@pytest.mark.parametrize("trend", [0, 5])
+def test_a_rising_process_variable_is_never_taken_for_an_axis(path, first, trend):
+    values = np.random.default_rng(0).normal(trend, size=(50, 4)).cumsum(axis=0).round(3)
     written(path, [[first, "flow", "level", "pH", "speed"], *top(values, range(200, 450, 5))])
     try:
         assert read(path).axis.names[-4:] == ("flow", "level", "pH", "speed")

@@ -35,8 +35,7 @@ def in_columns(table: Table, header: Header | None) -> bool:
         if names.axis_kind(table.titles[column]) and np.isnan(values[:, column]).all():
             raise UserError(f"the axis in column {column + 1} has another decimal mark than the values")
     down = values[sweeps(values[:, x])[0]]
-    lead = _lead_of_side(table, header, x, down[~strays(down[:, x]), x])
-    if lead is None:
+    if (lead := _lead_of_side(table, header, x, down[~strays(down[:, x]), x])) is None:
         return False
     if abs(lead) < CLEAR + SMOOTH:
         block = down[:200, [column for column in table.numeric if column > x][:400]]
@@ -103,7 +102,8 @@ def _are_spectra(lines: Array) -> bool:
     lines = lines[np.isfinite(lines).all(axis=1)]
     if len(lines) < 2 or lines.shape[1] < LONG:
         return False
+    # A common trend is no evidence. For noise, a step's variance is twice the line's.
+    lines = lines - np.linspace(lines[:, 0], lines[:, -1], lines.shape[1], axis=1)
     with np.errstate(all="ignore"):
-        # For noise, a step's variance is twice the line's.
         roughness = np.median(np.diff(lines).var(axis=1) / lines.var(axis=1))
         return bool(roughness < 0.5 and np.median(np.corrcoef(lines)[np.triu_indices(len(lines), 1)]) > 0.8)
