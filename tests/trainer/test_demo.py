@@ -4,19 +4,30 @@ from pathlib import Path
 import pytest
 
 from made_up import spectrawatch
+from spectrawatch.cli import parse
 from spectrawatch_trainer import Recipe
 from spectrawatch_trainer.methods import method_class
 
 
-def test_the_demo_accepts_the_early_broth_then_raises_the_alarm(tmp_path):
-    out = spectrawatch("demo", "--seconds", 3, cwd=tmp_path).stdout
-    marks = "".join(re.findall(r"^ *\d+ ([.x?]+) ", out, re.MULTILINE))
-    assert len(marks) == 1429
-    assert marks[:200].count(".") > 160
-    assert "." not in marks[-500:]
-    assert 200 < int(re.search(r"alarm rose at reading (\d+)\.", out)[1]) < 500
+def test_the_demo_trains_a_fit_model_and_shows_each_conclusion_and_cause(tmp_path):
+    printed = spectrawatch("demo", cwd=tmp_path).stdout
+    out = " ".join(printed.split())
+    assert "Conclusion: fit for use. " in out
+    assert re.findall(r"= Lot L\d (conforms|is incomplete|does not conform)", out) == [
+        *("conforms", "is incomplete", "does not conform", "conforms", "does not conform")
+    ]
+    assert "in lot L3 (cause: noise) and in lot L5 (cause: spent broth)" in out
+    assert "quality alarm rose" in printed
     assert re.search(r"Live page: http://127\.0\.0\.1:\d+/", out)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("terminal", "words", "seconds"), [(True, [], 50), (False, [], 3), (True, ["--seconds", "4"], 4)]
+)
+def test_the_demo_takes_its_time_only_at_a_terminal(monkeypatch, terminal, words, seconds):
+    monkeypatch.setattr("sys.stdout.isatty", lambda: terminal)
+    assert parse(["demo", *words]).seconds == seconds
 
 
 def test_saving_the_example_replaces_no_file(tmp_path):

@@ -3,15 +3,25 @@
 import argparse
 import math
 import signal
+import sys
 from pathlib import Path
 
 from spectrawatch.errors import UserError
+
+# With the training before it, the demo at a terminal takes about a minute. Nobody watches a log.
+WATCHED_SECONDS, UNWATCHED_SECONDS = 50, 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's options to its parser."""
     add = parser.add_argument
-    add("--seconds", metavar="N", type=float, default=25, help="how long the stream lasts (default 25)")
+    add(
+        "--seconds",
+        metavar="N",
+        type=float,
+        default=WATCHED_SECONDS if sys.stdout.isatty() else UNWATCHED_SECONDS,
+        help=f"how long the plant runs (default {WATCHED_SECONDS} at a terminal, else {UNWATCHED_SECONDS})",
+    )
     add("--save", metavar="DIR", type=Path, help="only write the spectra and a configuration to this folder")
 
 
@@ -23,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
         from spectrawatch_trainer.demo.example import save
 
         print(f"Wrote {', '.join(save(args.save))} to {args.save}.")
-        print("Next, in that folder: spectrawatch train reference.csv --out model")
+        print("Next, in that folder: spectrawatch train broth.csv --reference fresh --out model")
         return
     print("Starting the SpectraWatch demo.", flush=True)
     from spectrawatch_trainer.demo.show import show

@@ -13,6 +13,7 @@ from spectrawatch.axis import Axis
 from spectrawatch.errors import UserError
 from spectrawatch.tables.spectra_table import SpectraTable
 from spectrawatch_trainer.data.dataset import Dataset
+from spectrawatch_trainer.demo.lots import all_readings, training_data
 
 REFERENCE_SPECTRA = 200
 SIGNAL = (900, 1700)
@@ -33,13 +34,12 @@ lines:
 """
 
 
-def fermentation() -> tuple[Dataset, Dataset]:
-    """The reference spectra from the start of the run, and the rest of it."""
+def fermentation() -> Dataset:
+    """The whole run, in the range where the probe has a signal."""
     table = load_fermentation_test()[0]
     table = table.loc[:, (table.columns >= SIGNAL[0]) & (table.columns <= SIGNAL[1])]
-    rows = np.arange(len(table))
-    run = Dataset.of(table, Axis(tuple(table.columns), unit="cm-1"), ids=[f"f{row + 1}" for row in rows])
-    return run.take(rows < REFERENCE_SPECTRA), run.take(rows >= REFERENCE_SPECTRA)
+    ids = [f"f{row + 1}" for row in range(len(table))]
+    return Dataset.of(table, Axis(tuple(table.columns), unit="cm-1"), ids=ids)
 
 
 def coffee() -> Dataset:
@@ -58,14 +58,23 @@ def write_config(folder: Path, broker_port: int = 1883, http_port: int = 9464, p
 
 def save(folder: Path) -> list[str]:
     """Write the example's files, replacing none, and give their names."""
-    tables = dict(zip(("reference.csv", "run.csv", "coffee.csv"), (*fermentation(), coffee()), strict=True))
+    run = fermentation()
+    early = np.arange(len(run)) < REFERENCE_SPECTRA
+    tables = {
+        "broth.csv": training_data(run),
+        "lots.csv": all_readings(run),
+        "reference.csv": run.take(early),
+        "run.csv": run.take(~early),
+        "coffee.csv": coffee(),
+    }
     for name in (*tables, CONFIG_FILE):
         if (folder / name).exists():
             raise UserError(f"{folder / name} exists already; choose another folder")
     folder.mkdir(parents=True, exist_ok=True)
     for name, data in tables.items():
         with (folder / name).open("w", newline="", encoding="utf-8") as file:
-            table = SpectraTable(file, data.axis, ("id", "class"))
-            for label, kind, spectrum in zip(data.ids, data.classes, data.spectra, strict=True):
-                table.add([label, kind], spectrum)
+            columns = {"id": data.ids, "class": data.classes, **data.columns}
+            table = SpectraTable(file, data.axis, list(columns))
+            for *labels, spectrum in zip(*columns.values(), data.spectra, strict=True):
+                table.add(labels, spectrum)
     return [*tables, write_config(folder).name]

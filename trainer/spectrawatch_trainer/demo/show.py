@@ -1,106 +1,128 @@
-"""The demo itself: train, start the plant, stream the run, and tell what the daemon publishes."""
+"""The demo itself: train, start the plant, stream the lots, and tell what the daemon publishes."""
 
-import statistics
 import tempfile
 import textwrap
+import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from pathlib import Path
-from threading import Event as Flag
 
 import msgspec
 
 from spectrawatch.errors import UserError
-from spectrawatch.events import Event
-from spectrawatch.model.verdict import ACCEPT, INVALID, REJECT, Verdict
+from spectrawatch.events import Command, Event
+from spectrawatch.model.verdict import ACCEPT, REJECT, Verdict
 from spectrawatch.mqtt.settings import BrokerSettings
 from spectrawatch.mqtt.short_session import ShortSession
-from spectrawatch_trainer.api.training import train
+from spectrawatch_trainer.api.training import Training, train
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.demo import plant
 from spectrawatch_trainer.demo.example import LINE, TOPIC, fermentation, write_config
+from spectrawatch_trainer.demo.lots import FOREIGN, GOOD, Lot, lots, training_data
 from spectrawatch_trainer.streams.publisher import replay
+from spectrawatch_trainer.training.conclusion import conclude
 
-ROW = 50
+WIDTH = 78
+# Shares of the demo's time: to open the page, to read what became of each lot, and for the readings.
+OPENING, AFTER_LOTS, READINGS = 0.1, 0.3, 0.6
+MARKS = {ACCEPT: ".", REJECT: "x"}
 
 
 def show(seconds: float) -> None:
-    """Run the whole demo, streaming the readings over this many seconds."""
-    reference, run = fermentation()
-    _say(f"Training on the first {len(reference)} spectra of a real fermentation, {run.axis.span()}.")
-    training = train(reference, report=False)
-    _say(f"Good spectra rejected, held out: {training.classes[0].false_rejects}.")
+    """Run the whole demo. The plant runs for about this many seconds."""
+    run = fermentation()
+    training = _trained(run)
     with tempfile.TemporaryDirectory() as folder, plant.broker() as port:
         training.save(Path(folder) / "model")
         http_port = plant.free_port()
-        config, address = (
-            write_config(Path(folder), port, http_port, "3.1.1"),
+        config = write_config(Path(folder), port, http_port, "3.1.1")
+        address, broker = (
             f"http://127.0.0.1:{http_port}/",
+            BrokerSettings(f"mqtt://127.0.0.1:{port}", "3.1.1"),
         )
-        with plant.daemon(config, address):
-            _say(f"Live page: {address}  (--seconds 300 leaves more time to look)")
-            _say(f"Streaming the other {len(run)} spectra through MQTT.")
-            _say("\n      . accepted   x rejected   ? invalid")
-            verdicts, alarms = _stream(run, BrokerSettings(f"mqtt://127.0.0.1:{port}", "3.1.1"), seconds)
-    counts = Counter(verdict.verdict for verdict in verdicts)
-    _say(
-        f"\n{len(verdicts)} verdicts for {len(run)} readings: {counts[ACCEPT]} accepted, "
-        f"{counts[REJECT]} rejected, {counts[INVALID]} invalid."
-    )
-    for detail, count in Counter(v.detail for v in verdicts if v.verdict == INVALID).items():
-        _say(f"{count} invalid: {detail}.")
-    _say(f"The quality alarm rose at reading {', '.join(map(str, alarms))}." if alarms else "No alarm rose.")
-    _say("Next: `spectrawatch demo --save example` writes these spectra as files to try the commands on.")
+        with plant.daemon(config, address), ShortSession(broker) as session:
+            _say(f"\nLive page: {address}")
+            _say(f"Open it now: it is there for about {seconds:g} s (--seconds 300 leaves more time).")
+            _say("Five lots go through MQTT, a mark a reading:  . accepted  x rejected")
+            line = _Line(session, broker)
+            line.make(lots(run), seconds)
+    counts = Counter(verdict.verdict for verdict in line.verdicts)
+    _say(f"\n{len(line.verdicts)} readings: {counts[ACCEPT]} accepted, {counts[REJECT]} rejected.")
+    causes = [f"in lot {event.lot} (cause: {event.cause})" for event in line.alarms]
+    _say(f"The quality alarm rose {' and '.join(causes)}." if causes else "No alarm rose.")
+    _say("Next: `spectrawatch demo --save example` writes these spectra as files.")
 
 
-def _stream(run: Dataset, broker: BrokerSettings, seconds: float) -> tuple[list[Verdict], list[int]]:
-    stop = Flag()
+def _trained(run: Dataset) -> Training:
+    data = training_data(run)
+    _say(f"Learning {GOOD} broth from {sum(data.classes == GOOD)} infrared spectra of a real fermentation.")
+    training = train(data, reference=GOOD, report=False)
+    (trained,) = training.classes
+    for what, rate in (
+        (f"{GOOD} broth rejected", trained.false_rejects),
+        (f"{FOREIGN} accepted", trained.misses[FOREIGN]),
+    ):
+        _say(f"  In its test, {what}: {rate.count} of {rate.total}.")
+    _say(f"  Conclusion: {conclude(trained).grade.headline.lower()}.")
+    return training
 
-    def instrument() -> None:
-        for _ in replay(run, broker, TOPIC, len(run) / seconds):
-            if stop.is_set():
-                return
 
-    with ShortSession(broker) as session, ThreadPoolExecutor(1) as pool:
+class _Line:
+    """Stands in for the instrument and the operator, and prints the daemon's answers."""
+
+    def __init__(self, session: ShortSession, broker: BrokerSettings) -> None:
+        self._session, self._broker = session, broker
+        self.verdicts: list[Verdict] = []
+        self.alarms: list[Event] = []
+        self._column = 0
         for leaf in ("verdict", "event"):
             session.subscribe(f"spectrawatch/{LINE}/{leaf}")
-        sending = pool.submit(instrument)
-        try:
-            verdicts, alarms = _watch(session, len(run), seconds + plant.PATIENCE_SECONDS)
-        finally:
-            stop.set()
-        sending.result()
-    if len(verdicts) < len(run):
-        raise UserError(f"only {len(verdicts)} of {len(run)} verdicts arrived in time")
-    return verdicts, alarms
+
+    def make(self, planned: list[Lot], seconds: float) -> None:
+        """Stream the lots, spread over `seconds`."""
+        rate = sum(len(lot.readings) for lot in planned) / (READINGS * seconds)
+        self._session.pause(OPENING * seconds)
+        for lot in planned:
+            _say(f"\nLot {lot.name}: {lot.story}")
+            for _ in replay(lot.readings, self._broker, TOPIC, rate):
+                next(answer for answer in self._answers() if isinstance(answer, Verdict))
+            end = Command(id=f"end-{lot.name}", command="end_lot", by="demo")
+            self._session.publish(f"spectrawatch/{LINE}/command", msgspec.json.encode(end))
+            next(answer for answer in self._answers() if isinstance(answer, Event) and answer.conclusion)
+            time.sleep(AFTER_LOTS * seconds / len(planned))
+
+    def _answers(self) -> Iterator[Verdict | Event]:
+        """Each message of the daemon, once it is printed."""
+        for message in self._session.messages(plant.PATIENCE_SECONDS):
+            if message.retain:  # amqtt sends every client the retained messages that any client asked for
+                continue
+            if message.topic.endswith("/verdict"):
+                yield self._mark(msgspec.json.decode(message.payload, type=Verdict))
+            else:
+                yield self._tell(msgspec.json.decode(message.payload, type=Event))
+        raise UserError(f"the demo's daemon gave no answer in {plant.PATIENCE_SECONDS} s")
+
+    def _mark(self, verdict: Verdict) -> Verdict:
+        self.verdicts.append(verdict)
+        print("  " * (not self._column) + MARKS.get(verdict.verdict, "?"), end="", flush=True)
+        self._column += 1
+        return verdict
+
+    def _tell(self, event: Event) -> Event:
+        if event.kind == "quality" and event.change == "raised":
+            self.alarms.append(event)
+        if event.type == "alarm" or event.conclusion:
+            if self._column:
+                print()
+            self._column = 0
+            heading = "" if event.conclusion else f"{event.kind} alarm {event.change}. ".upper()
+            _say(heading + event.message, "  = " if event.conclusion else "  ! ")
+        return event
 
 
-def _watch(session: ShortSession, expected: int, seconds: float) -> tuple[list[Verdict], list[int]]:
-    """Print a row of marks for each stretch of verdicts, and the alarms after the row that they fell in."""
-    verdicts: list[Verdict] = []
-    alarms, news = [], []
-    for message in session.messages(seconds):
-        if message.retain:  # amqtt sends every client the retained messages that any client asked for
-            continue
-        if message.topic.endswith("/event"):
-            event = msgspec.json.decode(message.payload, type=Event)
-            if event.type == "alarm":
-                news.append(f"{event.kind} alarm {event.change}".upper() + f": {event.message}")
-                alarms += [len(verdicts)] * (event.kind == "quality" and event.change == "raised")
-            continue
-        if len(verdicts) % ROW == 0:
-            _say(f"{len(verdicts) + 1:>5} ", end="")
-        verdicts.append(msgspec.json.decode(message.payload, type=Verdict))
-        _say({ACCEPT: ".", REJECT: "x"}.get(verdicts[-1].verdict, "?"), end="")
-        if len(verdicts) % ROW == 0 or len(verdicts) == expected:
-            row = verdicts[-(len(verdicts) % ROW or ROW) :]
-            _say(f"{' ' * (ROW - len(row))}  ratio {statistics.median(v.ratio or 0 for v in row):.2f}")
-            while news:
-                _say(textwrap.indent(textwrap.fill(news.pop(0), 72), "    ! "))
-        if len(verdicts) == expected:
-            break
-    return verdicts, alarms
-
-
-def _say(text: str, end: str = "\n") -> None:
-    print(text, end=end, flush=True)
+def _say(text: str, margin: str = "") -> None:
+    lines = (
+        textwrap.fill(line, WIDTH, initial_indent=margin, subsequent_indent=" " * len(margin))
+        for line in text.split("\n")
+    )
+    print("\n".join(lines), flush=True)
