@@ -8,13 +8,15 @@ from sklearn.cross_decomposition import PLSRegression
 from made_up import foreign, good, peak, rows, spectrawatch, write_csv
 from spectrawatch.cli import main
 from spectrawatch.errors import UserError
-from spectrawatch_trainer import Dataset, DDSimca, compare
+from spectrawatch_trainer import Dataset, DDSimca, compare, train
 from spectrawatch_trainer.comparison.baselines import BASELINES, PlsDa
+from spectrawatch_trainer.comparison.ranking import advice
 from spectrawatch_trainer.comparison.running import ComparedMethods, Result
-from spectrawatch_trainer.comparison.tables import conclusion
 from spectrawatch_trainer.comparison.trials import Key
 from spectrawatch_trainer.data.splits import Splitter
+from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.methods import METHODS
+from spectrawatch_trainer.training.conclusion import Grade
 from spectrawatch_trainer.training.recipe import Recipe
 
 CLASSES = ["good"] * 40 + ["near"] * 20 + ["far"] * 20
@@ -40,8 +42,8 @@ def file(data, tmp_path, monkeypatch):
 
 def test_the_figures_equal_those_of_a_model_fitted_by_hand_on_the_same_splits(data):
     expected = []
-    for seed in range(3):
-        held, own = Splitter(data, "good").held(seed), data.classes == "good"
+    own = data.classes == "good"
+    for held in Splitter(data, "good").masks(3):
         model = DDSimca().fit(data.spectra[own & ~held])
         d, limit = model.distance(data.spectra), model.limit_.accept
         sensitivity, specificity = (d[own & held] <= limit).mean(), (d[~own & held] > limit).mean()
@@ -106,30 +108,60 @@ def test_a_tie_among_the_neighbours_goes_to_the_nearest():
     assert BASELINES["knn"]().fit([[3], [2], [1]], ["a", "b", "c"]).predict([[0]]) == ["c"]
 
 
-def test_the_conclusion_passes_over_a_method_that_breaks_its_promise(data):
-    def result(method, sensitivity, *specificities):
-        figures = ((sensitivity, s, np.sqrt(sensitivity * s)) for s in specificities)
-        keys = [Key("sensitivity"), Key("specificity"), Key("efficiency")]
-        return Result(method, [dict(zip(keys, each, strict=True)) for each in figures], [])
-
-    results = [
-        result("som", 0.8, 1, 1),
-        result("uneq", 0.95, 0.7, 0.8),
-        result("simca", 0.95, 0.75, 0.7),
-        result("ocsvm", 0.95, 0.3, 0.4),
+def result(method, sensitivity, *specificities, near=None, stated=None):
+    """`near` is the specificity for that class, where it differs from the pooled one."""
+    splits = [
+        {Key("sensitivity"): sensitivity, Key("specificity"): s, Key("efficiency"): np.sqrt(sensitivity * s)}
+        | {Key("specificity", "near"): s if near is None else near, Key("specificity", "far"): s}
+        for s in specificities
     ]
-    headline, detail = conclusion(ComparedMethods(data, Recipe(), "good", 2, results, []))
-    assert headline == "No clear winner; first by efficiency: uneq"
-    assert "Not shown to be worse: simca." in detail
-    assert (
-        "ocsvm, and it misses 65.0%"
-        in conclusion(ComparedMethods(data, Recipe(), "good", 2, results[3:], []))[1]
-    )
-    clear, _ = conclusion(ComparedMethods(data, Recipe(), "good", 2, results[1::2], []))
-    assert clear == "Best one-class method on this data: uneq"
-    assert conclusion(ComparedMethods(data, Recipe(), "good", 2, results[:1], []))[0].startswith(
-        "No method keeps"
-    )
+    return Result(method, splits, [], stated)
+
+
+def advised(data, *results):
+    headline, reasons, grade = advice(ComparedMethods(data, Recipe(), "good", 2, list(results), [], ""))
+    return headline, " ".join(reasons), grade
+
+
+def test_the_advice_names_each_more_efficient_method_that_it_passes_over(data):
+    som, lda = result("som", 0.8, 1, 1), result("lda", 1, 1, 1)
+    uneq, simca = result("uneq", 0.95, 0.7, 0.8), result("simca", 0.95, 0.75, 0.7)
+    headline, reasons, _ = advised(data, som, lda, uneq, simca)
+    assert headline == "No clear winner; first is uneq"
+    assert "Not shown to be worse: simca." in reasons
+    assert "passed over: som (rejects too much good product)" in reasons
+    assert "passed over: lda (for contrast only" in reasons
+    assert advised(data, uneq, result("ocsvm", 0.95, 0.3, 0.4))[0] == "Best method on this data: uneq"
+    assert advised(data, som)[0].startswith("No method keeps")
+
+
+def test_a_class_that_the_first_method_misses_is_in_the_headline(data):
+    headline, reasons, grade = advised(data, result("uneq", 1, 0.9, 0.9, near=0), result("som", 1, 0.7, 0.7))
+    assert (headline, grade) == ("First is uneq, but it does not detect near", Grade.UNFIT)
+    assert "near (100%)" in reasons
+    assert "though they do worse overall: som." in reasons
+
+
+def test_a_method_whose_model_would_break_the_promise_is_not_recommended(data):
+    headline, reasons, _ = advised(data, result("uneq", 0.99, 1, 1, stated=Rate(12, 100)))
+    assert headline.startswith("No method keeps")
+    assert "rejects 12.0% of good product" in reasons
+
+
+def test_drift_shows_in_the_splits_as_it_does_in_training():
+    # Rows drawn singly would have their neighbours to vouch for them, and next to none would be rejected.
+    data = Dataset.of(good(200) + np.random.default_rng(0).normal(0, 0.001, (200, 96)).cumsum(axis=0))
+    stated = train(data, "ocsvm").classes[0].false_rejects
+    (compared,) = compare(data, "ocsvm").results
+    assert compared.false_rejects == stated
+    assert 1 - compared.spread("sensitivity").mean > stated.value / 2 > 0.02
+
+
+def test_a_spectrum_that_training_leaves_out_is_named_and_is_no_false_reject(data):
+    data.spectra[3, 50] += 5
+    comparison = compare(data, "uneq", 1, reference="good")
+    assert "4" not in comparison.data.ids
+    assert "since they have a spike: 4." in comparison.notes[0]
 
 
 def test_without_foreign_rows_there_is_sensitivity_alone_and_invalid_ones_are_named(data):

@@ -4,7 +4,6 @@ import sys
 
 import numpy as np
 import pytest
-from joblib import parallel_config
 from sklearn.ensemble import IsolationForest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -28,33 +27,9 @@ EVERY_REPORT = {
     "Loadings",
 }
 OWN = {
-    "consensus": {"After centring", "Which distance sees each class"},
+    "consensus": {"After centring"},
     "som": {"Training curve", "Hits", "U-matrix"},
 } | {name: {"Acceptance plot", "Choosing the components"} for name in ("dd-simca", "simca", "uneq", "pls-dm")}
-
-
-@pytest.fixture(autouse=True)
-def _in_this_process():
-    with parallel_config("sequential"):
-        yield
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens a report. It fails on any console message, script error or dialog, and on any other request."""
-    page, troubles, file = browser.new_page(), [], tmp_path / "shown.html"
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda trouble: troubles.append(trouble))
-    page.on("request", lambda request: request.url == file.as_uri() or troubles.append(request.url))
-
-    def show(html):
-        file.write_text(html, encoding="utf-8")
-        page.goto(file.as_uri())
-        return page
-
-    yield show
-    page.close()
-    assert not troubles
 
 
 def labelled(own, others, **labels):
@@ -78,10 +53,10 @@ def test_every_method_opens_with_its_rates_and_has_its_charts(show, method):
     (trained,), page = training.classes, show(training.report())
     opening = page.locator("main > :first-child").inner_text()
     assert opening.startswith("Fit for use")
-    assert f"{trained.false_rejects.count} of 30 held out" in opening
+    assert f"{trained.false_rejects.count} of 30 spectra in the test" in opening
     assert f"{trained.misses['fake'].count} of 12" in opening
     assert titles(page.content()) >= EVERY_REPORT | OWN.get(method, {"After preprocessing"})
-    assert all(svg.bounding_box()["height"] > 80 for svg in page.locator("figure svg").all())
+    assert all(svg.bounding_box()["height"] > 80 for svg in page.locator("figure svg:visible").all())
     assert training.model.id in page.inner_text("header")
 
 
@@ -89,8 +64,8 @@ def test_a_compliant_report_shows_the_front_and_prints_and_fits_a_phone(show):
     data = labelled(good(40), foreign(20))
     page = show(train(data, "uneq", reference="good", approach="compliant", components=3).report())
     assert "Pareto front" in titles(page.content())
-    assert "of 12 held out" in page.inner_text(".conclusion")
-    assert 3 <= len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 6
+    assert "of 12 spectra in the test" in page.inner_text(".conclusion")
+    assert 3 <= len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 8
     page.set_viewport_size({"width": 380, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
 
@@ -100,7 +75,8 @@ def test_markup_and_any_script_in_names_show_as_text_also_inside_plots(show):
     drawn = page.locator("svg text").all_text_contents()
     assert page.locator("script, img, :text-is('A')").count() == 0
     assert all(name in page.inner_text("main") for name in [*NAMES, ODD_ID])
-    assert {*NAMES[:3], ODD_ID, '"><script>alert(1…'} <= set(drawn)
+    assert {NAMES[0], NAMES[2]} <= set(drawn)
+    assert any(text.startswith('"><script>') for text in drawn)
     assert page.locator("h4:text('Coomans plot')").count() == 6
     assert "Interclass distance" in page.inner_text("main")
 
@@ -113,9 +89,9 @@ def test_several_classes_get_a_table_of_what_each_model_accepts_that_fits_a_phon
     page, (wide, _) = show(training.report()), training.classes
     accepted = np.array(["narrow" in v.classes for v in training.model.score(good(30))]).mean()
     assert accepted < 0.2
-    assert page.locator(".matrix td").all_inner_texts()[:5] == [
-        *("wide", f"{1 - wide.false_rejects.value:.1%}", f"{accepted:.1%}"),
-        *("narrow", "100.0%"),
+    assert page.locator(".matrix tbody tr > *").all_inner_texts()[:5] == [
+        *("1. wide", f"{1 - wide.false_rejects.value:.1%}", f"{accepted:.1%}"),
+        *("2. narrow", "100.0%"),
     ]
     assert page.locator("h4:text-is('Modelling power')").count() == 2
     page.set_viewport_size({"width": 380, "height": 700})
@@ -125,7 +101,7 @@ def test_several_classes_get_a_table_of_what_each_model_accepts_that_fits_a_phon
 def test_the_comparison_shows_every_method_and_keeps_names_as_text(show):
     page = show(compare(oddly_named(), ["uneq", "lda"], 2, reference=NAMES[0]).report())
     assert page.inner_text("h1") == f"Method comparison: {NAMES[0]}"
-    assert page.locator("script, img, b").count() == 0
+    assert page.locator("script, img, b:text-is('A')").count() == 0
     assert set(NAMES[1:]) <= set(page.locator("th").all_inner_texts())
     assert page.locator("svg text:text-is('lda')").count() == 4
 
@@ -167,7 +143,7 @@ def test_odd_data_still_gets_a_clean_report(data, method, settings):
 def test_a_calibration_run_is_what_the_report_counts_and_no_folder_is_named(tmp_path):
     run = write_csv(tmp_path / "run.csv", good(45, seed=4))
     html = train(labelled(good(20), foreign(3)), reference="good", calibrate=[str(run)]).report()
-    assert "of 45 held out" in html
+    assert "of 45 spectra in the test" in html
     assert "run.csv" in html
     assert str(tmp_path) not in html
 

@@ -20,8 +20,8 @@ def with_outlier():
     ("own", "others", "grade", "words"),
     [
         (good(100), foreign(30), Grade.FIT, ""),
-        (good(100), foreign(0), Grade.RESERVED, "No foreign spectra"),
-        (good(100), foreign(3), Grade.RESERVED, "miss rate for fake (3)"),
+        (good(100), foreign(0), Grade.RESERVED, "No wrong or faulty product"),
+        (good(100), foreign(3), Grade.RESERVED, "that it catches fake (3)"),
         (good(15), foreign(30), Grade.RESERVED, "not confirmed"),
         (with_outlier(), foreign(30), Grade.RESERVED, "need checking: 101"),
         (

@@ -1,7 +1,7 @@
 """All methods on all splits, and each figure's mean and spread."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -10,19 +10,25 @@ import numpy as np
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.comparison import MOST_REPEATS
 from spectrawatch_trainer.comparison.baselines import BASELINES
-from spectrawatch_trainer.comparison.trials import Figures, Key, Trial, run_trial
+from spectrawatch_trainer.comparison.trials import Figures, Key, Trial, false_rejects, run_trial
 from spectrawatch_trainer.data.classes import class_counts, judgeable, reference_classes, without
 from spectrawatch_trainer.data.dataset import Dataset
+from spectrawatch_trainer.data.folds import units
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS
 from spectrawatch_trainer.data.splits import Splitter, thinned
 from spectrawatch_trainer.data.text import listing
-from spectrawatch_trainer.methods import METHODS
-from spectrawatch_trainer.methods.base import OneClassModel
+from spectrawatch_trainer.limits.rates import Rate
+from spectrawatch_trainer.limits.tails import thin_data_warnings
+from spectrawatch_trainer.methods import DEFAULT_METHOD, METHODS, method_class
+from spectrawatch_trainer.methods.base import OneClassModel, require_rows
 from spectrawatch_trainer.training.recipe import Recipe
+from spectrawatch_trainer.training.screening import screen
 from spectrawatch_trainer.training.sweep import sweep
 
 # Of one class, on one side of a split. More rows would slow every fit and hardly change the ranking.
 MOST_ROWS = 400
+# Of one class, in the fit that gives `train`'s own false-reject rate.
+MOST_TRAINED = 2000
 
 
 class Spread(NamedTuple):
@@ -36,11 +42,15 @@ class Spread(NamedTuple):
 
 @dataclass(frozen=True)
 class Result:
-    """One method: the figures of each split that it could be fitted on, and its refusals of the others."""
+    """One method: the figures of each split that it could be fitted on, and its refusals of the others.
+
+    `false_rejects` is the rate that `train` states for it on all the reference spectra.
+    """
 
     method: str
     splits: list[Figures]
     refusals: list[str]
+    false_rejects: Rate | None = None
 
     @property
     def kind(self) -> str:
@@ -69,7 +79,7 @@ class Result:
 
 @dataclass(frozen=True)
 class ComparedMethods:
-    """Each method's figures on the same splits."""
+    """Each method's figures on the same splits. `splitting` says what stayed together in those."""
 
     data: Dataset
     recipe: Recipe
@@ -77,6 +87,7 @@ class ComparedMethods:
     repeats: int
     results: list[Result]
     notes: list[str]
+    splitting: str
 
     @property
     def foreign_classes(self) -> list[str]:
@@ -99,14 +110,14 @@ def compare_methods(
     if recipe.reference is None and len(set(data.classes)) > 1:
         raise UserError(f"name the good class with --reference CLASS; the data has {class_counts(data)}")
     (reference,) = reference_classes(data, recipe.reference)
-    data = judgeable(data, [reference])
+    data = _screened(judgeable(data, [reference]), reference, recipe)
     notes = list(data.notes)
     methods = _methods(methods, foreign=bool((data.classes != reference).any()))
     splitter = Splitter(data, reference)
     if splitter.cut:
         names = listing(name or "the reference" for name in splitter.cut)
         notes.append(f"Too few groups to hold one out, so blocks of neighbouring rows are used: {names}.")
-    masks = [splitter.held(seed) for seed in range(repeats)]
+    masks = splitter.masks(repeats)
     if not all(held[data.classes == reference].any() for held in masks):
         raise UserError(f"a comparison needs more than {FEWEST_ROWS} different reference spectra; add some")
     splits = [(thinned(data, ~held, MOST_ROWS), thinned(data, held, MOST_ROWS)) for held in masks]
@@ -115,15 +126,30 @@ def compare_methods(
     trials = [Trial(method, *split) for split in splits for method in methods]
     for_train = recipe.updated({"exclude": [], "each_class": False})
     outcomes = sweep(partial(run_trial, data, reference, for_train, calibration), trials, "comparing")
-    results = [_result(method, outcomes[i :: len(methods)]) for i, method in enumerate(methods)]
+    whole = data.take(thinned(data, np.ones(len(data), bool), MOST_TRAINED))
+    rates = sweep(partial(false_rejects, whole, for_train, calibration), methods, "training")
+    results = [_result(method, outcomes[i :: len(methods)], rates[i]) for i, method in enumerate(methods)]
     if not any(result.splits for result in results):
         raise UserError(f"no method could be fitted; {results[0].method}: {results[0].refusals[0]}")
-    return ComparedMethods(data, recipe, reference, repeats, results, notes)
+    notes += thin_data_warnings(
+        recipe.alpha or OneClassModel.alpha, units(data.groups[data.classes == reference])
+    )
+    return ComparedMethods(data, recipe, reference, repeats, results, notes, splitter.description)
 
 
-def _result(method: str, outcomes: Sequence[Figures | str]) -> Result:
+def _screened(data: Dataset, reference: str, recipe: Recipe) -> Dataset:
+    """Without the reference rows that `train` would leave out: rejecting those is no false reject."""
+    own = np.flatnonzero(data.classes == reference)
+    require_rows(data.spectra[own])
+    estimator = method_class(DEFAULT_METHOD)(preprocess=recipe.preprocess, limits=recipe.limits or "held-out")
+    screening = screen(data.take(own), estimator, recipe.keep_all)
+    kept = np.delete(np.arange(len(data)), own[~screening.kept])
+    return replace(data.take(kept), notes=(*data.notes, *screening.notes))
+
+
+def _result(method: str, outcomes: Sequence[Figures | str], rate: Rate | None) -> Result:
     refusals = [outcome for outcome in outcomes if isinstance(outcome, str)]
-    return Result(method, [outcome for outcome in outcomes if not isinstance(outcome, str)], refusals)
+    return Result(method, [outcome for outcome in outcomes if not isinstance(outcome, str)], refusals, rate)
 
 
 def _methods(asked: Sequence[str] | None, foreign: bool) -> list[str]:

@@ -16,6 +16,7 @@ from spectrawatch.errors import UserError
 from spectrawatch.model.verdict import ACCEPT
 from spectrawatch_trainer.comparison.baselines import BASELINES, Baseline
 from spectrawatch_trainer.data.dataset import Dataset
+from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.methods import method_class
 from spectrawatch_trainer.methods.base import OneClassModel, is_spectral
 from spectrawatch_trainer.preprocessing.chain import Chain
@@ -59,16 +60,32 @@ def run_trial(
         return str(error) or repr(error)
 
 
-def _one_class(
-    method: str, fitting: Dataset, held: Dataset, reference: str, recipe: Recipe, calibration: Dataset | None
-) -> Figures:
-    """What `train` would make of these rows, judged as the monitor would."""
+def false_rejects(data: Dataset, recipe: Recipe, calibration: Dataset | None, method: str) -> Rate | None:
+    """The rate that `train` states for this method on `data`; None if it has no such model."""
+    if method in BASELINES:
+        return None
+    try:
+        return (
+            train_classes(data, _recipe_of(method, recipe), calibration=calibration).classes[0].false_rejects
+        )
+    except Exception:  # the splits meet the same refusal, and report it
+        return None
+
+
+def _recipe_of(method: str, recipe: Recipe) -> Recipe:
     settings = {
         "method": method,
         "parameters": recipe.parameters if method == recipe.method else {},
         "components": recipe.components if hasattr(method_class(method), "components") else None,
     }
-    model = train_classes(fitting, recipe.updated(settings), calibration=calibration).model
+    return recipe.updated(settings)
+
+
+def _one_class(
+    method: str, fitting: Dataset, held: Dataset, reference: str, recipe: Recipe, calibration: Dataset | None
+) -> Figures:
+    """What `train` would make of these rows, judged as the monitor would."""
+    model = train_classes(fitting, _recipe_of(method, recipe), calibration=calibration).model
     figures = {Key("microseconds"): _microseconds(model.score, held.spectra)}
     for prefix, part in (("", held), ("training_", fitting)):
         verdicts = model.score(part.spectra)

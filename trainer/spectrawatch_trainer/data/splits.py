@@ -5,17 +5,19 @@ import numpy as np
 from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.data.copies import first_copies, first_near_copies
 from spectrawatch_trainer.data.dataset import Dataset
-from spectrawatch_trainer.data.folds import in_order_of_appearance, units
+from spectrawatch_trainer.data.folds import FOLDS, LEAVE_ONE_OUT_UP_TO, in_order_of_appearance, units
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS, evenly
 
 HELD_SHARE = 0.3
-BLOCKS = 10
 
 
 class Splitter:
     """Random splits of each class. Groups, and copies of a row, stay on one side even across classes.
 
-    `cut` names the classes whose groups allow no split; those are split into blocks of neighbouring rows.
+    Neighbouring rows are often close in time. So a large class is split in blocks, as `make_folds` does:
+    a row drawn singly would have its neighbours on the other side, and drift would not show.
+    `cut` names the classes whose groups allow no split; their blocks ignore the groups.
+    `description` says what stays together in the reference class.
     """
 
     def __init__(self, data: Dataset, reference: str) -> None:
@@ -30,25 +32,50 @@ class Splitter:
         for name, rows, keep in zip(names, self._rows, self._keep, strict=True):
             smallest = np.unique(unit[rows], return_counts=True)[1].min()
             if len(rows) - smallest < keep < len(rows):
-                unit[rows] = unit.max() + 1 + np.arange(len(rows)) * BLOCKS // len(rows)
+                unit[rows] = unit.max() + 1 + np.arange(len(rows)) * FOLDS // len(rows)
                 self.cut.append(name)
-        self._unit = in_order_of_appearance(unit[copies])
+        unit = in_order_of_appearance(unit[copies])
+        self._unit = self._in_blocks(unit)
+        grouped = reference not in self.cut and len(set(units(data.groups[own]))) < len(own)
+        blocks = reference in self.cut or len(set(self._unit[own])) < len(set(unit[own]))
+        if blocks:
+            self.description = f"in blocks of neighbouring {'groups' if grouped else 'rows'}"
+        else:
+            self.description = "groups kept whole" if grouped else "row by row"
 
-    def held(self, seed: int) -> Array:
-        """The mask of the rows that this split sets aside."""
-        rng = np.random.default_rng(seed)
-        aside, decided = (np.zeros(self._unit.max() + 1, bool) for _ in range(2))
+    def masks(self, count: int) -> list[Array]:
+        """For each of `count` splits, the rows that it sets aside. All rows get about as many turns."""
+        rng, turns = np.random.default_rng(0), np.zeros(self._unit.max() + 1, int)
+        masks = []
+        for _ in range(count):
+            aside = self._aside(turns + rng.random(len(turns)))
+            turns += aside
+            masks.append(aside[self._unit])
+        return masks
+
+    def _in_blocks(self, unit: Array) -> Array:
+        block, placed = np.arange(unit.max() + 1), np.zeros(unit.max() + 1, bool)
+        for rows in self._rows:
+            own = np.unique(unit[rows])
+            own = own[~placed[own]]
+            if len(rows) > LEAVE_ONE_OUT_UP_TO and len(own) > FOLDS:
+                block[own] = block.max() + 1 + np.arange(len(own)) * FOLDS // len(own)
+            placed[own] = True
+        return in_order_of_appearance(block[unit])
+
+    def _aside(self, rank: Array) -> Array:
+        """The mask of the units to set aside, taking those of lowest `rank` first."""
+        aside, decided = (np.zeros(len(rank), bool) for _ in range(2))
         for rows, keep in zip(self._rows, self._keep, strict=True):
             own, sizes = np.unique(self._unit[rows], return_counts=True)
             count, wanted = int(sizes[aside[own]].sum()), HELD_SHARE * len(rows)
-            for i in rng.permutation(np.flatnonzero(~decided[own])):
+            for i in sorted(np.flatnonzero(~decided[own]), key=lambda i: rank[own[i]]):
                 nearer = count + sizes[i] / 2 <= wanted
                 if (nearer or not count) and (count + sizes[i] <= len(rows) - keep or len(rows) == 1):
                     aside[own[i]] = True
                     count += int(sizes[i])
             decided[own] = True
-        held: Array = aside[self._unit]
-        return held
+        return aside
 
 
 def thinned(data: Dataset, rows: Array, most: int) -> Array:

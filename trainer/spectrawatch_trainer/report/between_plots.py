@@ -6,7 +6,7 @@ from itertools import cycle
 import numpy as np
 
 from spectrawatch_trainer.report.class_figures import ratios_under
-from spectrawatch_trainer.report.drawing import OTHERS, REFERENCE, Chart, chart, plain
+from spectrawatch_trainer.report.drawing import OTHERS, REFERENCE, Chart, chart
 from spectrawatch_trainer.training.class_statistics import WELL_SEPARATED, ClassStatistics
 from spectrawatch_trainer.training.run import TrainedModel
 from spectrawatch_trainer.training.wording import counted
@@ -28,7 +28,7 @@ def _coomans(training: TrainedModel, first: str, second: str) -> Chart:
     caption = (
         f"Top left only {first} accepts, bottom right only {second}; bottom left both, top right neither."
     )
-    x, y = (f"Distance / limit of {plain(name, 18)}" for name in (first, second))
+    x, y = (f"Distance / limit of {name}" for name in (first, second))
     with chart(f"Coomans plot: {first} and {second}", caption, x, y) as c:
         for trained, style in zip(training.classes, cycle(STYLES)):
             named = trained.name in (first, second)
@@ -57,7 +57,7 @@ def modelling_power(statistics: ClassStatistics, name: str) -> Chart:
         f"For a PCA of this class with {counted(statistics.components[name], 'component')}. "
         "Near 1 it describes that point well; near 0 it leaves the point's variation unexplained."
     )
-    with chart("Modelling power", caption, y="Modelling power", wide=True, height=2) as c:
+    with chart("Modelling power", caption, y="Modelling power", wide=True, height=2.2) as c:
         c.curves(statistics.axis, np.maximum(statistics.modelling_power(name), 0), REFERENCE.colour)
         c.along(statistics.axis)
         c.axes.set_ylim(0, 1)

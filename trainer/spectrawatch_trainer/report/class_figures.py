@@ -17,7 +17,6 @@ from spectrawatch_trainer.preprocessing.prepared_axis import prepared_axis
 from spectrawatch_trainer.training.run import TrainedClass, TrainedModel
 
 MOST_FOREIGN_CLASSES = 20
-MOST_SUSPECTS = 50
 # Of one class: the rows whose spectra are drawn or explained, and those that go into a scatter plot.
 MOST_SPECTRA, MOST_ROWS = 100, 500
 
@@ -44,14 +43,19 @@ class Foreign:
 
 
 @dataclass(frozen=True)
-class Suspect:
-    """A reference spectrum that looks like a gross outlier, and where it deviates."""
+class Doubted:
+    """A reference spectrum that is suspect, or that the model was not fitted on.
+
+    `number` is its place among the class's spectra, from 1. `status` says what became of it, and why.
+    """
 
     id: str
     group: str
-    row: int
+    number: int
+    spectrum: Array
     ratio: float
-    regions: list[Region]
+    status: str
+    left_out: bool
 
 
 class ClassFigures:
@@ -66,8 +70,7 @@ class ClassFigures:
         # Over the limit that each row met in the count of false rejects, so that charts and count agree.
         self.held_out_ratios: Array = validation.distances / validation.limits
         self.calibrated = validation.ids is not trained.reference.ids
-        self.sample = evenly(len(trained.reference), MOST_ROWS)
-        self.spectra = trained.reference.spectra[self.sample]
+        self.spectra = trained.reference.spectra[evenly(len(trained.reference), MOST_ROWS)]
 
     @cached_property
     def prepared(self) -> Array:
@@ -81,7 +84,7 @@ class ClassFigures:
 
     @cached_property
     def foreign(self) -> list[Foreign]:
-        """The classes that are missed most come first."""
+        """The foreign classes, the most missed first."""
         misses = self.trained.misses
         return [
             self._foreign(name)
@@ -89,18 +92,44 @@ class ClassFigures:
         ]
 
     @cached_property
-    def suspects(self) -> list[Suspect]:
-        """The farthest first, each with its held-out distance over the limit."""
-        reference, rows = self.trained.reference, self.trained.suspect_rows
-        final = self.estimator.held_out_ / self.trained.bundle.file.limits.accept
-        ratios = final if self.calibrated else self.held_out_ratios
-        explain = self.trained.model.explain
-        return [
-            Suspect(
-                reference.ids[row], reference.groups[row], row, ratios[row], explain(reference.spectra[[row]])
+    def numbers(self) -> Array:
+        """Each validation spectrum's place in its file, from 1."""
+        return np.arange(1, len(self.held_out_ratios) + 1) if self.calibrated else self._reference_numbers
+
+    @cached_property
+    def doubted(self) -> list[Doubted]:
+        """The farthest first, each with its distance from a model that never saw it, over the limit."""
+        trained, limit = self.trained, self.trained.bundle.file.limits.accept
+        ratios = self.estimator.held_out_ / limit if self.calibrated else self.held_out_ratios
+        unfitted, suspects = set(self.diagnostics.unfitted), set(trained.suspect_rows.tolist())
+        statuses = dict.fromkeys(unfitted, "Left out of the fit, as far from the rest")
+        statuses |= {
+            row: "Suspect; left out of the fit" if row in unfitted else "Suspect" for row in suspects
+        }
+        reference, numbers = trained.reference, self._reference_numbers
+        found = [
+            Doubted(
+                reference.ids[i], reference.groups[i], numbers[i], reference.spectra[i], ratios[i], s, False
             )
-            for row in sorted(rows.tolist(), key=lambda row: -ratios[row])[:MOST_SUSPECTS]
+            for i, s in sorted(statuses.items())
         ]
+        for part in trained.left_out:
+            rows, status = part.data, f"Left out, since {part.reason}"
+            distances = np.nan_to_num(
+                trained.bundle.distances(rows.spectra) / limit, nan=np.inf, posinf=np.inf
+            )
+            columns = zip(rows.ids, rows.groups, part.rows + 1, rows.spectra, distances, strict=True)
+            found += [Doubted(*each, status, True) for each in columns]
+        return sorted(found, key=lambda each: -each.ratio)
+
+    def regions(self, doubted: Doubted) -> list[Region]:
+        """Where this spectrum deviates, if the model can score it."""
+        return self.trained.model.explain(doubted.spectrum[None]) if np.isfinite(doubted.ratio) else []
+
+    @cached_property
+    def _reference_numbers(self) -> Array:
+        gone = [row for part in self.trained.left_out for row in part.rows]
+        return np.delete(np.arange(1, len(self.trained.reference) + len(gone) + 1), np.array(gone, int))
 
     def held_out_p(self) -> Array:
         """The p-values of the held-out spectra."""

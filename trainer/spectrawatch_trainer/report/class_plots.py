@@ -13,22 +13,24 @@ from spectrawatch_trainer.report.drawing import (
     BAND,
     FAULT,
     INK,
+    LEFT_OUT,
     MOST_DOTS,
     MUTED,
     OTHERS,
     REFERENCE,
+    SUSPECT,
     Chart,
     Style,
     chart,
-    plain,
     positions,
 )
+from spectrawatch_trainer.report.labels import shortened, text_width
 from spectrawatch_trainer.training.conclusion import UNDETECTED
 from spectrawatch_trainer.training.selection import Candidate, Selection
 from spectrawatch_trainer.training.wording import preprocessing_words
 
-LINES = 15
-NAMED_SUSPECTS = 5
+LINES, MOST_DOUBTED = 15, 20
+NAMED_POINTS = 5
 RATIO = "Distance / limit"
 
 
@@ -64,7 +66,7 @@ def _spectra(
     others: list[tuple[str, Style, Array]],
     wide: bool = False,
 ) -> Chart:
-    with chart(title, caption, y="Signal", wide=wide, height=2.4 if wide else 3) as c:
+    with chart(title, caption, y="Signal", wide=wide, height=2.6 if wide else 3) as c:
         c.curves(axis, own, REFERENCE.colour, "Reference", linewidth=0.6, alpha=0.45, zorder=3)
         for name, style, rows in others:
             c.curves(axis, np.median(rows, axis=0), style.colour, name, linewidth=0.9)
@@ -74,35 +76,68 @@ def _spectra(
 
 def held_out(figures: ClassFigures) -> Chart:
     """Each good spectrum's held-out distance over its limit, in file order."""
-    ratios, validation = figures.held_out_ratios, figures.trained.validation
-    number, rejected = np.arange(1, len(ratios) + 1), validation.rejected
-    counted = np.ones(len(ratios), bool) if validation.unbiased is None else validation.unbiased
+    ratios, doubted = figures.held_out_ratios, figures.doubted
     caption = "Each point is a good spectrum, judged by a model that never saw it."
     if len(ratios) > MOST_DOTS:
         caption += " Of so many, a sample and the farthest are drawn."
     with chart("Held-out distances against the limit", caption, "Spectrum, in file order", RATIO) as c:
-        c.dots(number[~counted], ratios[~counted], MUTED, "Used for the choice", alpha=0.5)
-        c.dots(number[counted & ~rejected], ratios[counted & ~rejected], REFERENCE, "Accepted")
-        c.dots(number[counted & rejected], ratios[counted & rejected], FAULT, "Rejected", 100, markersize=6)
+        verdict_dots(c, figures, figures.numbers, ratios)
+        marked = [] if figures.calibrated else [each for each in doubted if np.isfinite(each.ratio)]
+        if left_out := [(each.number, each.ratio) for each in marked if each.left_out]:
+            x, y = np.array(left_out).T
+            c.outlines(x, y, LEFT_OUT, f"Left out ({len(left_out)})")
         c.level(1, "Limit")
-        c.level(figures.gross_ratio, "Gross outlier", dashed=True)
         c.logarithmic(y=True)
-        if not figures.calibrated:
-            _name_points(c, [(s.id, s.row + 1, s.ratio) for s in figures.suspects[:NAMED_SUSPECTS]])
+        _name_points(c, [(each.id, each.number, each.ratio) for each in marked[:NAMED_POINTS]])
     return c
+
+
+def verdict_dots(c: Chart, figures: ClassFigures, x: Array, y: Array) -> None:
+    """Draw the validation spectra at `x` and `y`, marked as the stated rates and lists count them."""
+    validation, suspects = figures.trained.validation, figures.trained.suspect_rows
+    counted = np.ones(len(x), bool) if validation.unbiased is None else validation.unbiased
+    accepted, rejected = counted & ~validation.rejected, counted & validation.rejected
+    c.dots(x[~counted], y[~counted], MUTED, "Used for the choice", alpha=0.5)
+    c.dots(x[accepted], y[accepted], REFERENCE, f"Good, accepted ({accepted.sum()})")
+    c.dots(x[rejected], y[rejected], FAULT, f"Good, rejected ({rejected.sum()})", markersize=6)
+    if not figures.calibrated:
+        c.outlines(x[suspects], y[suspects], SUSPECT, f"Suspect ({len(suspects)})")
 
 
 def _name_points(c: Chart, points: list[tuple[str, float, float]]) -> None:
     """Write each name beside its point, unless it would cover an earlier one."""
-    taken: list[Array] = []
-    for name, x, y in points:
-        place = (c.axes.transScale + c.axes.transLimits).transform((x, y))
-        if all((abs(place - other) > (0.3, 0.06)).any() for other in taken):
-            taken.append(place)
-            side, offset = ("right", -5) if place[0] > 0.6 else ("left", 5)
-            c.axes.annotate(
-                plain(name, 18), (x, y), (offset, 0), textcoords="offset points", ha=side, va="center"
-            )
+    taken: list[tuple[float, float, float]] = []
+    for name, (_, x, y) in zip(shortened([name for name, *_ in points], 9), points, strict=True):
+        across, up = (c.axes.transScale + c.axes.transLimits).transform((x, y))
+        # The axes are about 24 times as wide as the font is large.
+        length, rightwards = (text_width(name) + 1) / 24, across < 0.5
+        start, end = (across, across + length) if rightwards else (across - length, across)
+        if all(abs(up - height) > 0.09 or end < first or start > last for first, last, height in taken):
+            taken.append((start, end, up))
+            side, offset = ("left", 7) if rightwards else ("right", -7)
+            c.axes.annotate(name, (x, y), (offset, 0), textcoords="offset points", ha=side, va="center")
+
+
+def doubted_spectra(figures: ClassFigures) -> Iterator[Chart]:
+    """The suspect and left-out spectra against the reference: as measured, and less its median."""
+    doubted = figures.doubted[:MOST_DOUBTED]
+    if not doubted:
+        return
+    own, median = figures.spectra[evenly(len(figures.spectra), LINES)], np.median(figures.spectra, axis=0)
+    which = f"The {len(doubted)} farthest, as" if len(figures.doubted) > len(doubted) else "As"
+    for title, caption, y, zero in (
+        ("Suspect and left-out spectra", f"{which} measured.", "Signal", 0),
+        ("How they differ", "The same spectra, less the median of the reference.", "Difference", median),
+    ):
+        with chart(title, caption, y=y) as c:
+            c.curves(figures.axis, own - zero, REFERENCE.colour, "Reference", linewidth=0.6, alpha=0.45)
+            for each, style in zip(doubted, OTHERS, strict=False):
+                c.curves(figures.axis, each.spectrum - zero, style.colour, each.id, linewidth=0.9, zorder=3)
+            if rest := [each.spectrum for each in doubted[len(OTHERS) :]]:
+                label = f"{len(rest)} more"
+                c.curves(figures.axis, np.array(rest) - zero, MUTED.colour, label, linewidth=0.5, zorder=1)
+            c.along(figures.axis)
+        yield c
 
 
 def extreme(figures: ClassFigures) -> Chart:
@@ -138,8 +173,8 @@ def _distances(figures: ClassFigures) -> Chart:
     styles = [REFERENCE, *(style for _, style in zip(foreign, cycle(OTHERS), strict=False))]
     series = [figures.held_out_ratios, *(f.ratios for f in foreign)]
     caption = "Spectra to the left of the line are accepted. The reference spectra are held out."
-    height = 1 + 0.36 * len(series)
-    with chart("Distance of each class", caption, RATIO, wide=True, height=height, left=1.5) as c:
+    height = 0.8 + 0.33 * len(series)
+    with chart("Distance of each class", caption, RATIO, wide=True, height=height) as c:
         for row, (ratios, style) in enumerate(zip(series, styles, strict=True)):
             c.dots(ratios, row + np.random.default_rng(0).uniform(-0.27, 0.27, len(ratios)), style, most=200)
         c.level(1, upright=True)
@@ -158,7 +193,7 @@ def _contributions(figures: ClassFigures) -> Iterator[Chart]:
         if foreign.misses.value > UNDETECTED:
             title += ", when it is"
             caption += " Most of this class is accepted, so these spectra may not be typical of it."
-        with chart(title, caption, y="Contribution, %", wide=alone, height=2.2) as c:
+        with chart(title, caption, y="Contribution, %", wide=alone, height=2.4) as c:
             for region in foreign.regions:
                 half = (x[-1] - x[0]) / len(x) / 2
                 c.axes.axvspan(x[region.first] - half, x[region.last] + half, color=BAND, linewidth=0)

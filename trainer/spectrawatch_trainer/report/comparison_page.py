@@ -3,6 +3,7 @@
 import numpy as np
 
 from spectrawatch_trainer.comparison import tables
+from spectrawatch_trainer.comparison.ranking import advice, standings
 from spectrawatch_trainer.comparison.running import ComparedMethods
 from spectrawatch_trainer.comparison.trials import Key
 from spectrawatch_trainer.report.drawing import INK, MUTED, OTHERS, REFERENCE, Chart, chart
@@ -24,7 +25,8 @@ def comparison_page(comparison: ComparedMethods) -> str:
         comparison.data,
         comparison=comparison,
         introduction=tables.introduction(comparison),
-        conclusion=tables.conclusion(comparison),
+        advice=advice(comparison),
+        standings=standings(comparison),
         tables=tables.tables(comparison),
         remarks=list(tables.remarks(comparison)),
         charts=[_chart(comparison, f) for f in CHARTS if any(r.spread(f) for r in comparison.results)],
@@ -35,7 +37,7 @@ def _chart(comparison: ComparedMethods, figure: str) -> Chart:
     key, (title, caption) = Key(figure), CHARTS[figure]
     results = [result for result in comparison.results if result.spread(figure)]
     values = [np.array([split[key] for split in result.splits if key in split]) for result in results]
-    with chart(title, caption, f"{title}, held out", height=1 + 0.22 * len(results), left=1) as c:
+    with chart(title, caption, f"{title}, held out", height=0.9 + 0.2 * len(results)) as c:
         for kind, style in STYLES.items():
             if rows := [row for row, result in enumerate(results) if result.kind == kind]:
                 x = np.concatenate([values[row] for row in rows])

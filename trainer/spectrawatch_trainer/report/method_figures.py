@@ -33,7 +33,10 @@ class AcceptancePlane:
         self._acceptance, self._model = acceptance, figures.trained.model
         self._limit = estimator.limit_.accept
         self.names = estimator.outputs[:2]
-        self.held_out = self._scaled(estimator.held_out_statistics_[:, :2])
+        statistics = estimator.held_out_statistics_
+        if figures.calibrated:
+            statistics = estimator.statistics(figures.trained.validation.spectra)
+        self.validation = self._scaled(statistics[:, :2])
 
     def place(self, spectra: Array) -> tuple[Array, Array]:
         """Where the exported model puts valid spectra."""

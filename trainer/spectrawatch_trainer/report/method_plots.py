@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 
 import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
 from matplotlib.ticker import MaxNLocator
 
 from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.methods.diagnostics import Acceptance, MapFigures, Projection
 from spectrawatch_trainer.report.class_figures import ClassFigures
-from spectrawatch_trainer.report.class_plots import drawn_foreign
-from spectrawatch_trainer.report.drawing import FAULT, INK, MUTED, REFERENCE, Chart, Style, chart
+from spectrawatch_trainer.report.class_plots import drawn_foreign, verdict_dots
+from spectrawatch_trainer.report.drawing import BAND, FAULT, INK, MUTED, REFERENCE, Chart, Style, chart
 from spectrawatch_trainer.report.method_figures import AcceptancePlane, excess, first_scores, projection_of
 
 MOST_NUMBERED_CELLS = 64
+SHADES = colormaps["Blues"]
 
 
 def choice(figures: ClassFigures) -> Iterator[Chart]:
@@ -28,13 +31,13 @@ def choice(figures: ClassFigures) -> Iterator[Chart]:
         y, values = "Sensitivity, %", 100 * curve
         caption = "The share of held-out spectra that the published limit accepts; a fall shows overfitting."
     numbers, chosen = np.arange(1, len(values) + 1), estimator.chosen_["components"]
-    with chart("Choosing the components", caption, "Components", y, height=2.6) as c:
+    with chart("Choosing the components", caption, "Components", y, height=2.8) as c:
         c.line(numbers, values, REFERENCE.colour, marker="o", markersize=5)
         if not press:
             c.level(100 * (1 - estimator.alpha), "Promised", dashed=True)
         star = Style(FAULT.colour, "*", "★")
         c.dots(numbers[numbers == chosen], values[numbers == chosen], star, "Chosen", markersize=14, alpha=1)
-        c.axes.set_xticks(numbers)
+        c.axes.xaxis.set_major_locator(MaxNLocator(10, integer=True))
     yield c
 
 
@@ -43,8 +46,6 @@ def own(figures: ClassFigures) -> Iterator[Chart]:
     inside, projection = figures.diagnostics, projection_of(figures)
     if inside.acceptance:
         yield _acceptance(figures, inside.acceptance)
-    if inside.members and drawn_foreign(figures):
-        yield _members(figures)
     if inside.map:
         yield from _map(inside.map)
     yield _scores(figures, projection)
@@ -56,25 +57,25 @@ def _acceptance(figures: ClassFigures, acceptance: Acceptance) -> Chart:
     x, y = (f"ln(1 + {name} / {name}₀)" for name in view.names)
     caption = (
         "Across, the distance within the model's components; upwards, the residual that they leave. "
-        "Spectra beyond the solid line are rejected."
+        "Spectra beyond the line are rejected. Each good spectrum was judged by a limit set without it"
     )
-    if acceptance.score_box:
-        caption += " So are some below it, whose scores lie outside the reference range."
+    caption += ", and by the range of the scores" if acceptance.score_box else ""
+    caption += ", so a few may be marked otherwise than the line suggests."
     with chart("Acceptance plot", caption, x, y) as c:
         for foreign, style in drawn_foreign(figures):
             c.dots(*view.place(foreign.spectra), style, foreign.name, most=150)
-        c.dots(*view.held_out, REFERENCE, "Reference, held out")
+        verdict_dots(c, figures, *view.validation)
         right, top = (max(2.5, 1.05 * end) for end in c.axes.dataLim.max)
         # Denser near the origin, where the limit lies when foreign spectra stretch the axes.
         across, up = np.meshgrid(*(end * np.linspace(0.02, 1, 120) ** 2 for end in (right, top)))
         ratios = np.log(view.ratios(across, up))
-        for level, label, dashed in ((1, "Limit", False), (figures.gross_ratio, "Gross outlier", True)):
-            if ratios.min() < np.log(level) < ratios.max():
-                line = "--" if dashed else "-"
-                c.axes.contour(
-                    across, up, ratios, [np.log(level)], colors=INK, linewidths=0.9, linestyles=line
-                )
-                c.key(label, INK, "- - -" if dashed else "──")
+        limits = figures.trained.validation.limits / figures.estimator.limit_.accept
+        if np.ptp(limits):
+            c.axes.contourf(across, up, ratios, np.log([limits.min(), limits.max()]), colors=BAND, zorder=0)
+            c.key("Limits that the good spectra met", BAND, "■")
+        if ratios.min() < 0 < ratios.max():
+            c.axes.contour(across, up, ratios, [0], colors=INK, linewidths=0.9)
+            c.key("Limit", INK, "──")
         c.axes.set(xlim=(0, right), ylim=(0, top))
     return c
 
@@ -115,24 +116,15 @@ def _loadings(figures: ClassFigures, projection: Projection, wide: bool) -> Char
     return c
 
 
-def _members(figures: ClassFigures) -> Chart:
-    foreign = [f for f in figures.foreign if len(f.spectra)]
-    spreads = np.array([excess(figures, f.spectra) for f in foreign])
-    caption = (
-        "The model joins several distances, each made for another kind of fault. A cell is how far a class "
-        "lies beyond typical good product on one of them, in standard deviations; up to 2 is ordinary."
-    )
-    height = 1 + 0.3 * len(foreign)
-    with chart("Which distance sees each class", caption, wide=True, height=height, left=1.5) as c:
-        _cells(c, spreads, most=spreads.size, top=max(6, min(spreads.max(), 20)))
-        c.rows([f.name for f in foreign])
-        c.axes.set_xticks(range(spreads.shape[1]), figures.diagnostics.members)
-    return c
+def members(figures: ClassFigures) -> dict[str, Array]:
+    """For each foreign class, how far it lies beyond good product on each distance that the model joins."""
+    foreign = figures.foreign if figures.diagnostics.members else []
+    return {f.name: excess(figures, f.spectra) for f in foreign if len(f.spectra)}
 
 
 def _map(som: MapFigures) -> Iterator[Chart]:
     caption = "The mean distance to the nearest unit in each epoch. After an early rise, it should level off."
-    with chart("Training curve", caption, "Epoch", "Mean distance", wide=True, height=2.2) as c:
+    with chart("Training curve", caption, "Epoch", "Mean distance", wide=True, height=2.4) as c:
         c.line(np.arange(1, len(som.training_curve) + 1), som.training_curve, REFERENCE.colour)
     yield c
     for title, caption, values in (
@@ -144,19 +136,21 @@ def _map(som: MapFigures) -> Iterator[Chart]:
         ),
     ):
         with chart(title, caption, "Column of the map", "Row of the map") as c:
-            _cells(c, values, MOST_NUMBERED_CELLS, first=1)
+            _cells(c, values)
             for axis in (c.axes.xaxis, c.axes.yaxis):
                 axis.set_major_locator(MaxNLocator(8, integer=True))
         yield c
 
 
-def _cells(c: Chart, values: Array, most: int, top: float | None = None, first: int = 0) -> None:
-    """A table of shades, darker for more, with its whole numbers if there are at most `most`."""
-    top = top or values.max()
-    rows, columns = (np.arange(count + 1) + first - 0.5 for count in values.shape)
-    c.axes.pcolormesh(columns, rows, values, cmap="Blues", vmin=0, vmax=top, edgecolors="white", linewidth=1)
+def _cells(c: Chart, values: Array) -> None:
+    """Draw a table of shades, darker for more, with a scale. A small one also gets its numbers."""
+    top = values.max()
+    rows, columns = (np.arange(count + 1) + 0.5 for count in values.shape)
+    c.axes.pcolormesh(columns, rows, values, cmap=SHADES, vmin=0, vmax=top, edgecolors="white", linewidth=1)
     c.axes.spines[:].set_visible(False)
     c.axes.tick_params(length=0)
-    for (row, column), value in np.ndenumerate(values) if values.size <= most else ():
+    for value in np.unique(np.linspace(0, top, 5).round()):
+        c.key(f"{value:.0f}", to_hex(SHADES(value / top)), "██")
+    for (row, column), value in np.ndenumerate(values) if values.size <= MOST_NUMBERED_CELLS else ():
         colour = "white" if value > 0.55 * top else INK
-        c.axes.text(column + first, row + first, f"{value:.0f}", color=colour, ha="center", va="center")
+        c.axes.text(column + 1, row + 1, f"{value:.0f}", color=colour, ha="center", va="center")

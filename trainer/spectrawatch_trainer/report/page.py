@@ -1,5 +1,6 @@
 """Filling a template. Every value is escaped, but for the charts that `drawing` made."""
 
+import math
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -11,6 +12,18 @@ from spectrawatch_trainer.data.classes import class_counts
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.text import listing, printable
 from spectrawatch_trainer.training.wording import steps_words
+
+
+class Contents:
+    """The sections of a page, numbered in the order in which its template opens them."""
+
+    def __init__(self) -> None:
+        self.titles: list[str] = []
+
+    def add(self, title: str) -> int:
+        """Enter a section, and give its number."""
+        self.titles.append(title)
+        return len(self.titles)
 
 
 def render(template: str, data: Dataset, **values: Any) -> str:
@@ -27,6 +40,7 @@ def render(template: str, data: Dataset, **values: Any) -> str:
     environment.filters["steps"] = steps_words
     # The report is handed on, and the folders of whoever made it are no part of the evidence.
     environment.filters["file_name"] = lambda path: Path(path).name
+    environment.globals["contents"] = Contents()
     return environment.get_template(template).render(
         data=data,
         class_counts=class_counts(data),
@@ -38,4 +52,4 @@ def render(template: str, data: Dataset, **values: Any) -> str:
 
 def _short(number: float) -> str:
     """Three digits, and no exponent where a reader would not expect one."""
-    return f"{float(f'{number:.3g}'):,g}"
+    return f"{float(f'{number:.3g}'):,g}" if math.isfinite(number) else "-"

@@ -13,12 +13,12 @@ from spectrawatch_trainer.report.detection_plots import change_charts, detection
 from spectrawatch_trainer.report.page import render
 from spectrawatch_trainer.training.change_words import remarks, side_by_side
 from spectrawatch_trainer.training.class_statistics import WELL_SEPARATED
-from spectrawatch_trainer.training.conclusion import Conclusion, conclude
+from spectrawatch_trainer.training.conclusion import UNRELIABLE, Conclusion, conclude
 from spectrawatch_trainer.training.run import TrainedClass, TrainedModel
 from spectrawatch_trainer.training.succession import Change
 from spectrawatch_trainer.training.wording import limit_words, preprocessing_words, value_words
 
-MOST_PAIRS, MOST_COLUMNS = 30, 10
+MOST_PAIRS, MOST_COLUMNS, MOST_EXPLAINED = 30, 10, 50
 # Entries of the bundle's settings that the page tells in other places.
 TOLD_ELSEWHERE = (
     "preprocess",
@@ -43,7 +43,6 @@ def validation_page(training: TrainedModel, changes: Sequence[Change] = ()) -> s
             "validation.html",
             training.data,
             training=training,
-            conclusions=conclusions,
             grade=max(conclusion.grade for conclusion in conclusions),
             parts=[_part(training, c) for c in progress(conclusions, "drawing the report", "class")],
             changes=[_change(change) for change in changes],
@@ -51,6 +50,8 @@ def validation_page(training: TrainedModel, changes: Sequence[Change] = ()) -> s
             pairs=training.class_statistics.pairs()[:MOST_PAIRS] if several else [],
             between=list(between_classes(training)) if several else [],
             most_columns=MOST_COLUMNS,
+            most_explained=MOST_EXPLAINED,
+            unreliable=UNRELIABLE,
             well_separated=WELL_SEPARATED,
         )
 
@@ -65,12 +66,15 @@ def _part(training: TrainedModel, conclusion: Conclusion) -> dict[str, Any]:
         "trained": trained,
         "figures": figures,
         "conclusion": conclusion,
+        "most_missed": max(trained.misses, key=lambda name: trained.misses[name].value, default=None),
         "settings": _settings(trained),
         "limit": limit_words(trained.estimator, trained.validation.source),
         "spectra": list(class_plots.spectra(figures)),
         "validation": [class_plots.held_out(figures), class_plots.extreme(figures)],
         "choice": [class_plots.pareto(selection)] if selection else list(method_plots.choice(figures)),
         "detection": [detection_limits(trained.bundle.file)],
+        "doubted": list(class_plots.doubted_spectra(figures)),
+        "members": method_plots.members(figures),
         "own": own,
         "foreign": list(class_plots.foreign_classes(figures)),
     }

@@ -28,6 +28,15 @@ class Grade(IntEnum):
         """The grade in words."""
         return GRADES[self.name.lower()]
 
+    @property
+    def decision(self) -> str:
+        """What a person who must approve the model can do with this grade."""
+        return (
+            "The model passed its tests, and can be approved.",
+            "The model can be approved if the points below are acceptable for this product.",
+            "Do not approve the model until the first point below is put right.",
+        )[self]
+
 
 @dataclass(frozen=True)
 class Conclusion:
@@ -59,7 +68,11 @@ def _false_rejects(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
     # Spectra count singly against the promise: that whole batches were rejected is no excuse.
     low, high = Rate(rate.count, rate.total).interval[0], rate.interval[1]
     if low > alpha:
-        mend = "use the held-out limit" if trained.estimator.limits == "training" else "add more batches"
+        mend = (
+            "train without --limits training"
+            if trained.estimator.limits == "training"
+            else "add more batches"
+        )
         yield (
             Grade.UNFIT if rate.value > BROKEN * alpha else Grade.RESERVED,
             f"It rejects {rate.value:.1%} of good spectra, more than the {100 * alpha:g}% promised. "
@@ -68,8 +81,8 @@ def _false_rejects(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
     elif high > UNCONFIRMED * alpha:
         yield (
             Grade.RESERVED,
-            f"The promised {100 * alpha:g}% false rejects is not confirmed: {rate.count} of {rate.total} "
-            f"allows a true rate of up to {high:.1%}. Test the model on more good batches.",
+            f"The promise to reject only {100 * alpha:g}% of good product is not confirmed: {rate.count} of "
+            f"{rate.total} allows a true rate of up to {high:.1%}. Test the model on more good batches.",
         )
 
 
@@ -78,8 +91,7 @@ def _misses(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
     if not misses:
         yield (
             Grade.RESERVED,
-            "No foreign spectra were given, so its detection limits rest on made-up faults alone. "
-            "Test it on spectra of wrong or faulty product.",
+            "No wrong or faulty product was tested, only made-up faults. Test it on the faults that matter.",
         )
     for grade, least, most, words in (
         (Grade.UNFIT, UNDETECTED, 1, "It accepts most spectra of {}, so it is no guard against these."),
@@ -97,17 +109,20 @@ def _misses(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
     if few := [
         f"{name} ({r.total})" for name, r in misses.items() if r.total < FEWEST_FOREIGN and not r.count
     ]:
-        yield Grade.RESERVED, f"Too few spectra were tested to confirm the miss rate for {listing(few)}."
+        yield Grade.RESERVED, f"Too few spectra were tested to confirm that it catches {listing(few)}."
 
 
 def _reference(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
     if trained.suspects:
-        yield Grade.RESERVED, f"Suspect reference spectra need checking: {listing(trained.suspects, 5)}."
+        yield (
+            Grade.RESERVED,
+            f"Some good spectra are unlike the rest, and need checking: {listing(trained.suspects, 5)}.",
+        )
     if trained.dropped:
         yield (
             Grade.RESERVED,
             f"Left out as outliers: {listing(trained.dropped, 5)}. If they were good product, "
-            "false rejects will be more frequent than stated.",
+            "more good product will be rejected than stated.",
         )
     for warning in trained.warnings:
         yield Grade.RESERVED, warning[0].upper() + warning[1:]

@@ -25,7 +25,7 @@ from spectrawatch_trainer.training.calibration import calibrate, calibration_row
 from spectrawatch_trainer.training.class_statistics import ClassStatistics
 from spectrawatch_trainer.training.estimators import make_estimator
 from spectrawatch_trainer.training.recipe import Recipe
-from spectrawatch_trainer.training.screening import screen
+from spectrawatch_trainer.training.screening import LeftOut, screen
 from spectrawatch_trainer.training.selection import Selection, select
 from spectrawatch_trainer.training.validation import Validation, held_out_validation
 
@@ -48,6 +48,7 @@ class TrainedClass:
     warnings: list[str]
     selection: Selection | None = None
     calibration: Dataset | None = None
+    left_out: list[LeftOut] = field(default_factory=list)
 
     @cached_property
     def bundle(self) -> Bundle:
@@ -161,7 +162,7 @@ def train_class(
     reference, foreign = data.take(data.classes == name), data.take(data.classes != name)
     require_rows(reference.spectra)
     screening = screen(reference, estimator, recipe.keep_all)
-    left_out, reference = reference.ids[~screening.kept].tolist(), reference.take(screening.kept)
+    left_out, reference = [*screening.left_out], reference.take(screening.kept)
     if len(reference) < FEWEST_ROWS:
         raise UserError(
             f"a model needs {FEWEST_ROWS} reference spectra, and {len(reference)} are left; add more. "
@@ -172,6 +173,8 @@ def train_class(
     if recipe.drop_outliers:
         outliers = _fit(estimator, reference, recipe).suspects(reference.spectra)
         dropped = reference.ids[outliers].tolist()
+        rows = np.flatnonzero(screening.kept)[outliers]
+        left_out += [LeftOut(rows, reference.take(outliers), "--drop-outliers found them far from the rest")]
         reference = _except(reference, outliers)
         if len(reference) < FEWEST_ROWS:
             raise UserError(
@@ -200,7 +203,7 @@ def train_class(
         "approach": recipe.approach,
         **({"foreign_classes": selection.foreign_classes} if selection else {}),
         **({"each_class": True, "all_classes": classes} if recipe.each_class else {}),
-        "excluded": [str(i) for i in recipe.exclude] + left_out + dropped,
+        "excluded": [str(i) for i in recipe.exclude] + [i for part in left_out for i in part.data.ids],
         "calibrated_on": validation.source,
     }
     alarm = design_alarm(validation.spectra, validation.distances, validation.folds.unit, estimator.limit_)
@@ -220,6 +223,7 @@ def train_class(
         warnings,
         selection,
         run,
+        [part for part in left_out if len(part.rows)],
     )
 
 

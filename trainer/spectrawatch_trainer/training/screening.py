@@ -19,11 +19,28 @@ from spectrawatch_trainer.preprocessing.steps import Autoscale, make_steps
 
 
 @dataclass(frozen=True)
+class LeftOut:
+    """Spectra that no model learns from: the numbers of their `rows` in the class, and the reason."""
+
+    rows: Array
+    data: Dataset
+    reason: str
+
+
+@dataclass(frozen=True)
 class Screening:
-    """`kept` is the mask of the rows to learn from; `notes` name the others, with the reasons."""
+    """`kept` is the mask of the rows to learn from."""
 
     kept: Array
-    notes: list[str]
+    left_out: list[LeftOut]
+
+    @property
+    def notes(self) -> list[str]:
+        """A sentence for each reason, which names the rows."""
+        return [
+            f"Left out {len(part.rows)} of {len(self.kept)}, since {part.reason}: {listing(part.data.ids)}."
+            for part in self.left_out
+        ]
 
 
 def screen(data: Dataset, estimator: OneClassModel[Any], keep_all: bool = False) -> Screening:
@@ -32,14 +49,14 @@ def screen(data: Dataset, estimator: OneClassModel[Any], keep_all: bool = False)
     With `keep_all` only copies are left out. Raises `UserError`, naming the rows, where the data
     cannot tell which of them are the product.
     """
-    kept, notes = np.ones(len(data), bool), []
+    kept, left_out = np.ones(len(data), bool), []
 
     def leave_out(*found: Strays) -> None:
         numbers = np.flatnonzero(kept)
         for strays in found:
-            if len(ids := data.ids[numbers[strays.rows]]):
-                kept[numbers[strays.rows]] = False
-                notes.append(f"Left out {len(ids)} of {len(data)}, since {strays.reason}: {listing(ids)}.")
+            if len(own := numbers[strays.rows]):
+                kept[own] = False
+                left_out.append(LeftOut(own, data.take(own), strays.reason))
 
     rows, spectral = as_seen(data, estimator)
     if spectral and not keep_all:
@@ -53,7 +70,7 @@ def screen(data: Dataset, estimator: OneClassModel[Any], keep_all: bool = False)
     # The published methods count every row.
     if estimator.limits != "training":
         leave_out(Strays(first_near_copies(rows[kept]) != np.arange(kept.sum()), "they repeat another row"))
-    return Screening(kept, notes)
+    return Screening(kept, left_out)
 
 
 def as_seen(data: Dataset, estimator: OneClassModel[Any]) -> tuple[Array, bool]:

@@ -89,7 +89,7 @@ def select(
     """Try settings of `estimator` on part of the rows. Those in `fixed`, or not at their default, stay."""
     both = joined([reference, foreign])
     splitter = Splitter(both, reference.classes[0])
-    own_aside, foreign_aside = np.split(splitter.held(seed=0), [len(reference)])
+    own_aside, foreign_aside = np.split(splitter.masks(1)[0], [len(reference)])
     choosing = ~foreign_aside
     if not choosing.any() or not foreign_aside.any():
         raise UserError(

@@ -1,0 +1,158 @@
+"""What a reader sees of the reports, in Chromium: on a phone, on a desk and on A4."""
+
+import re
+
+import numpy as np
+import pytest
+
+from made_up import axis, foreign, good, peak
+from spectrawatch_trainer import Dataset, compare, train
+
+LONG = "Paracetamol tablets 500 mg, film coated, maker "
+JARGON = r"(?i)held.out|foreign|alpha|interval|sensitivity|specificity|one-class|discriminant|reference"
+# A4 less the page's margins, in CSS pixels.
+SIZES = {"phone": (360, "screen"), "desk": (1280, "screen"), "paper": (680, "print")}
+PAPER_HEIGHT = 1000
+FAULTS = """(smallest) => {
+  const faults = [], width = document.documentElement.clientWidth;
+  for (const e of document.querySelectorAll("td, th, p, li, h1, h2, h3, h4, svg"))
+    if (e.getBoundingClientRect().right > width + 1) faults.push(`off the screen: ${e.textContent}`);
+  for (const svg of document.querySelectorAll("figure svg")) {
+    const frame = svg.getBoundingClientRect(), seen = [];
+    for (const text of frame.width ? svg.querySelectorAll("text") : []) {
+      const box = text.getBoundingClientRect(), name = `${text.textContent} in ${svg.parentNode.ariaLabel}`;
+      const size = parseFloat(getComputedStyle(text).fontSize) * frame.width / svg.viewBox.baseVal.width;
+      if (size < smallest) faults.push(`${size} px: ${name}`);
+      const beyond = [frame.left - box.left, box.right - frame.right,
+        frame.top - box.top, box.bottom - frame.bottom];
+      if (Math.max(...beyond) > 1) faults.push(`cut: ${name}`);
+      const overlap = (b, from, to) => Math.min(b[to], box[to]) - Math.max(b[from], box[from]) > 1;
+      if (seen.some(b => overlap(b, "left", "right") && overlap(b, "top", "bottom")))
+        faults.push(`overprinted: ${name}`);
+      seen.push(box);
+    }
+  }
+  return faults;
+}"""
+
+
+def makers():
+    """Six products with long names. East lies so near North that it is often taken for it."""
+    shifts = [0 * peak(96, 1100), 0.012 * peak(96, 1100), *(0.3 * peak(96, 1300 + 150 * i) for i in range(4))]
+    names = [LONG + name for name in ("North", "East", "South", "West", "Upper", "Lower")]
+    spectra = np.vstack([good(30, seed=i) + shift for i, shift in enumerate(shifts)])
+    return Dataset.of(spectra, axis(96), classes=np.repeat(names, 30))
+
+
+def doubtful():
+    """Rows 5 and 70 have a band of their own, row 40 is an empty belt, and row 90 has a spike."""
+    spectra = np.vstack([good(120), foreign(30)])
+    spectra[[5, 70]] += 0.08 * np.array([peak(96, 1900), peak(96, 1100)])
+    spectra[40] = np.random.default_rng(0).uniform(0, 0.01, 96)
+    spectra[90, 30] += 2
+    ids = [f"sample-{i}" for i in range(150)]
+    return Dataset.of(spectra, axis(96), ids=ids, classes=["good"] * 120 + ["wet"] * 30)
+
+
+def variables():
+    names = [f"Reactor feed temperature, zone {i}" for i in range(30)]
+    return Dataset.of(1e-6 * good(40, 30), names)
+
+
+@pytest.fixture(scope="module")
+def each_class():
+    training = train(makers(), "dd-simca", each_class=True, components=4, preprocess="none")
+    return training, training.report()
+
+
+def figure(page, title):
+    return page.locator("figure", has=page.locator(f"h4:text-is('{title}')"))
+
+
+def marks(chart, colour):
+    return chart.locator(f".narrow use[style*='{colour}']").count()
+
+
+def require_legible(page):
+    for name, (width, media) in SIZES.items():
+        page.set_viewport_size({"width": width, "height": 800})
+        page.emulate_media(media=media)
+        assert page.evaluate(FAULTS, 9 if name == "paper" else 11) == [], name
+    assert page.locator("nav").bounding_box()["y"] + page.evaluate("scrollY") < PAPER_HEIGHT
+    links = [page.inner_text(link.get_attribute("href")) for link in page.locator("nav a").all()]
+    assert links == page.locator("h2:not(.conclusion h2)").all_inner_texts()
+    assert not re.findall(JARGON, page.inner_text("main").split("Contents.")[0])
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: train(doubtful(), reference="good"),
+        lambda: train(doubtful(), "som", reference="good"),
+        lambda: train(variables(), "pls-dm"),
+        lambda: compare(makers(), ["uneq", "dd-simca", "lda"], 2, reference=LONG + "North"),
+    ],
+    ids=["default", "map", "variables", "comparison"],
+)
+def test_a_report_is_legible_at_every_size_and_opens_with_a_plain_page_and_contents(show, make):
+    require_legible(show(make().report()))
+
+
+def test_the_report_of_many_long_names_is_legible_and_keeps_them_apart(show, each_class):
+    page = show(each_class[1])
+    rows = figure(page, "Distance of each class").first.locator(".narrow text").all_text_contents()
+    assert {"…North", "…East", "…South", "…West", "…Upper", "…Lower"} <= set(rows)
+    assert page.locator(".axis.y").first.inner_text().endswith(LONG + "East")
+    require_legible(page)
+
+
+def test_the_summary_of_several_classes_shows_each_ones_worst_confusion(show, each_class):
+    training, html = each_class
+    north = training.classes[0]
+    confusion = north.misses[LONG + "East"]
+    assert north.pooled_misses.value < 0.2 < confusion.value
+    assert f"{LONG}East: {confusion.value:.1%}" in show(html).inner_text(".products")
+
+
+@pytest.mark.parametrize("settings", [{}, {"drop_outliers": True}])
+def test_suspect_and_left_out_spectra_are_named_drawn_and_marked(show, settings):
+    training = train(doubtful(), "dd-simca", reference="good", **settings)
+    (trained,), page = training.classes, show(training.report())
+    names = set(page.locator(".doubted tbody th").all_inner_texts())
+    assert names == {*trained.suspects, *trained.bundle.file.settings["excluded"]}
+    assert names >= {f"sample-{row}" for row in (5, 40, 70, 90)}
+    assert names <= set(figure(page, "Suspect and left-out spectra").locator("bdi").all_inner_texts())
+    distances = figure(page, "Held-out distances against the limit")
+    assert marks(distances, "#6b2fb3") == len(trained.suspects)
+    assert marks(distances, "#1c2733") == len(names) - len(trained.suspects)
+    assert "outlier" not in distances.inner_text()
+
+
+def test_every_left_out_spectrum_is_named_however_many(show):
+    data = Dataset.of(np.vstack([good(150)] * 2), ids=[f"s{i}." for i in range(300)])
+    shown = show(train(data, "uneq").report()).inner_text("main")
+    assert all(f"s{i}." in shown for i in range(150, 300))
+
+
+@pytest.mark.parametrize("calibrate", [None, good(80, seed=7)], ids=["held out", "calibrated"])
+@pytest.mark.parametrize("method", ["dd-simca", "simca"])
+def test_the_acceptance_plot_marks_as_many_rejects_as_the_first_page_states(show, method, calibrate):
+    training = train(good(100, memory=0.9), method, alpha=0.15, calibrate=calibrate)
+    page, rejects = show(training.report()), training.classes[0].false_rejects
+    assert f"{rejects.count} of {rejects.total} spectra" in page.inner_text(".conclusion")
+    assert marks(figure(page, "Acceptance plot"), "#c0262d") == rejects.count > 0
+
+
+def test_a_large_map_has_a_scale(show):
+    training = train(good(200), "som", parameters={"grid": 10})
+    page, hits = show(training.report()), training.classes[0].estimator.diagnostics().map.hits
+    for title, top in (("Hits", hits.max()), ("U-matrix", 100)):
+        scale = figure(page, title).locator("bdi").all_inner_texts()
+        assert (scale[0], scale[-1]) == ("0", f"{top:.0f}")
+
+
+def test_a_comparison_opens_with_the_class_that_its_first_method_misses(show):
+    data = Dataset.of(np.vstack([good(48), foreign(60)]), classes=["good"] * 40 + ["twin"] * 8 + ["wet"] * 60)
+    page = show(compare(data, ["dd-simca", "lda"], 3, reference="good", alpha=0.1).report())
+    assert "does not detect twin" in page.inner_text(".conclusion h2")
+    assert "groups kept whole" not in page.inner_text("main")
