@@ -31,6 +31,7 @@ from spectrawatch_trainer.training.run import TrainedClass, train_classes
 from spectrawatch_trainer.training.trajectory_bundle import Wrapper, exported
 
 FEWEST_AGES = 3
+ROWS_AT_ONCE = 1000
 # Unless steps are given, SNV comes first where it makes the path this many times clearer.
 SNV_GAIN = 1.5
 
@@ -68,15 +69,16 @@ def train_trajectory(
     correction, held_out = fit_correction(rows, ages[own], batch, axis, estimator, variables)
 
     def corrected(part: Dataset) -> Dataset:
+        at, blocks = require_ages(part), np.array_split(np.arange(len(part)), len(part) // ROWS_AT_ONCE + 1)
         with np.errstate(all="ignore"):
-            spectra = correction(chain(part.spectra), require_ages(part))
+            spectra = np.vstack([correction(chain(part.spectra[block]), at[block]) for block in blocks])
         return replace(part, spectra=spectra, axis=axis, faults={})
 
     left = corrected(data)
     left.spectra[own] = held_out
     if run is not None:
         run = on_axis(_with_ages(run), data.axis, "the calibration run")
-        run = corrected(run.take(usable(run)))
+        run = corrected(run.take(usable(run))) if usable(run).any() else run
     plain = msgspec.structs.replace(recipe, exclude=[], preprocess=None, parameters=_but_steps(recipe))
     (inner,) = train_classes(left, plain, estimator, run, force).classes
     slower, faster = np.expm1(np.array([-1, 1]) * correction.path.tolerance)
