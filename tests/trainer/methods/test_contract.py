@@ -43,7 +43,8 @@ usual = cache(trained)
 
 
 def ratios(model, spectra):
-    return np.array([verdict.ratio for verdict in model.score(spectra)])
+    """Infinite for an invalid spectrum."""
+    return np.array([verdict.ratio or np.inf for verdict in model.score(spectra)])
 
 
 def fitted_ratios(fitted, spectra):

@@ -45,6 +45,11 @@ def units(groups: Array) -> Array:
     return in_order_of_appearance(np.array(labels))
 
 
+def has_batches(unit: Array) -> bool:
+    """Whether the groups are batches, and not single rows or pairs of replicates."""
+    return len(unit) >= 3 * len(np.unique(unit))
+
+
 def make_folds(spectra: Array, groups: Array | None = None) -> Folds:
     """Groups and near copies leave together; so do neighbours, which are often close in time."""
     copies, n = first_near_copies(spectra), len(spectra)
@@ -57,7 +62,9 @@ def make_folds(spectra: Array, groups: Array | None = None) -> Folds:
     count = int(unit.max()) + 1
     whole = n <= LEAVE_ONE_OUT_UP_TO or count <= FOLDS
     how = f"one of {count} groups at a time" if whole else f"{count} groups, kept whole, in {FOLDS} folds"
-    folds = Folds(unit if whole else _blocks(unit), unit, how)
+    # Named single samples are no replicates of their neighbours. Neighbouring batches are still alike.
+    spread = _blocks(unit) if has_batches(unit) else unit % FOLDS
+    folds = Folds(unit if whole else spread, unit, how)
     if folds.smallest_fit >= FEWEST_TO_FIT:
         return folds
     why = "there is a single group" if count == 1 else "nearly all rows are in one group"
@@ -66,7 +73,8 @@ def make_folds(spectra: Array, groups: Array | None = None) -> Folds:
 
 def stratified(folds: Folds, kind: Array) -> Folds:
     """With a block of each `kind` in every fold, so that no kind is held out all at once."""
-    if len(folds) > folds.unit.max():
+    blocks = (np.diff(folds.number[np.argsort(folds.unit)]) >= 0).all()
+    if len(folds) > folds.unit.max() or not blocks:
         return folds
     # A group that spans kinds goes with its first row.
     kind = kind[np.unique(folds.unit, return_index=True)[1]][folds.unit]

@@ -1,4 +1,4 @@
-"""Finding a few high values among many that are about normal, even where they hide one another.
+"""Finding a few high values among many that are about normal, even where they mask one another.
 
 The generalised extreme Studentised deviate test (Rosner, Technometrics 25 (1983) 165), one-sided.
 """
@@ -7,6 +7,7 @@ import math
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import median
 from scipy.special import stdtrit
 
 from spectrawatch.base.arrays import Array
@@ -33,6 +34,16 @@ def outlying(values: Array, chance: float) -> Array:
     variances = ((centred**2).cumsum()[below - 1] - below * means**2) / (below - 1)
     beyond = below[centred[below] > _prediction_limit(means, np.maximum(variances, 0), below, chance / n)]
     return values >= ordered[beyond[0]] if len(beyond) else np.zeros(n, bool)
+
+
+def outlying_batch(values: Array, units: Array, chance: float) -> Array:
+    """The mask of one small group of three rows or more, most of which lie beyond the others' limit."""
+    sizes = np.bincount(units)
+    small = np.flatnonzero((sizes >= 3) & (sizes <= most_outliers(len(values))))
+    if not len(small):
+        return np.zeros(len(values), bool)
+    own: Array = units == small[np.argmax(median(values, units, small))]
+    return own & bool(np.median(values[own]) > gross_limit(values[~own], chance))
 
 
 def _prediction_limit(mean: Any, variance: Any, count: Any, chance: float) -> Any:

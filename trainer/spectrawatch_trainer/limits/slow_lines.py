@@ -6,14 +6,15 @@ import numpy as np
 from scipy.signal import lfilter
 
 from spectrawatch.base.arrays import Array
+from spectrawatch_trainer.data.folds import has_batches
 from spectrawatch_trainer.learners.pca import fit_pca
 
 SOURCES, MOST_ROWS, MOST_POINTS = 6, 5000, 256
 # A short run understates a source's memory. It is raised by this much, over the number of rows,
 # but not above that of the slowest source, which is raised by the second figure.
-MEMORY_MARGIN, SLOWEST_MARGIN = 10.0, 4.0
+MEMORY_MARGIN, SLOWEST_MARGIN = 18.0, 10.0
 # The most that any source's variance is raised by, and the least that is worth raising it by.
-MOST_WIDENING, LEAST_WIDENING = 6.0, 1.1
+MOST_WIDENING, LEAST_WIDENING = 8.0, 1.1
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,8 @@ def widened(spectra: Array, batch: Array) -> Array | None:
     if not len(sources.correlations):
         return None
     seen = np.minimum(sources.correlations, 1 - 4 / n)
-    memory = np.minimum(seen + MEMORY_MARGIN / n, min(seen.max() + SLOWEST_MARGIN / n, 1 - 2 / n))
+    margin = seen.max() ** 3 / n
+    memory = np.minimum(seen + MEMORY_MARGIN * margin, min(seen.max() + SLOWEST_MARGIN * margin, 1 - 2 / n))
     unknown_mean = 1 + (1 + memory) / (1 - memory) / n
     factors = np.minimum((1 - seen**2) / (1 - memory**2) * unknown_mean, MOST_WIDENING)
     # Every further batch is another look at the line's range.
@@ -62,11 +64,14 @@ def widened(spectra: Array, batch: Array) -> Array | None:
     shocks = np.random.default_rng(0).normal(size=(len(memory), n))
     paths = np.column_stack([lfilter([1], [1, -r], s) for r, s in zip(seen, shocks, strict=True)])
     # Uncorrelated with each other and with the sources, so that the variances add up exactly.
-    known = np.column_stack(
-        [np.ones(n), spectra @ (sources.shapes / np.maximum(spectra.var(axis=0), 1e-300)).T]
+    centred = spectra - spectra.mean(axis=0)
+    scores = centred @ (sources.shapes / np.where(centred.any(axis=0), centred.var(axis=0), 1)).T
+    known, paths = np.hsplit(np.linalg.qr(np.column_stack([np.ones(n), scores, paths]))[0], [1 + len(extra)])
+    # The sources' shapes are estimates, so the farther the line goes, the more it leaves in the residual.
+    residuals = centred - known @ (known.T @ centred)
+    wider = (
+        spectra + paths * np.sqrt(n * extra) @ sources.shapes + residuals * (np.sqrt(1 + extra.sum() / n) - 1)
     )
-    paths = np.linalg.qr(np.column_stack([known, paths]))[0][:, known.shape[1] :]
-    wider = spectra + paths * np.sqrt(n * extra) @ sources.shapes
     # Reflectance must stay positive, or it has no absorbance.
     lowest = spectra.min(axis=0)
     result: Array = np.maximum(wider, lowest / 2) if lowest.min() > 0 else wider
@@ -75,8 +80,7 @@ def widened(spectra: Array, batch: Array) -> Array | None:
 
 def batches(units: Array) -> Array:
     """Number the batches from 0. Single rows and pairs of replicates are no batches: then all are one."""
-    _, batch = np.unique(units, return_inverse=True)
-    return batch if len(units) >= 3 * (batch.max() + 1) else np.zeros(len(units), int)
+    return np.unique(units, return_inverse=True)[1] if has_batches(units) else np.zeros(len(units), int)
 
 
 def within(values: Array, batch: Array) -> Array:

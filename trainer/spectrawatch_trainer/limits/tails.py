@@ -12,6 +12,7 @@ from scipy.stats import yeojohnson, yeojohnson_llf
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.limits.outliers import outlying
+from spectrawatch_trainer.limits.slow_lines import lag_one
 
 Kind: TypeAlias = Literal["held-out", "percentile", "training"]
 Tail: TypeAlias = Callable[[Array], Array]
@@ -27,7 +28,10 @@ POWERS = np.linspace(0.5, 1.5, 21)
 ROWS_TO_TRUST_SKEW = 200
 FEWEST_GROUPS = 5
 # Few rows seldom show all the ways that real product varies. This margin for it fades as rows are added.
-CAUTION = 8
+CAUTION = 5
+# Real product has a longer far tail than few rows show. From 5% to 1%, the limit moves out by this many more
+# standard deviations; the margin halves at the second figure's number of rows, and then fades quickly.
+FAR_MARGIN, FAR_MARGIN_ROWS = 2.5, 110
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,14 @@ def fitted_tail(distances: Array, units: Array) -> Tail:
     effective_rows, degrees = _evidence(normal, units[counted])
     # The floor only matters when all distances are equal.
     width = max(normal.std(ddof=1), 0.5) * np.sqrt(1 + 1 / effective_rows + CAUTION / len(logs))
-    return lambda p: np.exp(centre + spread * _inverse(normal.mean() - width * stdtrit(degrees, p), power))
+    margin = FAR_MARGIN / (1 + (len(logs) / FAR_MARGIN_ROWS) ** 6)
+
+    def tail(p: Array) -> Array:
+        scores = np.interp(ndtri(p), ndtri([0.01, 0.05]), [margin, 0]) - stdtrit(degrees, p)
+        limits: Array = np.exp(centre + spread * _inverse(normal.mean() + width * scores, power))
+        return limits
+
+    return tail
 
 
 def clip_outliers(log_distances: Array) -> tuple[Array, Array]:
@@ -97,12 +108,15 @@ def _inverse(normal: Array, power: float) -> Array:
 def _evidence(values: Array, units: Array) -> tuple[float, float]:
     """How many independent rows these are worth for their mean, and the degrees of freedom of their spread.
 
-    Both follow from the correlation within groups, by a one-way analysis of variance.
+    Both follow from the correlation within groups, by a one-way analysis of variance. Without groups,
+    they follow from the correlation of each row with the next.
     """
     _, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
     n, groups = len(values), len(sizes)
     if groups in (1, n) or not np.ptp(values):
-        return n, n - 1
+        serial = lag_one(values - values.mean())
+        rows = max(n * (1 - serial) / (1 + serial), FEWEST_GROUPS) if serial > 3 / np.sqrt(n) else n
+        return rows, rows - 1
     means, typical = np.bincount(unit, values) / sizes, (sizes**2).sum() / n
     within = ((values - means[unit]) ** 2).sum() / (n - groups)
     between = max((sizes @ (means - values.mean()) ** 2 - (groups - 1) * within) / (n - typical), 0)

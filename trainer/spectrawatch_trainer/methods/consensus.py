@@ -1,15 +1,16 @@
-"""The default model: six distances that catch different faults, and a verdict led by the most alarmed."""
+"""The default model: five distances that catch different faults, joined by a soft maximum."""
 
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+from sklearn.preprocessing import StandardScaler
 
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.data.sampling import sample_rows
+from spectrawatch_trainer.data.sampling import FEWEST_POINTS, sample_rows
 from spectrawatch_trainer.learners.pca import fit_pca
-from spectrawatch_trainer.limits.outliers import gross_limit, most_outliers, outlying
+from spectrawatch_trainer.limits.outliers import most_outliers, outlying, outlying_batch
 from spectrawatch_trainer.limits.tails import Tail, fitted_tail
 from spectrawatch_trainer.methods.base import Count, OneClassModel, in_row_order, is_spectral
 from spectrawatch_trainer.methods.consensus_members import (
@@ -24,36 +25,41 @@ from spectrawatch_trainer.methods.consensus_members import (
 from spectrawatch_trainer.methods.diagnostics import Diagnostics
 from spectrawatch_trainer.methods.reference_rows import Reference
 from spectrawatch_trainer.preprocessing.chain import Chain
+from spectrawatch_trainer.preprocessing.formulas import FORMULAS
 
 MOST_COMPONENTS = 10
 # How far the largest standard score leads: 0 would be the members' mean, and infinity their maximum.
 SHARPNESS = 2.5
-# In standard scores. Neighbours has a long tail, and the last three also see the instrument's noise change.
-HANDICAPS = np.array([1, 0, 0, 0.3, 0.5, 1.5])
-# Added to the shares in an explanation. The fine residuals place a band best, whoever saw it first.
-EXPLAINING = np.array([0, 0, 0, 0, 0.5, 0.5])
+# In standard scores, in the order of `MEMBERS`.
+HANDICAPS = np.array([1.5, 0.75, 0, -0.25, 2.5])
+# Mahalanobis and fine have a further handicap of this much over the number of groups. They see the faintest
+# differences, and with few groups those between good batches are not yet known.
+FEW_GROUPS, FAINT_MEMBERS = 10.0, np.array([0, 0, 1, 1, 0])
+# Added to the shares in an explanation. The fine residuals place a band best, whichever member saw it.
+EXPLAINING = np.array([0, 0, 0, 0.5, 0.5])
 # Noise at many points is so steady that, without this, a few percent more of it would reject everything.
 LEAST_SPREAD = 0.05
-# The chance that clean reference rows lose one from the fit, which costs little, and have one named.
-SET_ASIDE_CHANCE, SUSPECT_CHANCE = 0.1, 0.001
+# The chance that a clean reference has a row named as a suspect and left out of the fit.
+SET_ASIDE_CHANCE = 0.001
 
 
 @dataclass(frozen=True)
 class Vote:
     """A soft maximum of the members' log distances, each standardised on good product."""
 
-    centres: Array
+    shifts: Array
     spreads: Array
 
     @classmethod
-    def estimate(cls, distances: Array) -> "Vote":
+    def estimate(cls, distances: Array, groups: int) -> "Vote":
+        """From the members' distances [n, 5] of good rows, which come from this many groups."""
         logs = np.log(distances)
-        return cls(logs.mean(axis=0), np.maximum(logs.std(axis=0), LEAST_SPREAD))
+        spreads = np.maximum(logs.std(axis=0), LEAST_SPREAD)
+        return cls(logs.mean(axis=0) / spreads + HANDICAPS + FAINT_MEMBERS * FEW_GROUPS / groups, spreads)
 
     def scores(self, distances: Array) -> Array:
-        """Each member's log weight in the vote, [n, 6]. Traceable."""
-        shifts = SHARPNESS * (self.centres / self.spreads + HANDICAPS)
-        scores: Array = np.log(distances) * (SHARPNESS / self.spreads) - shifts
+        """Each member's log weight in the vote, [n, 5]. Traceable."""
+        scores: Array = np.log(distances) * (SHARPNESS / self.spreads) - SHARPNESS * self.shifts
         return scores
 
     def __call__(self, distances: Array) -> Array:
@@ -67,8 +73,8 @@ class Vote:
 class Consensus(OneClassModel[Members]):
     """A model that needs no settings, and that a few outliers among the reference rows do not widen.
 
-    `components` is how many principal components the two fine residuals leave out. `views` says whether
-    the columns are a spectrum to take the slope of; by default they are, unless `preprocess` is given.
+    `components` is how many principal components the member `detail` leaves out. `views` says whether
+    the columns are a spectrum to take the slope of; by default they are, unless they are autoscaled.
     Fitted: `kept_`, the mask of the reference rows that the model was fitted on.
 
     >>> from chemotools.datasets import load_coffee
@@ -85,7 +91,9 @@ class Consensus(OneClassModel[Members]):
     views: bool | None = None
 
     def _choose(self, reference: Reference) -> None:
-        spectral = self.preprocess is None and is_spectral(self.axis_)
+        steps = reference.chain.steps
+        spectral = is_spectral(self.axis_) and reference.prepared.shape[1] >= FEWEST_POINTS
+        spectral &= all(type(step) in FORMULAS and not isinstance(step, StandardScaler) for step in steps)
         self.chosen_["views"] = spectral if self.views is None else self.views
         self.chosen_["components"] = self._components(reference)
         self.kept_ = np.ones(len(reference), bool)
@@ -94,10 +102,12 @@ class Consensus(OneClassModel[Members]):
         # Similar outliers mask each other, so score all candidates against a fit without them.
         core = self._core(reference)
         statistics = self._hold_out(reference, core)[1]
-        logs = np.log(Vote.estimate(statistics[core])(statistics))
+        logs = np.log(self._vote(statistics[core])(statistics))
         for own in (reference.kind == kind for kind in np.unique(reference.kind)):
             logs[own] -= np.median(logs[own])
-        self.kept_ = ~outlying(logs, SET_ASIDE_CHANCE)
+        self.kept_ = ~(
+            outlying(logs, SET_ASIDE_CHANCE) | outlying_batch(logs, reference.folds.unit, SET_ASIDE_CHANCE)
+        )
         if not self.kept_.all():
             self.notes_.append(f"Spectra left out of the fit, as far from the rest: {(~self.kept_).sum()}.")
             reference.refit(reference.raw[self.kept_])
@@ -119,8 +129,8 @@ class Consensus(OneClassModel[Members]):
         rows = reference.prepared
         views = [rows]
         if self.chosen_["views"]:
-            basis, weights = View.spectral(rows.shape[1])
-            views.append(rows @ (basis * weights))
+            view = View.of_spectra(rows.shape[1])
+            views.append(view.slopes(view.bins(rows)))
         sample, components = sample_rows(len(rows), MOST_FITTED), self.chosen_["components"]
         scores = np.hstack([view @ fit_pca(view[sample], components).loadings for view in views])
         offsets = np.empty_like(scores)
@@ -158,7 +168,10 @@ class Consensus(OneClassModel[Members]):
         return fit.distances(rows)
 
     def _scale(self, statistics: Array) -> None:
-        self.vote_ = Vote.estimate(self.held_out_statistics_[self.kept_])
+        self.vote_ = self._vote(self.held_out_statistics_[self.kept_])
+
+    def _vote(self, statistics: Array) -> Vote:
+        return Vote.estimate(statistics, int(self.folds_.unit.max()) + 1)
 
     def _published_tail(self) -> Tail:
         """A training row is its own nearest neighbour, so a limit from those would reject nearly all."""
@@ -173,13 +186,12 @@ class Consensus(OneClassModel[Members]):
         scores = self.vote_.scores(self.fit_.distances(rows))
         shares = np.exp(scores - np.logaddexp.reduce(scores, axis=1)[:, None]) + EXPLAINING
         parts = np.stack(self.fit_.deviations(rows), axis=1)
-        return [(parts * np.sqrt(shares / (np.vecdot(parts, parts) + FLOOR))[:, :, None]).sum(axis=1)]
+        return [(parts * np.sqrt(shares / (np.vecdot(parts, parts) + FLOOR**2))[:, :, None]).sum(axis=1)]
 
     def diagnostics(self) -> Diagnostics:
         """The names of the members."""
         return Diagnostics(members=MEMBERS)
 
     def suspects(self, X: Array) -> Array:
-        logs = np.log(self.held_out_)
-        gross = logs > gross_limit(logs[self.kept_], SUSPECT_CHANCE / len(logs))
-        return np.flatnonzero(gross & ~self.kept_)
+        """The rows that were left out of the fit."""
+        return np.flatnonzero(~self.kept_)

@@ -30,6 +30,13 @@ def log_sum_exp(x: Array) -> Array:
     return total
 
 
+def squared_lengths(x: Array | Traced) -> Any:
+    """Of each row of `x` [n, m], as [n, 1]. In a graph it is one node, where indexing would add a second."""
+    if not isinstance(x, Traced):
+        return np.vecdot(x, x)[:, None]
+    return x.recorder.node("ReduceSumSquare", [x, x.recorder.integers([1])], x.example[:, :1], keepdims=1)
+
+
 def smallest(x: Array | Traced, count: int) -> Any:
     """The `count` smallest values of each row of `x` [n, m], in any order."""
     if not isinstance(x, Traced):
