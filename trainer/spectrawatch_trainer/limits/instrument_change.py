@@ -12,9 +12,16 @@ from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.data.sampling import sample_rows
 from spectrawatch_trainer.learners.pca import MOST_AUTOMATIC, fit_pca
 
-SIMULATED = 108
-# Without pairs, a residual holds the product's variation too. Each source then gives this share of it.
-WITHOUT_PAIRS = 0.7
+SIMULATED = 216
+# Without pairs, a residual holds the product's variation too. The two sources then give these shares of it,
+# and the residuals get a margin, since the mean is less sure.
+OLD_SHARE, OWN_SHARE, MARGIN = 0.85, 0.7, 1.1
+# Variation that is added in directions that a few residuals leave out, in multiples of the residuals' size:
+# along this many of the old reference's components, and in this many slow cosines of baseline and of gain.
+# They were chosen on four pairs of instruments, for the lowest detection limits at the same false rejects.
+ALONG_COMPONENTS, COMPONENTS, SMOOTH, COSINES = 4.0, 30, 1.5, 3
+# The share of the old reference's own residuals that is added too.
+OLD_RESIDUALS = 0.5
 
 
 class OldReference:
@@ -25,12 +32,12 @@ class OldReference:
 
     def __init__(self, spectra: Array, unit: Array) -> None:
         count = max(min(MOST_AUTOMATIC, len(spectra) // 3), 1)
-        self.spectra, self.mean, self._unit = spectra, spectra.mean(axis=0), unit
+        self.spectra, self.mean, self.unit = spectra, spectra.mean(axis=0), unit
         self._loadings = fit_pca(spectra / unit, count).loadings
 
     def main_part(self, deviations: Array) -> Array:
         """The part of `deviations` [n, points] that lies along the reference's principal components."""
-        part: Array = deviations / self._unit @ self._loadings @ self._loadings.T * self._unit
+        part: Array = deviations / self.unit @ self._loadings @ self._loadings.T * self.unit
         return part
 
 
@@ -86,12 +93,33 @@ class InstrumentChange:
         chosen = np.resize(rng.permutation(sample_rows(len(old.spectra), len(source))), len(source))
         variation, residuals = old.main_part(old.spectra[chosen] - old.mean), self.residuals
         if self.slope is None:
-            variation = variation * self.gain * WITHOUT_PAIRS
-            residuals = residuals - (1 - WITHOUT_PAIRS) * old.main_part(residuals)
+            variation = variation * self.gain * OLD_SHARE
+            residuals = MARGIN * (residuals - (1 - OWN_SHARE) * old.main_part(residuals))
         else:
             variation = variation * self.slope
         signs = np.resize([1, -1], len(source))[:, None]
         return self.centre(old) + variation + signs * residuals[source], source
+
+    def widened(self, rows: Array, old: OldReference, spectral: bool) -> Array:
+        """Simulated `rows` that also vary in the ways that the new instrument is likely to.
+
+        A model that knew only the residuals would find every new spectrum strange, and need a wide limit.
+        """
+        rng, unit = np.random.default_rng(1), old.unit
+        size = ((self.residuals - old.main_part(self.residuals)) / unit).std()
+        deviations = old.spectra[np.resize(rng.permutation(len(old.spectra)), len(rows))] - old.mean
+        rest = (deviations - old.main_part(deviations)) / unit
+        added = OLD_RESIDUALS * min(self.gain, size / (rest.std() or 1)) * rest
+        pca = fit_pca(old.spectra / unit, min(COMPONENTS, len(old.spectra) // 2))
+        parts = [(ALONG_COMPONENTS, (pca.loadings * pca.variances**0.25).T)]
+        if spectral:
+            cosines = np.cos(np.pi * np.outer(np.arange(COSINES), np.linspace(0, 1, rows.shape[1])))
+            parts += [(SMOOTH, cosines), (SMOOTH, cosines * (rows.mean(axis=0) - rows.mean()))]
+        for weight, directions in parts:
+            drawn = rng.normal(size=(len(rows), len(directions))) @ directions
+            added += weight * size * drawn / drawn.std()
+        result: Array = rows + added * unit
+        return result
 
 
 def _contrasts(rows: Array, units: Array) -> Array:

@@ -146,7 +146,8 @@ def _transferred(
         labels = [f"simulated from {each}" for each in ids[source]]
         groups = [f"transfer {lineage.steps}, {number}" for number in change.units[source]]
         reference = named(Dataset.of(spectra, axis, ids=labels, groups=groups), name)
-        trained = train_class(joined([reference, foreign]), name, estimator, recipe)
+        wider = replace(reference, spectra=change.widened(spectra, own.old, is_spectral(axis)))
+        trained = train_class(joined([wider, foreign]), name, estimator, recipe)
         note = "The reference and the foreign classes are simulated for the new instrument."
         trained = replace(
             trained,
