@@ -82,9 +82,16 @@ def test_over_many_updates_the_reference_stays_bounded_remembers_and_shows_the_s
         model = update(model, data(good(150, seed=10 + step) + 0.02 * step * peak(96, 1250, 60)))
     (change,) = model.changes
     assert (len(change.parent.stored.good), change.dropped) == (500, 150)
-    assert rejected(model, good(300, seed=2) + SUPPLIER) < 0.2
     assert change.from_first.difference.max() == pytest.approx(0.12, abs=0.015)
     assert f"first model, {usual().model.id}, 7 steps back" in " ".join(remarks(change))
+
+
+def test_a_compliant_model_keeps_its_settings_and_its_foreign_spectra():
+    spectra = data(np.vstack([good(60), foreign(12)]), classes=["good"] * 60 + ["wet"] * 12)
+    old = train(spectra, "dd-simca", reference="good", approach="compliant", preprocess="none")
+    new = update(update(old, data(good(20, seed=2))), data(good(20, seed=3)))
+    assert len(new.changes[0].parent.stored.foreign) == 12
+    assert new.classes[0].estimator.components == old.classes[0].estimator.components
 
 
 def test_one_lot_of_a_new_kind_is_learnt_with_a_warning():

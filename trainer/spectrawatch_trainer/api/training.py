@@ -125,7 +125,7 @@ def train(
     return Training(
         trained.data,
         trained.recipe,
-        [with_suggestions(graded(each), trained.data) for each in trained.classes],
+        [with_suggestions(graded(each, data=trained.data), trained.data) for each in trained.classes],
     )
 
 

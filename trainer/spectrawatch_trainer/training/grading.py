@@ -39,8 +39,12 @@ def graded(
     lineage: Lineage | None = None,
     origin: Origin | None = None,
     good: Dataset | None = None,
+    data: Dataset | None = None,
 ) -> TrainedClass:
-    """The class with its bundle complete. A successor gives its `lineage`, `origin` and `good` rows."""
+    """The class with its bundle complete. A successor gives its `lineage`, `origin` and `good` rows.
+
+    `data` is all that the class was trained from, with the foreign rows that a compliant choice used up.
+    """
     file, fitted, run = trained.bundle.file, trained.good, trained.calibration
     if run is None:
         tested = probes(fitted.spectra, trained.bundle.distances, trained.validation.distances)
@@ -49,7 +53,8 @@ def graded(
     detection = band_detection(trained.bundle.distances, file.limits.accept, tested, file.axis)
     if good is None:
         good = fitted if run is None else joined([fitted, run])
-    stored_foreign = foreign_sample(trained.foreign)
+    foreign = trained.foreign if data is None else data.take(data.classes != trained.reference.classes[0])
+    stored_foreign = foreign_sample(foreign)
     stored = StoredReference(
         good.take(varied(good.spectra, good.axis, most_stored(trained.estimator))),
         stored_foreign,

@@ -101,9 +101,9 @@ def lineage_after(parent: Parent, made_by: str) -> Lineage:
 
 
 def completed(
-    trained: TrainedClass, parent: Parent, lineage: Lineage, origin: Origin, good: Dataset
+    trained: TrainedClass, parent: Parent, lineage: Lineage, origin: Origin, good: Dataset, foreign: Dataset
 ) -> TrainedClass:
-    """The successor with what it inherits, its grade, and `good` as its stored reference."""
+    """The successor with what it inherits, its grade, and `good` and `foreign` as its stored spectra."""
     file, before = trained.bundle.file, parent.bundle.file
     inherited = {
         name: value for name, value in before.settings.items() if name in ("each_class", "all_classes")
@@ -114,7 +114,7 @@ def completed(
         held_out=held_out_facts(trained.validation.folds.description, trained.false_rejects),
         alarm=_with_memory(file.alarm, before.alarm),
     )
-    trained = graded(trained, lineage, origin, good)
+    trained = graded(trained, lineage, origin, good, foreign)
     detection = trained.bundle.file.detection
     if lineage.made_by != "update" or detection is None:
         return trained

@@ -156,7 +156,7 @@ def _transferred(
             notes=[note, *trained.notes],
             warnings=warnings + trained.warnings,
         )
-        successor = completed(trained, parent, lineage, origin, reference)
+        successor = completed(trained, parent, lineage, origin, reference, foreign)
     return Change(
         parent,
         successor,

@@ -78,7 +78,7 @@ def update_class(
         lineage, origin = lineage_after(parent, "update"), parent.stored.origin
         trained = replace(trained, warnings=warnings + trained.warnings)
         kept = old.take(varied(old.spectra, old.axis, max(most_stored(estimator) - len(new), len(new))))
-        successor = completed(trained, parent, lineage, origin, joined([kept, new]))
+        successor = completed(trained, parent, lineage, origin, joined([kept, new]), foreign)
     mean = new.spectra.mean(axis=0)
     return Change(
         parent,
