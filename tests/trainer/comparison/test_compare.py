@@ -150,9 +150,9 @@ def test_a_method_whose_model_would_break_the_promise_is_not_recommended(data):
 
 def test_drift_shows_in_the_splits_as_it_does_in_training():
     # Rows drawn singly would have their neighbours to vouch for them, and next to none would be rejected.
-    data = Dataset.of(good(200) + np.random.default_rng(0).normal(0, 0.001, (200, 96)).cumsum(axis=0))
-    stated = train(data, "ocsvm").classes[0].false_rejects
-    (compared,) = compare(data, "ocsvm").results
+    data = Dataset.of(good(120) + np.outer(np.linspace(0, 1, 120) ** 4, 0.3 * peak(96, 1370)))
+    stated = train(data, "uneq", components=4).classes[0].false_rejects
+    (compared,) = compare(data, "uneq", components=4).results
     assert compared.false_rejects == stated
     assert 1 - compared.spread("sensitivity").mean > stated.value / 2 > 0.02
 

@@ -31,12 +31,15 @@ def compliant(data, method="dd-simca", **settings):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_under_rigorous_the_foreign_rows_change_no_byte_of_the_bundle(method):
+def test_under_rigorous_the_foreign_rows_change_neither_graphs_nor_limits(method):
     first, *others = (
-        train(labelled(good(20), rows), method, reference="good").classes[0].files
+        train(labelled(good(20), rows), method, reference="good").classes[0]
         for rows in (foreign(10), 3 * foreign(25, seed=5), foreign(0))
     )
-    assert others == [first, first]
+    for other in others:
+        assert all(other.files[name] == first.files[name] for name in ("model.onnx", "explain.onnx"))
+        assert other.bundle.file.limits == first.bundle.file.limits
+        assert other.bundle.file.alarm == first.bundle.file.alarm
 
 
 def test_compliant_finds_the_preprocessing_that_shows_the_fault_and_records_the_foreign_classes():

@@ -56,7 +56,10 @@ def foreign_classes(
 
     def explained(spectra: Array, at: Array | None = None) -> Array:
         out = bundle.distances(spectra, at) > bundle.file.limits.accept
-        return bundle.contributions(spectra, at)[out]
+        contributions = bundle.contributions(spectra, at)
+        # A spectrum of absurd size overflows the graph.
+        usable: Array = contributions[out & np.isfinite(contributions).all(axis=1)]
+        return usable
 
     known, base = [], good[evenly(len(good), MIXED_ROWS)]
     for name in list(dict.fromkeys(foreign.classes))[:MOST_CLASSES]:
