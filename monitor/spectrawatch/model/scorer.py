@@ -180,10 +180,18 @@ class Model:
             verdict.model, verdicts[row] = self.id, verdict
         # A spike that leaves a spectrum accepted has done no harm, but a clipped top may hide a fault.
         for row in {*level_tops(spectra), *[i for i, v in enumerate(verdicts) if v.verdict == REJECT]}:
-            signal = self.judges(verdicts[row].product)[0].signal
-            if signal and verdicts[row].verdict != INVALID and (fault := signal.fault(spectra[row])):
-                fault.model, verdicts[row] = self.id, fault
+            if fault := self._signal_fault(verdicts[row], spectra[row]):
+                fault.model, fault.elapsed, verdicts[row] = self.id, verdicts[row].elapsed, fault
         return verdicts
+
+    def _signal_fault(self, verdict: Verdict, spectrum: Array) -> Verdict | None:
+        bundle = self.judges(verdict.product)[0]
+        if bundle.signal is None or verdict.ratio is None:
+            return None
+        limit = bundle.file.limits.accept
+        return bundle.signal.fault(
+            spectrum, verdict.ratio, lambda x: bundle.distances(x, verdict.elapsed) / limit
+        )
 
     def _judge(self, bundle: Bundle, spectra: Array, ages: Array | None) -> list[Verdict]:
         distances, *further = bundle.graph(spectra, ages)

@@ -1,5 +1,6 @@
 """Faults of the detector that show in one raw spectrum: a spike, clipping and noise."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import msgspec
@@ -14,9 +15,12 @@ SPIKE_FACTOR = 4.0
 # Without its one or two points, no more than this share of the bend is left within `REACH` points.
 # A real band, however sharp, is wider, and noise is not confined to two points.
 SPIKE_REMAINDER, REACH = 0.25, 8
+# Removing a spike must leave at most this share of the distance. Otherwise the product is at fault.
+DISTANCE_REMAINDER = 0.8
 # Interpolation overshoots a clipped top, and leaves rounding errors in it. Both are shares of the range.
 NEAR_TOP, EQUAL = 0.05, 1e-9
 SEGMENTS = 8
+SPIKE_SHAPES = ((0,), (-1, 0), (0, 1))
 # Fewer points are separate bands, whose neighbours say nothing of each other.
 FEWEST_POINTS = 32
 SPIKE, CLIPPED = "spike", "clipped"
@@ -53,15 +57,22 @@ class SignalCheck:
         self._signal, self._axis, self._bends = signal, axis, np.array(signal.bends)
         self._points = np.concatenate([np.arange(start, stop) for start, stop in signal.ranges])
 
-    def fault(self, spectrum: Array) -> Verdict | None:
-        """The `invalid` verdict of a finite spectrum that is clipped or has a spike."""
+    def fault(self, spectrum: Array, ratio: float, ratios: Callable[[Array], Array]) -> Verdict | None:
+        """The `invalid` verdict of a finite spectrum that is clipped or is rejected for a spike.
+
+        `ratio` is its distance over the limit, and `ratios` gives the same for changed copies [n, points].
+        """
         used = spectrum if len(spectrum) == len(self._points) else spectrum[self._points]
         if (points := plateau(used)) >= self._signal.plateau:
             return invalid(CLIPPED, f"{points} points lie level at the top, {used.max():.4g}: saturated")
-        if len(self._bends) and (place := find_spike(used, self._bends)) is not None:
-            point = int(self._points[place])
-            return invalid(SPIKE, f"a spike of one or two points at {self._axis.span(point, point)}")
-        return None
+        if ratio <= 1 or not len(self._bends) or (place := find_spike(used, self._bends)) is None:
+            return None
+        # The spike's second point, if it has one, lies to either side.
+        repaired = np.array([_bridged(spectrum, self._points[place] + np.array(at)) for at in SPIKE_SHAPES])
+        if ratios(repaired).min() > max(DISTANCE_REMAINDER * ratio, 1):
+            return None
+        point = int(self._points[place])
+        return invalid(SPIKE, f"a spike of one or two points at {self._axis.span(point, point)}")
 
     def excess_noise(self, spectrum: Array) -> tuple[float, Array] | None:
         """If it is noisier than good spectra are: by what factor, and its noise at each point of the axis."""
@@ -91,12 +102,16 @@ def find_spike(spectrum: Array, usual: Array) -> int | None:
     # The bound may be lower beside the spike than at it.
     centre = max(worst - start - 1, 0)
     centre += int(bends(near)[centre : worst - start + 2].argmax()) + 1
-    points, allowed = np.arange(len(near)), np.maximum(bound, SPIKE_REMAINDER * bends(near)[centre - 1])
-    for first, last in ((centre, centre), (centre - 1, centre), (centre, centre + 1)):
-        others = (points < first) | (points > last)
-        if (bends(np.interp(points, points[others], near[others])) <= allowed).all():
-            return start + centre
-    return None
+    allowed = np.maximum(bound, SPIKE_REMAINDER * bends(near)[centre - 1])
+    confined = any((bends(_bridged(near, centre + np.array(at))) <= allowed).all() for at in SPIKE_SHAPES)
+    return start + centre if confined else None
+
+
+def _bridged(spectrum: Array, gap: Array) -> Array:
+    """With a straight line in the place of the points in `gap`."""
+    others = np.delete(np.arange(len(spectrum)), gap)
+    bridged: Array = np.interp(np.arange(len(spectrum)), others, spectrum[others])
+    return bridged
 
 
 def plateau(spectrum: Array) -> int:

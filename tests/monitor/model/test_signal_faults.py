@@ -32,6 +32,10 @@ def test_a_new_band_however_narrow_is_a_matter_of_the_product(opened, width):
     assert reasons(opened, good(50) + 2 * bands) == {"reject"}
 
 
+def test_a_spike_that_is_not_why_the_spectrum_is_rejected_does_not_excuse_the_product(opened):
+    assert reasons(opened, foreign(20, height=1) + 0.15 * np.eye(96)[70:90]) == {"reject"}
+
+
 def test_a_clipped_top_is_invalid_also_after_interpolation(opened):
     assert reasons(opened, np.minimum(good(20), 1.1)) == {"clipped"}
     finer = align(np.minimum(good(20, 400), 1.0), Axis(axis(400)), opened.axis)
