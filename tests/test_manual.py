@@ -17,7 +17,7 @@ from spectrawatch.cli import parse
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 # A page whose commands need the daemon that another page starts.
-CONTINUES = {"alarm-handling.md": ["getting-started.md"]}
+CONTINUES = {page: ["getting-started.md"] for page in ("alarm-handling.md", "history-and-lots.md")}
 END_JOBS = "trap 'jobs -p | xargs -r kill; wait' EXIT\n"
 
 

@@ -22,8 +22,9 @@ class Folder:
 
     @property
     def is_intact(self) -> bool:
-        """Whether the open journal and the lock are still the files under their names."""
-        return self._file_identity() == self._identity and (self.path / lock.FILE).exists()
+        """Whether the open journal is still the file under its name, and nothing beside it is gone."""
+        beside = (self.path / name for name in (lock.FILE, segment.OPEN, blocks.SPECTRA))
+        return self._file_identity() == self._identity and all(path.exists() for path in beside)
 
     def open(self, damage: str | None = None) -> sqlite3.Connection:
         """Open the journal afresh, after a repair if there is `damage`. Raises one of FAULTS or UserError."""

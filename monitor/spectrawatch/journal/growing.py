@@ -71,6 +71,11 @@ class Growing:
         for line in list(self._open):
             self._close(line)
 
+    def close_deleted(self) -> None:
+        """Close the segments whose files were deleted, so that the journal gets what memory has of them."""
+        for line in [line for line, segment in self._open.items() if segment.is_deleted]:
+            self._close(line)
+
     def sealed(self) -> list[tuple[Block, dict[str, bytes]]]:
         """The block of each closed segment that holds anything, with its lots."""
         for segment in self.closed:

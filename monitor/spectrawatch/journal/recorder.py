@@ -119,6 +119,8 @@ class Recorder:
             e.kind == "silence" and e.change == "raised" and e.state != SUPPRESSED for e, _ in batch.events
         ):
             self.position = replace(self.position, silent=True)
+        if any(event.change == "session_lost" for event, _ in batch.events):
+            frame.gaps += self._lost_session(line, wall)
         if outcome.lot_ended and (lot := self.position.lot) and lot != line.state.lot:
             frame.gaps += self.position.open_gaps(wall)
             batch.ended.append(lot)
@@ -154,6 +156,13 @@ class Recorder:
                 batch.ended.append(lot)
             time, lot, silent = row.time, row.lot, False
         self.position = Position(position.number + len(rows), time, lot, stuck)
+
+    def _lost_session(self, line: Line, wall: float) -> list[Gap]:
+        """The broker has dropped what it had queued. Only sequence numbers can show that this was nothing."""
+        if line.state.stream.sequence.last is not None or self.position.time is None:
+            return []
+        since, until = self._outages[-1] if self._outages else (wall, wall)
+        return [Gap.between("outage", since, until, self.position.lot)]
 
     def _pause(self, row: Row, since: float, silent: bool, line: Line) -> GapKind | None:
         """Why a long pause before this reading left product unwatched, if it did."""

@@ -115,6 +115,12 @@ class Segment:
         """Whether its file holds the spectrum of any of its readings."""
         return any(self._kept)
 
+    @property
+    def is_deleted(self) -> bool:
+        """Whether a file that it has written is gone."""
+        written = {self.log_file: self._logged_bytes, self.spectra_file: self._spectra_bytes}
+        return any(size and not file.exists() for file, size in written.items())
+
     def write_spectra(self, spectra: Array) -> None:
         """Append the float32 spectra of the frame that will be added next."""
         self.flush(header_only=True)  # a spectra file with no log would never be deleted
@@ -198,7 +204,9 @@ def _entries(log: memoryview) -> Iterator[memoryview | None]:
 
 def _write_at(file: Path, offset: int, content: memoryview) -> int:
     # Opened for each write: a daemon of many lines would otherwise run out of descriptors.
-    descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o666)
+    descriptor = os.open(
+        file, os.O_WRONLY | (0 if offset else os.O_CREAT) | getattr(os, "O_BINARY", 0), 0o666
+    )
     try:
         os.lseek(descriptor, offset, os.SEEK_SET)
         written = 0

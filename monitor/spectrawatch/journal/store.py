@@ -112,6 +112,7 @@ class Store:
         """Once a second: recover from faults, store the running time, and keep within the limits."""
         now, failures = time.monotonic(), self.failures
         with self._guard(reopen=True):
+            self.growing.close_deleted()
             if self._damage or not (self._writable and self._folder.is_intact):
                 self._reopen()
         waiting = self.problem or self._events.published or self._events.events or self.growing.closed
@@ -241,8 +242,6 @@ class Store:
 
     def _reopen(self) -> sqlite3.Connection:
         self._writable, self._retention = False, None
-        if self._folder.connection and not self._folder.is_intact:
-            self.growing.close_all()  # their logs may have been deleted too
         damage = self._damage if self._damage and time.monotonic() >= self._due["repair"] else None
         connection = self._folder.open(damage)
         if damage:

@@ -5,6 +5,8 @@ import pytest
 
 from made_up import foreign, good
 from plant import reading
+from spectrawatch.base.clock import Now
+from spectrawatch.events import Event
 from spectrawatch.journal.history import History
 from spectrawatch.lots.conclusion import conclude
 
@@ -122,3 +124,14 @@ def test_messages_that_cannot_be_read_belong_to_the_lot_around_them(start):
     run.send(good(30, seed=1), lot="A")
     run.command("end_lot")
     assert (ends(run), tally(run, "A").invalid) == ([("A", "incomplete")], 8)
+
+
+@pytest.mark.parametrize(("numbered", "conclusion"), [(False, "incomplete"), (True, "conforms")])
+def test_a_lost_session_is_a_gap_unless_the_numbers_show_none(start, numbered, conclusion):
+    run = start()
+    run.send(good(10), lot="A", sequence=range(10) if numbered else None)
+    run.keep(
+        "a", run.lines["a"].report(Event(type="delivery", change="session_lost", message=""), Now.read())
+    )
+    run.send(good(10, seed=1), lot="A", sequence=range(10, 20) if numbered else None)
+    assert conclude(tally(run, "A")).conclusion == conclusion

@@ -184,6 +184,21 @@ def test_a_deleted_journal_is_written_again_with_all_that_it_held(start, whole_f
     assert "raised" in [event.change for event in again.journal.stored.unpublished]
 
 
+@pytest.mark.parametrize("gone", ["open", "open/*", "spectra", "spectra/*"])
+def test_deleted_files_of_the_latest_readings_cost_no_verdict(start, gone):
+    run = start()
+    run.send(good(10))
+    run.settle()
+    (path,) = run.folder.glob(gone)
+    path.rename(run.folder.parent / "elsewhere")
+    run.send(good(5, seed=1))
+    wait_for(lambda: run.journal.history_bytes and not run.journal.problem)
+    run.send(good(5, seed=2))
+    run.kill()
+    readings = run.readings(spectra=True)
+    assert (len(readings), readings[-1].spectrum is not None) == (20, True)
+
+
 def test_a_disk_that_hangs_holds_nothing_up_for_long_and_leaves_a_gap_that_shows(start, monkeypatch):
     run, answers = start(), threading.Event()
     run.send(good(10), lot="L")
