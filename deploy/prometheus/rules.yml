@@ -98,11 +98,13 @@ groups:
           summary: "{{ $labels.line }} is drifting slowly: check the instrument, then update its model."
           runbook_url: docs/runbook.md#spectrawatchslowdrift
 
+      # A blender is exempt, since it rejects until each end point.
       - alert: SpectraWatchRejectRateHigh
         expr: |
           line:spectrawatch_rejects:increase6h > 3 * line:spectrawatch_promised_rejects:increase6h + 10
           unless on (instance, line)
             min_over_time(spectrawatch_alarm_state{kind="quality", state="normal"}[6h]) == 0
+          unless on (instance, line) spectrawatch_end_point_reached
         for: 30m
         labels: {severity: warning}
         annotations:

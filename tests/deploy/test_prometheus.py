@@ -76,7 +76,15 @@ CASES = {
         [{of_line("trend", state="drift"): "0 1x3"}],
         [{of_line("trend", state="drift"): "0x9", of_line("trend", state="step"): "1x9"}],
     ),
-    "RejectRateHigh": ([rates(80, 20)], [rates(90, 10), rates(0.1, 0.1), rates(80, 20, "1 0x45 1x45")]),
+    "RejectRateHigh": (
+        [rates(80, 20)],
+        [
+            rates(90, 10),
+            rates(0.1, 0.1),
+            rates(80, 20, "1 0x45 1x45"),
+            rates(80, 20) | {of_line("end_point_reached"): "0x90"},
+        ],
+    ),
     "RejectRateLow": ([rates(1000, 1)], [rates(980, 20), rates(10, 0)]),
     "DaemonDown": (
         [{UP: "1 0x3"}, {'up{job="other"}': "1x40"}],

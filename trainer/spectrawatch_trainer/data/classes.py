@@ -15,10 +15,12 @@ from spectrawatch_trainer.data.text import listing
 
 
 def class_counts(data: Dataset) -> str:
+    """Each class with its number of rows, for a message."""
     return listing(f"{name or 'no class'} ({count})" for name, count in Counter(data.classes).items())
 
 
 def without(data: Dataset, ids: Sequence[object]) -> Dataset:
+    """The rows other than those with these ids. Raises UserError for an id that is not there."""
     excluded = {str(name) for name in ids}
     if unknown := excluded - set(data.ids):
         raise UserError(f"cannot exclude {listing(sorted(unknown))}: the data has no such id")

@@ -50,6 +50,7 @@ class Chain:
         return any(isinstance(step, LEARNING) or type(step) not in FORMULAS for step in self.steps)
 
     def __call__(self, x: Array) -> Array:
+        """Apply the steps to spectra [n, points]. Traceable."""
         for step in self.steps:
             by_library = isinstance(x, np.ndarray) and type(step) not in FILTERS
             x = step.transform(x) if by_library else FORMULAS.get(type(step), through)(step, x)

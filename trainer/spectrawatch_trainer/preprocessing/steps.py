@@ -128,6 +128,7 @@ def split(steps: str | Sequence[str | Step]) -> list[str | Step]:
 
 
 def describe(steps: str | Sequence[str | Step]) -> str:
+    """The steps as a user writes them; a transformer by its class's name."""
     return ",".join(step if isinstance(step, str) else type(step).__name__ for step in split(steps)) or "none"
 
 
