@@ -59,7 +59,7 @@ def control_chart(record: Record) -> Element:
     first = min([points["first"].min(), *(gap.first for gap in gaps)])
     last = max([points["last"].max(), *(gap.last for gap in gaps)])
     margin, up = 0.01 * (last - first) or 1, (low.min(initial=-0.3) - 0.15, high.max(initial=0.3) + 0.1)
-    plot = _Plot(180, (first - margin, last + margin), up, "Control chart")
+    plot = _Plot(165, (first - margin, last + margin), up, "Control chart")
     for gap in gaps:
         plot.shade(gap.first, gap.last, "gap")
     for flag, kind in ((DATA, "gap"), (QUALITY, "alarm")):
@@ -121,7 +121,7 @@ def spectra_charts(record: Record, reference: Reference) -> list[Element]:
         values = values[:, drawn]
         margin = 0.05 * np.ptp(values) or 1
         up = values.min() - margin, values.max() + margin
-        plot = _Plot(125, (xs[0], xs[-1]), up, label)
+        plot = _Plot(112, (xs[0], xs[-1]), up, label)
         plot.ticks(named or _round_ticks(xs.min(), xs.max()), _round_ticks(*up, most=5))
         plot.add(
             "polygon",
