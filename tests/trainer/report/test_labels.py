@@ -15,4 +15,4 @@ def test_different_names_stay_different_and_fit(names):
 
 def test_names_that_start_alike_keep_the_word_in_which_they_differ():
     names = ["Paracetamol tablets, maker North", "Paracetamol tablets, maker South", "wet"]
-    assert shortened(names, 10) == ["…North", "…South", "wet"]
+    assert shortened(names, 10) == ["…maker North", "…maker South", "wet"]

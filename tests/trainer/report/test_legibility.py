@@ -1,12 +1,13 @@
 """What a reader sees of the reports, in Chromium: on a phone, on a desk and on A4."""
 
+import hashlib
 import re
 
 import numpy as np
 import pytest
 
-from made_up import axis, foreign, good, peak
-from spectrawatch_trainer import Dataset, compare, train
+from made_up import axis, batches, foreign, good, peak
+from spectrawatch_trainer import Dataset, compare, train, update
 
 LONG = "Paracetamol tablets 500 mg, film coated, maker "
 JARGON = r"(?i)held.out|foreign|alpha|interval|sensitivity|specificity|one-class|discriminant|reference"
@@ -101,7 +102,7 @@ def test_a_report_is_legible_at_every_size_and_opens_with_a_plain_page_and_conte
 def test_the_report_of_many_long_names_is_legible_and_keeps_them_apart(show, each_class):
     page = show(each_class[1])
     rows = figure(page, "Distance of each class").first.locator(".narrow text").all_text_contents()
-    assert {"…North", "…East", "…South", "…West", "…Upper", "…Lower"} <= set(rows)
+    assert {f"…maker {name}" for name in ("North", "East", "South", "West", "Upper", "Lower")} <= set(rows)
     assert page.locator(".axis.y").first.inner_text().endswith(LONG + "East")
     require_legible(page)
 
@@ -141,6 +142,23 @@ def test_the_acceptance_plot_marks_as_many_rejects_as_the_first_page_states(show
     page, rejects = show(training.report()), training.classes[0].false_rejects
     assert f"{rejects.count} of {rejects.total} spectra" in page.inner_text(".conclusion")
     assert marks(figure(page, "Acceptance plot"), "#c0262d") == rejects.count > 0
+
+
+def test_a_successor_that_is_much_blunter_is_not_offered_for_approval(show):
+    noisy = good(60, seed=3) + np.random.default_rng(0).normal(0, 0.012, (60, 96))
+    successor = update(train(good(100), report=False), noisy, force=True)
+    page = show(successor.report())
+    assert "much blunter" in successor.objections[-1]
+    assert page.inner_text(".conclusion").startswith("Not fit to replace the old model")
+    require_legible(page)
+
+
+def test_a_trajectorys_report_gives_the_digests_of_the_files_that_are_saved(show):
+    spectra, lots, ages = batches(8, 0)
+    training = train(Dataset.of(spectra, axis(96), lot=lots, elapsed=ages), trajectory=True)
+    page, (files,) = show(training.report()), training.bundles.values()
+    assert hashlib.sha256(files["model.onnx"]).hexdigest() in page.inner_text("main")
+    require_legible(page)
 
 
 def test_a_large_map_has_a_scale(show):

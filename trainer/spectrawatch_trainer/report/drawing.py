@@ -95,7 +95,8 @@ class Chart:
 
     def outlines(self, x: Array, y: Array, style: Style, label: str) -> None:
         """Draw hollow markers, which leave the points beneath them in view."""
-        self.dots(x, y, style, label, markersize=9, markerfacecolor="none", markeredgewidth=1.1, alpha=1)
+        size = 9 if len(x) <= 10 else 6
+        self.dots(x, y, style, label, markersize=size, markerfacecolor="none", markeredgewidth=0.9, alpha=1)
 
     def line(self, x: Any, y: Any, colour: str, label: str = "", dashed: bool = False, **how: Any) -> None:
         """Draw a line through the points."""
@@ -129,11 +130,16 @@ class Chart:
         )
         if axis.names:
             named = evenly(len(x), MOST_NAMED_POINTS)
-            self.axes.set_xticks(x[named], self._names([axis.names[i] for i in named]), rotation=90)
+            names = shortened([axis.names[i] for i in named], LONGEST_NAME)
+            self.axes.set_xticks(x[named], names, rotation=90)
 
     def rows(self, names: Sequence[str]) -> None:
         """Make the vertical axis a list of names, from the top down, at 0, 1, 2 and so on."""
-        self.axes.set_yticks(range(len(names)), self._names(names))
+        short = shortened(names, LONGEST_NAME)
+        for cut, name in zip(short, names, strict=True):
+            if cut != printable(name):
+                self.key(name, INK, f"{cut} =")
+        self.axes.set_yticks(range(len(names)), short)
         self.axes.set_ylim(len(names) - 0.4, -0.6)
         self.axes.tick_params(axis="y", length=0)
 
@@ -145,14 +151,6 @@ class Chart:
         if y:
             self.axes.set_yscale("log")
             _plain_log_ticks(self.axes.yaxis, *self.axes.get_ylim())
-
-    def _names(self, names: Sequence[str]) -> list[str]:
-        """Short enough for an axis. The legend spells out those that were cut."""
-        short = shortened(names, LONGEST_NAME)
-        for cut, name in zip(short, names, strict=True):
-            if cut != printable(name):
-                self.key(name, INK, f"{cut} =")
-        return short
 
 
 @contextmanager

@@ -26,13 +26,14 @@ def shortened(names: Sequence[str], width: float) -> list[str]:
 
 
 def _cut(name: str, others: list[str], width: float) -> str:
-    """The start of the name or, if another starts alike, the part from the word in which they differ."""
+    """The start of the name or, if another starts alike, the words around the first difference."""
     start = _start(name, width)
     shared = max((_shared_start(name, other) for other in others), default=0)
     if start == name or shared < len(start) - len(CUT):
         return start
-    word = max(name.rfind(gap, 0, shared) for gap in " _-/") + 1
-    return _start(CUT + name[max(word, shared - 6) :], width)
+    words = [i + 1 for i in range(shared) if name[i] in " _-/"]
+    fitting = (i for i in words if text_width(CUT + name[i:]) <= width)
+    return _start(CUT + name[next(fitting, max([*words, shared - 6, 0])) :], width)
 
 
 def _shared_start(first: str, second: str) -> int:

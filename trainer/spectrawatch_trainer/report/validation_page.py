@@ -44,6 +44,11 @@ def validation_page(training: TrainedModel, changes: Sequence[Change] = ()) -> s
             training.data,
             training=training,
             grade=max(conclusion.grade for conclusion in conclusions),
+            # A model can be fit by its own rates, and yet be no replacement for a sharper one.
+            blunter=[change for change in changes if change.much_blunter],
+            left_out=len(training.recipe.exclude)
+            + sum(change.left_out for change in changes)
+            + sum(len(part.rows) for trained in training.classes for part in trained.left_out),
             parts=[_part(training, c) for c in progress(conclusions, "drawing the report", "class")],
             changes=[_change(change) for change in changes],
             several=several,
@@ -84,7 +89,7 @@ def _change(change: Change) -> dict[str, Any]:
     return {
         "name": change.parent.name,
         "lineage": change.lineage,
-        "objections": change.objections,
+        "change": change,
         "rows": side_by_side(change),
         "remarks": list(remarks(change)),
         "charts": change_charts(change),

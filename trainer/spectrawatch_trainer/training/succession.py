@@ -83,11 +83,16 @@ class Change:
         return bluntness(self.detection[1], origin.detection, self.successor.reference.axis, origin.axis)
 
     @property
+    def much_blunter(self) -> bool:
+        """Whether the new model has lost too much of the old one's sharpness to take its place."""
+        return (self.bluntness or 0) > MOST_BLUNTER[self.lineage.made_by]
+
+    @property
     def objections(self) -> list[str]:
         """Why the new model should not take the old one's place."""
         findings = conclude(self.successor).findings
         found = [f"It is not fit for use. {text}" for grade, text in findings if grade is Grade.UNFIT]
-        if (self.bluntness or 0) > MOST_BLUNTER[self.lineage.made_by]:
+        if self.much_blunter:
             found.append(
                 f"It is much blunter: a fault must be {self.bluntness:.1f} times as large to be rejected."
             )
