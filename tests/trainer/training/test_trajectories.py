@@ -73,6 +73,7 @@ def test_timestamps_give_the_ages_that_elapsed_would(training, tmp_path, capsys)
         assert main(["score", str(tmp_path / "model"), str(table), "--format", "csv"]) == 0
         found.append([float(row["ratio"]) for row in rows(capsys.readouterr().out)])
     assert found[0] == found[1]
+    assert "Batches in their tunnel" in (tmp_path / "model" / "report.html").read_text()
 
 
 @pytest.mark.parametrize(

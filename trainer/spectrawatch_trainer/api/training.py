@@ -93,6 +93,12 @@ class TrajectoryTraining(Training):
         """The files of the exported bundle."""
         return {self.trajectory.exported.name: self.trajectory.exported.files}
 
+    def report(self) -> str:
+        """The validation report, with the batches in their tunnel, as one HTML page."""
+        from spectrawatch_trainer.report.validation_page import validation_page  # matplotlib is slow to load
+
+        return validation_page(self, trajectory=self.trajectory)
+
 
 def train(
     data: Data,
@@ -118,9 +124,7 @@ def train(
     dataset = as_dataset(data, recipe.read)
     if recipe.trajectory:
         inner, fit = train_trajectory(dataset, recipe, method, run, force)
-        return TrajectoryTraining(
-            fit.data, recipe, [with_suggestions(graded(inner), fit.data)], trajectory=fit
-        )
+        return TrajectoryTraining(fit.data, recipe, [with_suggestions(inner, fit.data)], trajectory=fit)
     trained = train_classes(dataset, recipe, method, run, force)
     return Training(
         trained.data,

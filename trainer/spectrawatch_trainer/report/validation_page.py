@@ -11,11 +11,13 @@ from spectrawatch_trainer.report.between_plots import between_classes, modelling
 from spectrawatch_trainer.report.class_figures import ClassFigures
 from spectrawatch_trainer.report.detection_plots import change_charts, detection_limits
 from spectrawatch_trainer.report.page import render
+from spectrawatch_trainer.report.tunnel_plot import tunnel_plot
 from spectrawatch_trainer.training.change_words import remarks, side_by_side
 from spectrawatch_trainer.training.class_statistics import WELL_SEPARATED
 from spectrawatch_trainer.training.conclusion import UNRELIABLE, Conclusion, conclude
 from spectrawatch_trainer.training.run import TrainedClass, TrainedModel
 from spectrawatch_trainer.training.succession import Change
+from spectrawatch_trainer.training.trajectories import TrajectoryFit
 from spectrawatch_trainer.training.wording import limit_words, preprocessing_words, value_words
 
 MOST_PAIRS, MOST_COLUMNS, MOST_EXPLAINED = 30, 10, 50
@@ -33,7 +35,9 @@ TOLD_ELSEWHERE = (
 LABELS = {"views": "Treats the data as spectra", "most_rows": "Most spectra in a fit"}
 
 
-def validation_page(training: TrainedModel, changes: Sequence[Change] = ()) -> str:
+def validation_page(
+    training: TrainedModel, changes: Sequence[Change] = (), trajectory: TrajectoryFit | None = None
+) -> str:
     """The whole page, as HTML. The `changes` of a successor set old beside new."""
     conclusions = [conclude(trained) for trained in training.classes]
     several = len(training.classes) > 1
@@ -49,7 +53,9 @@ def validation_page(training: TrainedModel, changes: Sequence[Change] = ()) -> s
             left_out=len(training.recipe.exclude)
             + sum(change.left_out for change in changes)
             + sum(len(part.rows) for trained in training.classes for part in trained.left_out),
-            parts=[_part(training, c) for c in progress(conclusions, "drawing the report", "class")],
+            parts=[
+                _part(training, c, trajectory) for c in progress(conclusions, "drawing the report", "class")
+            ],
             changes=[_change(change) for change in changes],
             several=several,
             pairs=training.class_statistics.pairs()[:MOST_PAIRS] if several else [],
@@ -61,7 +67,7 @@ def validation_page(training: TrainedModel, changes: Sequence[Change] = ()) -> s
         )
 
 
-def _part(training: TrainedModel, conclusion: Conclusion) -> dict[str, Any]:
+def _part(training: TrainedModel, conclusion: Conclusion, trajectory: TrajectoryFit | None) -> dict[str, Any]:
     trained = conclusion.trained
     figures, selection = ClassFigures(trained), trained.selection
     own = list(method_plots.own(figures))
@@ -74,10 +80,10 @@ def _part(training: TrainedModel, conclusion: Conclusion) -> dict[str, Any]:
         "most_missed": max(trained.misses, key=lambda name: trained.misses[name].value, default=None),
         "settings": _settings(trained),
         "limit": limit_words(trained.estimator, trained.validation.source),
-        "spectra": list(class_plots.spectra(figures)),
+        "spectra": [*([tunnel_plot(trajectory)] if trajectory else []), *class_plots.spectra(figures)],
         "validation": [class_plots.held_out(figures), class_plots.extreme(figures)],
         "choice": [class_plots.pareto(selection)] if selection else list(method_plots.choice(figures)),
-        "detection": [detection_limits(trained.bundle.file)],
+        "detection": [detection_limits((trajectory.exported if trajectory else trained).bundle.file)],
         "doubted": list(class_plots.doubted_spectra(figures)),
         "members": method_plots.members(figures),
         "own": own,
