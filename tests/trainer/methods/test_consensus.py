@@ -183,3 +183,23 @@ def test_awkward_reference_rows_give_a_model_that_exports_and_works(train, group
 def test_too_many_components_are_refused_with_the_number_possible():
     with pytest.raises(UserError, match="at most 4 are possible"):
         Consensus(components=10).fit(good(8))
+
+
+@pytest.mark.parametrize("points", [193, 200, 777, 1025])
+def test_the_graph_sees_the_last_points_of_an_axis_that_fills_no_whole_bin(points):
+    train, new = good(60, points), good(20, points, seed=1)
+    model = Consensus().fit(train)
+    new[10:, -3:] += 0.2
+    found = Graph(export_graphs(model, train)[0]["model.onnx"])(new)[0]
+    assert found == pytest.approx(model.distance(new), rel=1e-3)
+    assert np.median(found[:10]) < model.limit_.accept < found[10:].min()
+
+
+def test_alpha_of_one_percent_holds_on_a_small_real_set(shared):
+    table = pd.read_csv(shared / "data/sets/tablets_5makers_nir.csv")
+    rng, rates = np.random.default_rng(0), []
+    for _, own in table.groupby("class"):
+        for _ in range(4):
+            spectra, held = own.iloc[:, 3:].to_numpy(), rng.random(len(own)) < 0.3
+            rates.append(rejected(Consensus(alpha=0.01).fit(spectra[~held]), spectra[held]))
+    assert np.mean(rates) < 0.02

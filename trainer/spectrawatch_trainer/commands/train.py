@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--components", metavar="N", type=int, help="chosen from the reference spectra unless given")
     add("--set", dest="parameters", metavar="NAME=VALUE", action="append", help="any parameter of the method")
     add(
-        "--approach", choices=["rigorous", "compliant"], help="compliant lets foreign spectra choose settings"
+        "--approach", choices=["rigorous", "compliant"], help="compliant also learns from the foreign spectra"
     )
     add("--drop-outliers", action="store_true", default=None, help="leave out the suspect reference spectra")
     add(

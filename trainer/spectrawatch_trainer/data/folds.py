@@ -27,6 +27,10 @@ class Folds:
         """For each fold, the rows that it holds out."""
         return [self.number == fold for fold in range(len(self))]
 
+    def take(self, rows: Array) -> "Folds":
+        """The folds of the rows in this mask."""
+        return replace(self, number=in_order_of_appearance(self.number[rows]), unit=self.unit[rows])
+
     @property
     def smallest_fit(self) -> int:
         """The fewest rows that any fold leaves to fit on."""

@@ -80,6 +80,13 @@ def fitted_tail(distances: Array, units: Array) -> Tail:
     return tail
 
 
+def normal_limit(values: Array, units: Array, chance: float) -> float:
+    """A Student prediction limit: what one more value like these exceeds with this chance."""
+    effective_rows, degrees = _evidence(values, units)
+    width = values.std(ddof=1) * np.sqrt(1 + 1 / effective_rows)
+    return float(values.mean() - width * stdtrit(degrees, chance))
+
+
 def clip_outliers(log_distances: Array) -> tuple[Array, Array]:
     """The mask of the log distances that count as good product, and those, with outliers pulled in.
 

@@ -18,9 +18,10 @@ from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError, as_user_error
 from spectrawatch.model.frames import axis_of, on_axis
 from spectrawatch_trainer.data.copies import first_near_copies
-from spectrawatch_trainer.data.folds import make_folds
+from spectrawatch_trainer.data.folds import Folds, make_folds
 from spectrawatch_trainer.data.sampling import FEWEST_POINTS, FEWEST_ROWS, evenly
 from spectrawatch_trainer.learners.points import Points
+from spectrawatch_trainer.limits.slow_lines import batches, widened
 from spectrawatch_trainer.limits.tails import (
     Kind,
     Limit,
@@ -30,6 +31,7 @@ from spectrawatch_trainer.limits.tails import (
     thin_data_warnings,
 )
 from spectrawatch_trainer.methods.diagnostics import Diagnostics
+from spectrawatch_trainer.methods.known_faults import Discriminants, KnownFaults
 from spectrawatch_trainer.methods.reference_rows import Reference
 from spectrawatch_trainer.preprocessing.chain import Chain
 from spectrawatch_trainer.preprocessing.formulas import FORMULAS
@@ -69,6 +71,8 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
     """The names of the graph's further outputs: the columns of `_outputs`."""
     search_space: ClassVar[Mapping[str, Sequence[object]]] = {}
     """The values that compliant selection tries for each parameter, the simplest model first."""
+    learns_faults: ClassVar[bool] = False
+    """Whether the compliant approach adds discriminants of the foreign classes, in place of that search."""
     smooth: ClassVar[bool] = True
     """Whether a rounding error in a spectrum can only move its distance a little."""
 
@@ -166,6 +170,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
             reference.separate_kinds()
             reference.allow_for_drift()
         self.folds_, self.chain_, self.kinds_ = reference.folds, reference.chain, reference.kinds
+        self.faults_: KnownFaults | None = None
         self.chosen_: dict[str, Any] = {}
         self.notes_ = reference.notes
         self.warnings_ = thin_data_warnings(self.alpha, self.folds_.unit)
@@ -195,6 +200,18 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
         model = copy.copy(self)
         model.limit_ = Limit.from_tail(held_out_tail(self.limits, distances, units), self.alpha, len(units))
         model.warnings_ = thin_data_warnings(self.alpha, units)
+        return model
+
+    def discriminants(self, good: Array, folds: Folds) -> Discriminants:
+        """What tells foreign classes from these raw good spectra, at this model's limit."""
+        wider = widened(good, batches(folds.unit))
+        rows = self.chain_(good if wider is None else wider)
+        return Discriminants(rows, folds, self.chosen_.get("views", False), self.limit_, self.alpha)
+
+    def with_faults(self, faults: KnownFaults) -> Self:
+        """A copy with the same limit, whose distance is at least `faults` of the preprocessed rows."""
+        model = copy.copy(self)
+        model.faults_ = faults
         return model
 
     def distance(self, X: Any) -> Array:
@@ -276,7 +293,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
         distance = self._distance(statistics)
         if self.kinds_:
             distance = distance * rows_of(self.kind_factors_, self.kinds_(rows))
-        return statistics, distance
+        return statistics, np.maximum(distance, self.faults_(rows)) if self.faults_ else distance
 
     def _distance(self, statistics: Array) -> Array:
         distance: Array = self._combine(statistics) + SMALLEST_DISTANCE

@@ -85,7 +85,7 @@ class Consensus(OneClassModel[Members]):
 
     name: ClassVar[str] = "consensus"
     default_steps: ClassVar[str] = "none"
-    search_space: ClassVar = {"components": (2, 5, MOST_COMPONENTS)}
+    learns_faults: ClassVar[bool] = True
 
     components: Count | None = None
     views: bool | None = None

@@ -10,7 +10,7 @@ from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch.model import Model
 from spectrawatch.model.bundle import Bundle
-from spectrawatch.model.verdict import ACCEPT, Verdict
+from spectrawatch.model.verdict import ACCEPT, REJECT, Verdict
 from spectrawatch_trainer.data.classes import judgeable, reference_classes, without
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.folds import units
@@ -27,6 +27,7 @@ from spectrawatch_trainer.training.estimators import make_estimator
 from spectrawatch_trainer.training.recipe import Recipe
 from spectrawatch_trainer.training.screening import LeftOut, screen
 from spectrawatch_trainer.training.selection import Selection, select
+from spectrawatch_trainer.training.sharpening import sharpen
 from spectrawatch_trainer.training.validation import Validation, held_out_validation
 
 UNNAMED = "reference"
@@ -34,7 +35,10 @@ UNNAMED = "reference"
 
 @dataclass(frozen=True)
 class TrainedClass:
-    """One class's model. `foreign` holds the rows of other classes that had no part in making it."""
+    """One class's model. `foreign` holds the rows of other classes that test it.
+
+    They had no part in making it, unless `foreign_distances` holds their held-out distances.
+    """
 
     name: str
     estimator: OneClassModel[Any]
@@ -49,6 +53,7 @@ class TrainedClass:
     selection: Selection | None = None
     calibration: Dataset | None = None
     left_out: list[LeftOut] = field(default_factory=list)
+    foreign_distances: Array | None = None
 
     @cached_property
     def bundle(self) -> Bundle:
@@ -77,8 +82,15 @@ class TrainedClass:
 
     @cached_property
     def foreign_verdicts(self) -> list[Verdict]:
-        """The exported model's verdict on each foreign row."""
-        return self.model.score(self.foreign.spectra)
+        """The exported model's verdict on each foreign row; the held-out one, if it learnt from them."""
+        verdicts = self.model.score(self.foreign.spectra)
+        if self.foreign_distances is not None:
+            for verdict, ratio in zip(
+                verdicts, self.foreign_distances / self.estimator.limit_.accept, strict=True
+            ):
+                if verdict.ratio is not None:
+                    verdict.ratio, verdict.verdict = float(ratio), ACCEPT if ratio <= 1 else REJECT
+        return verdicts
 
     @cached_property
     def misses(self) -> dict[str, Rate]:
@@ -182,7 +194,8 @@ def train_class(
                 f"a model needs {FEWEST_ROWS}; add more, or leave out --drop-outliers"
             )
     selection = None
-    if recipe.approach == "compliant":
+    learning = recipe.approach == "compliant" and estimator.learns_faults
+    if recipe.approach == "compliant" and not learning:
         selection = select(estimator, reference, foreign, recipe.method_parameters())
         estimator.set_params(**selection.best.settings)
         foreign = foreign.take(selection.foreign_aside)
@@ -198,10 +211,15 @@ def train_class(
         notes += done.notes
     if selection and run is None:
         validation = replace(validation, unbiased=selection.reference_aside)
+    learnt, foreign_distances = selection.foreign_classes if selection else [], None
+    if learning:
+        sharp = sharpen(estimator, validation, foreign)
+        estimator, validation, foreign_distances = sharp.estimator, sharp.validation, sharp.foreign_distances
+        learnt, notes = list(dict.fromkeys(foreign.classes)), notes + sharp.notes
     classes = sorted(map(str, set(data.classes)))
     settings = {
         "approach": recipe.approach,
-        **({"foreign_classes": selection.foreign_classes} if selection else {}),
+        **({"foreign_classes": learnt} if learnt else {}),
         **({"each_class": True, "all_classes": classes} if recipe.each_class else {}),
         "excluded": [str(i) for i in recipe.exclude] + [i for part in left_out for i in part.data.ids],
         "calibrated_on": validation.source,
@@ -224,6 +242,7 @@ def train_class(
         selection,
         run,
         [part for part in left_out if len(part.rows)],
+        foreign_distances,
     )
 
 
