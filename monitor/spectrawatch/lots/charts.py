@@ -14,37 +14,45 @@ from spectrawatch.lots.record import Record, Tunnel
 from spectrawatch.lots.rows import DATA, QUALITY, Reference
 from spectrawatch.model.verdict import ACCEPT, REJECT
 
-WIDTH, LEFT, RIGHT, TOP, BOTTOM = 700, 52, 14, 8, 24
+WIDTH, TOP, BOTTOM = 700, 8, 22
 DAY = 86_400
 TIME_STEPS = (1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, DAY)
-MOST_TICKS = 7
+MOST_TICKS, MOST_ON_PHONE = 7, 3
 MOST_POINTS = 1400
 
 Ticks = Iterable[tuple[float, str]]
 
 
 class _Plot:
-    """A frame with ticks, in which `x` and `y` give the place of a value."""
+    """A frame with ticks, in which `x` and `y` give the place of a value.
+
+    The drawing stretches to the page's width. The labels lie outside it, and so keep their size.
+    """
 
     def __init__(self, height: int, across: tuple[float, float], up: tuple[float, float], label: str) -> None:
-        self.svg = tag("svg", viewBox=f"0 0 {WIDTH} {height}", role="img", aria_label=label)
+        self._drawing = tag("svg", viewBox=f"0 0 {WIDTH} {height}", preserveAspectRatio="none")
+        self.svg = tag("svg", self._drawing, height=height, role="img", aria_label=label)
         self.bottom = float(height - BOTTOM)
-        self.x, self.y = _scale(across, LEFT, WIDTH - RIGHT), _scale(up, self.bottom, TOP)
+        self.x, self.y = _scale(across, 0, WIDTH), _scale(up, self.bottom, TOP)
 
-    def add(self, name: str, *text: str, **attributes: object) -> None:
-        self.svg.append(tag(name, *text, **attributes))
+    def add(self, name: str, **attributes: object) -> None:
+        self._drawing.append(tag(name, **attributes))
 
     def ticks(self, across: Ticks, up: Ticks) -> None:
-        for value, text in across:
+        across = list(across)
+        for number, (value, text) in enumerate(across):
             self.add("path", d=f"M{self.x(value):.1f} {self.bottom}v4", class_="frame")
-            self.add("text", text, x=self.x(value), y=self.bottom + 16, text_anchor="middle")
+            kind = "x minor" if number % math.ceil(len(across) / MOST_ON_PHONE) else "x"
+            self.svg.append(
+                tag("text", text, x=f"{self.x(value) / WIDTH:.2%}", y=self.bottom + 16, class_=kind)
+            )
         for value, text in up:
-            self.add("path", d=f"M{LEFT} {self.y(value):.1f}H{WIDTH - RIGHT}", class_="grid")
-            self.add("text", text, x=LEFT - 6, y=self.y(value) + 4, text_anchor="end")
-        self.add("path", d=f"M{LEFT} {TOP}V{self.bottom}H{WIDTH - RIGHT}", class_="frame")
+            self.add("path", d=f"M0 {self.y(value):.1f}H{WIDTH}", class_="grid")
+            self.svg.append(tag("text", text, x=-6, y=self.y(value) + 4, class_="y"))
+        self.add("path", d=f"M0 {TOP}V{self.bottom}H{WIDTH}", class_="frame")
 
     def shade(self, first: float, last: float, kind: str) -> None:
-        left, right = np.clip([self.x(first), self.x(last)], LEFT, WIDTH - RIGHT)
+        left, right = np.clip([self.x(first), self.x(last)], 0, WIDTH)
         self.add("rect", x=left, y=TOP, width=max(right - left, 1.5), height=self.bottom - TOP, class_=kind)
 
     def points(self, xs: Array, ys: Array) -> str:
@@ -59,7 +67,7 @@ def control_chart(record: Record) -> Element:
     first = min([points["first"].min(), *(gap.first for gap in gaps)])
     last = max([points["last"].max(), *(gap.last for gap in gaps)])
     margin, up = 0.01 * (last - first) or 1, (low.min(initial=-0.3) - 0.15, high.max(initial=0.3) + 0.1)
-    plot = _Plot(165, (first - margin, last + margin), up, "Control chart")
+    plot = _Plot(158, (first - margin, last + margin), up, "Control chart")
     for gap in gaps:
         plot.shade(gap.first, gap.last, "gap")
     for flag, kind in ((DATA, "gap"), (QUALITY, "alarm")):
@@ -68,7 +76,7 @@ def control_chart(record: Record) -> Element:
             plot.shade(points["first"][start], points["last"][end - 1], kind)
     across = _time_ticks(first, last) if record.dated else _round_ticks(first, last, smallest=1)
     plot.ticks(across, _log_ticks(*up))
-    plot.add("path", d=f"M{LEFT} {plot.y(0):.1f}H{WIDTH - RIGHT}", class_="limit")
+    plot.add("path", d=f"M0 {plot.y(0):.1f}H{WIDTH}", class_="limit")
     xs = plot.x((valid["first"] + valid["last"]) / 2)
     parts = {"accept": (low <= 0, low, np.minimum(high, 0)), "reject": (high > 0, np.maximum(low, 0), high)}
     for kind, (chosen, bottom, top) in parts.items():
@@ -121,7 +129,7 @@ def spectra_charts(record: Record, reference: Reference) -> list[Element]:
         values = values[:, drawn]
         margin = 0.05 * np.ptp(values) or 1
         up = values.min() - margin, values.max() + margin
-        plot = _Plot(112, (xs[0], xs[-1]), up, label)
+        plot = _Plot(108, (xs[0], xs[-1]), up, label)
         plot.ticks(named or _round_ticks(xs.min(), xs.max()), _round_ticks(*up, most=5))
         plot.add(
             "polygon",

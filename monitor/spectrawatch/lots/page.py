@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from importlib.resources import files
+from itertools import zip_longest
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
@@ -74,7 +75,13 @@ def _figure(title: str, drawings: list[Element], keys: dict[str, str], remark: s
 
 def _table(table: Table) -> Element:
     head = [tag("thead", tag("tr", *(tag("th", name) for name in table.columns)))] if table.columns else []
-    body = tag("tbody", *(tag("tr", *(tag("td", cell) for cell in row)) for row in table.rows))
+    body = tag("tbody", *(_row(row, table.columns) for row in table.rows))
     remark = [tag("p", table.remark, class_="soft")] if table.remark else []
     kind = table.title.split()[0].lower()
     return tag("section", tag("h2", table.title), tag("table", *head, body, class_=kind), *remark)
+
+
+def _row(cells: tuple[str, ...], columns: tuple[str, ...]) -> Element:
+    """Each cell holds its column's heading, which a phone shows beside it."""
+    named = zip_longest(cells, columns, fillvalue="")
+    return tag("tr", *(tag("td", cell, data_heading=heading) for cell, heading in named))

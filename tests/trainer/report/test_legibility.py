@@ -6,7 +6,8 @@ import re
 import numpy as np
 import pytest
 
-from made_up import axis, batches, foreign, good, peak
+from made_up import axis, batches, foreign, good, peak, write_csv
+from spectrawatch.cli import main
 from spectrawatch_trainer import Dataset, compare, train, update
 
 LONG = "Paracetamol tablets 500 mg, film coated, maker "
@@ -18,11 +19,14 @@ FAULTS = """(smallest) => {
   const faults = [], width = document.documentElement.clientWidth;
   for (const e of document.querySelectorAll("td, th, p, li, h1, h2, h3, h4, svg"))
     if (e.getBoundingClientRect().right > width + 1) faults.push(`off the screen: ${e.textContent}`);
-  for (const svg of document.querySelectorAll("figure svg")) {
-    const frame = svg.getBoundingClientRect(), seen = [];
-    for (const text of frame.width ? svg.querySelectorAll("text") : []) {
-      const box = text.getBoundingClientRect(), name = `${text.textContent} in ${svg.parentNode.ariaLabel}`;
-      const size = parseFloat(getComputedStyle(text).fontSize) * frame.width / svg.viewBox.baseVal.width;
+  for (const svg of document.querySelectorAll("figure [role=img]")) {
+    const clips = svg.tagName == "DIV", seen = [];
+    const frame = (clips ? svg : document.body).getBoundingClientRect();
+    for (const text of svg.querySelectorAll("text")) {
+      const box = text.getBoundingClientRect(), name = `${text.textContent} in ${svg.ariaLabel}`;
+      if (!box.width) continue;
+      const {a, b} = text.getScreenCTM();
+      const size = parseFloat(getComputedStyle(text).fontSize) * Math.hypot(a, b);
       if (size < smallest) faults.push(`${size} px: ${name}`);
       const beyond = [frame.left - box.left, box.right - frame.right,
         frame.top - box.top, box.bottom - frame.bottom];
@@ -74,11 +78,15 @@ def marks(chart, colour):
     return chart.locator(f".narrow use[style*='{colour}']").count()
 
 
-def require_legible(page):
+def require_clean_layout(page):
     for name, (width, media) in SIZES.items():
         page.set_viewport_size({"width": width, "height": 800})
         page.emulate_media(media=media)
         assert page.evaluate(FAULTS, 9 if name == "paper" else 11) == [], name
+
+
+def require_legible(page):
+    require_clean_layout(page)
     assert page.locator("nav").bounding_box()["y"] + page.evaluate("scrollY") < PAPER_HEIGHT
     links = [page.inner_text(link.get_attribute("href")) for link in page.locator("nav a").all()]
     assert links == page.locator("h2:not(.conclusion h2)").all_inner_texts()
@@ -159,6 +167,17 @@ def test_a_trajectorys_report_gives_the_digests_of_the_files_that_are_saved(show
     page, (files,) = show(training.report()), training.bundles.values()
     assert hashlib.sha256(files["model.onnx"]).hexdigest() in page.inner_text("main")
     require_legible(page)
+
+
+def test_the_record_of_a_run_is_legible_at_every_size(show, tmp_path):
+    train(good(60), report=False).save(tmp_path / "model")
+    times = [f"2026-03-{1 + i // 10:02}T{i % 10:02}:00:00Z" for i in range(60)]
+    lots = [f"2026-PARACETAMOL-LINE3-{i // 20}" for i in range(60)]
+    run = write_csv(
+        tmp_path / "run.csv", np.vstack([good(40, seed=2), foreign(20)]), timestamp=times, lot=lots
+    )
+    assert main(["score", str(tmp_path / "model"), str(run), "--report", str(tmp_path / "run.html")]) == 0
+    require_clean_layout(show((tmp_path / "run.html").read_text(encoding="utf-8")))
 
 
 def test_a_large_map_has_a_scale(show):
