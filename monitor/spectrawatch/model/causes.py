@@ -24,7 +24,7 @@ MOST_SHIFT, MOST_SHIFT_SHARE = 5, 0.01
 # Undoing a shift of axis or age must leave a ratio below `NEAR_LIMIT`, and at most this share of itself.
 NEAR_LIMIT, SHIFT_REMAINDER = 2.0, 0.5
 # Noise accounts for a ratio of up to this many times what the same noise gives on a good spectrum.
-NOISE_MARGIN, NOISE_TRIALS = 3.0, 8
+NOISE_MARGIN, NOISE_TRIALS = 2.0, 8
 AGES_TRIED = 120
 
 Ratios = Callable[[Array], Array]

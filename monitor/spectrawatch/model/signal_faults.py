@@ -75,13 +75,14 @@ class SignalCheck:
         return invalid(SPIKE, f"a spike of one or two points at {self._axis.span(point, point)}")
 
     def excess_noise(self, spectrum: Array) -> tuple[float, Array] | None:
-        """If it is noisier than good spectra are: by what factor, and its noise at each point of the axis."""
+        """If it is noisier than good spectra are: by what factor, and the added noise at each point."""
         levels = noise_levels(spectrum[None, self._points])
         (factor,) = noisiness(levels, np.array(self._signal.noise))
         if not factor > self._signal.most_noise:
             return None
+        extra = np.sqrt(np.maximum(levels[0] ** 2 - np.square(self._signal.noise), 0))
         middles = [part[len(part) // 2] for part in np.array_split(self._points, SEGMENTS)]
-        return factor, np.interp(np.arange(len(spectrum)), middles, levels[0])
+        return factor, np.interp(np.arange(len(spectrum)), middles, extra)
 
 
 def bends(spectra: Array) -> Array:

@@ -13,7 +13,8 @@ from spectrawatch_trainer.data.sampling import evenly
 MOST_ROWS = 500
 # The chance that rounding alone gives a good spectrum a top that counts as clipped.
 CHANCE_PLATEAU, SHORTEST_PLATEAU = 1e-6, 4
-LEAST_NOISE_FACTOR = 1.3
+# Another product is often a little rougher than the reference, by its own fine structure.
+LEAST_NOISE_FACTOR = 1.5
 MOST_CLASSES, MOST_EXAMPLES = 50, 20
 # The cosine between signatures that is always a match. A class's own scatter may allow less.
 MOST_LIKENESS = 0.97
