@@ -210,7 +210,7 @@ def test_fifteen_rows_train_at_the_defaults(method, groups, tmp_path, capsys):
     spectra = load_coffee()[0].to_numpy()[:15, ::8]
     table = write_csv(tmp_path / "few.csv", spectra, **({"group": groups} if groups else {}))
     assert main(["train", str(table), "--method", method, "--out", str(tmp_path / "m"), "--no-report"]) == 0
-    assert "too few to confirm alpha" in "".join(capsys.readouterr())
+    assert "too few to confirm a reject rate" in "".join(capsys.readouterr())
     model = Model.open(tmp_path / "m")
     assert np.median(ratios(model, spectra)) < 1 < ratios(model, 5 * spectra).min()
 

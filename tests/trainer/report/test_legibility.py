@@ -98,7 +98,7 @@ def require_legible(page):
     [
         lambda: train(doubtful(), reference="good"),
         lambda: train(doubtful(), "som", reference="good"),
-        lambda: train(variables(), "pls-dm"),
+        lambda: train(variables(), "pls-dm", alpha=0.01),
         lambda: compare(makers(), ["uneq", "dd-simca", "lda"], 2, reference=LONG + "North"),
     ],
     ids=["default", "map", "variables", "comparison"],
@@ -135,6 +135,14 @@ def test_suspect_and_left_out_spectra_are_named_drawn_and_marked(show, settings)
     assert marks(distances, "#6b2fb3") == len(trained.suspects)
     assert marks(distances, "#1c2733") == len(names) - len(trained.suspects)
     assert "outlier" not in distances.inner_text()
+
+
+def test_the_spectra_that_the_default_model_leaves_out_of_its_fit_are_named(show):
+    training = train(doubtful(), reference="good")
+    (trained,), page = training.classes, show(training.report())
+    unfitted = set(trained.reference.ids[~trained.estimator.kept_])
+    table = page.locator(".doubted", has_text="out of the fit")
+    assert set(table.locator("tbody th").all_inner_texts()) == unfitted >= {"sample-5", "sample-70"}
 
 
 def test_every_left_out_spectrum_is_named_however_many(show):

@@ -168,12 +168,12 @@ def thin_data_warnings(alpha: float, units: Array) -> list[str]:
     warnings = []
     if rows < needed:
         warnings.append(
-            f"{rows} reference spectra are too few to confirm alpha {alpha:g}, so the limit is extrapolated; "
+            f"{rows} good spectra are too few to confirm a reject rate as low as {100 * alpha:g}%; "
             f"add at least {needed - rows} more."
         )
     if groups < FEWEST_GROUPS:
         warnings.append(
             f"{groups} groups are too few to show how much good batches differ, so a new one may be rejected "
-            f"more often than alpha; add spectra from at least {FEWEST_GROUPS - groups} more."
+            f"more often than stated; add spectra from at least {FEWEST_GROUPS - groups} more."
         )
     return warnings

@@ -189,8 +189,8 @@ class Consensus(OneClassModel[Members]):
         return [(parts * np.sqrt(shares / (np.vecdot(parts, parts) + FLOOR**2))[:, :, None]).sum(axis=1)]
 
     def diagnostics(self) -> Diagnostics:
-        """The names of the members."""
-        return Diagnostics(members=MEMBERS)
+        """The names of the members, and the rows that the fit left out."""
+        return Diagnostics(members=MEMBERS, unfitted=tuple(np.flatnonzero(~self.kept_).tolist()))
 
     def suspects(self, X: Array) -> Array:
         """The rows that were left out of the fit."""

@@ -205,7 +205,7 @@ def _units(measured: Dataset, notes: list[str]) -> tuple[Array, list[str]]:
         return numbers, []
     return in_order_of_appearance(copies), [
         f"the new spectra are of only {numbers.max() + 1} of the {FEWEST_MEASURED} lots or groups that would "
-        "show how lots differ there, so the next may be rejected more often than alpha."
+        "show how lots differ there, so the next may be rejected more often than stated."
     ]
 
 

@@ -65,7 +65,7 @@ def update_class(
             new = replace(new, groups=np.full(len(new), "", object))
             warnings.append(
                 f"the new spectra are of only {groups} of the {FEWEST_GROUPS} lots or groups that would show "
-                "how new lots differ, so the next may be rejected more often than alpha."
+                "how new lots differ, so the next may be rejected more often than stated."
             )
         most = max(min(OLD_FOR_EACH_NEW * len(new), MOST_FITTED), FEWEST_OLD, rows_needed(estimator.alpha))
         old_rows, new_rows = varied(old.spectra, old.axis, most), varied(new.spectra, new.axis, most)
