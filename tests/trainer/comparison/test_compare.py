@@ -148,6 +148,13 @@ def test_a_method_whose_model_would_break_the_promise_is_not_recommended(data):
     assert "rejects 12.0% of good product" in reasons
 
 
+def test_a_rate_that_train_would_call_unconfirmed_is_a_reservation(data):
+    assert advised(data, result("uneq", 1, 1, 1, stated=Rate(2, 100)))[2] == Grade.FIT
+    _, reasons, grade = advised(data, result("uneq", 1, 1, 1, stated=Rate(0, 10)))
+    assert grade == Grade.RESERVED
+    assert f"up to {1 - 0.025**0.1:.1%}" in reasons
+
+
 def test_drift_shows_in_the_splits_as_it_does_in_training():
     # Rows drawn singly would have their neighbours to vouch for them, and next to none would be rejected.
     data = Dataset.of(good(120) + np.outer(np.linspace(0, 1, 120) ** 4, 0.3 * peak(96, 1370)))

@@ -174,6 +174,7 @@ def test_a_trajectorys_report_gives_the_digests_of_the_files_that_are_saved(show
     training = train(Dataset.of(spectra, axis(96), lot=lots, elapsed=ages), trajectory=True)
     page, (files,) = show(training.report()), training.bundles.values()
     assert hashlib.sha256(files["model.onnx"]).hexdigest() in page.inner_text("main")
+    assert "As measured" not in page.inner_text("main")
     require_legible(page)
 
 

@@ -8,7 +8,7 @@ from spectrawatch_trainer.comparison.running import ComparedMethods, Result
 from spectrawatch_trainer.comparison.trials import Key
 from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.methods import DEFAULT_METHOD
-from spectrawatch_trainer.training.conclusion import BROKEN, UNDETECTED, UNRELIABLE, Grade
+from spectrawatch_trainer.training.conclusion import BROKEN, UNCONFIRMED, UNDETECTED, UNRELIABLE, Grade
 
 
 class Advice(NamedTuple):
@@ -78,6 +78,9 @@ def advice(comparison: ComparedMethods) -> Advice:
         f"{1 - _mean(best.result, 'specificity'):.1%} of the other product that was tested.",
         *_blind_spots(best, others),
     ]
+    highest = best.result.false_rejects.interval[1] if best.result.false_rejects else 0
+    if unconfirmed := highest > UNCONFIRMED * comparison.alpha:
+        reasons.append(f"The test is too small to confirm its rejects, which may be up to {highest:.1%}.")
     if close:
         default = f" So this is no reason to leave the default, {DEFAULT_METHOD}." * (DEFAULT_METHOD in close)
         reasons.append(f"Not shown to be worse: {', '.join(close)}.{default}")
@@ -87,7 +90,9 @@ def advice(comparison: ComparedMethods) -> Advice:
         return Advice(headline, reasons, Grade.UNFIT)
     lead = "No clear winner; first is" if close else "Best method on this data:"
     unreliable = max(best.misses.values(), default=1) > UNRELIABLE
-    return Advice(f"{lead} {best.method}", reasons, Grade.RESERVED if unreliable else Grade.FIT)
+    return Advice(
+        f"{lead} {best.method}", reasons, Grade.RESERVED if unreliable or unconfirmed else Grade.FIT
+    )
 
 
 def _standing(result: Result, comparison: ComparedMethods) -> Standing:

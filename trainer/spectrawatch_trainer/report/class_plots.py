@@ -39,13 +39,13 @@ def drawn_foreign(figures: ClassFigures) -> list[tuple[Foreign, Style]]:
     return list(zip((f for f in figures.foreign if len(f.spectra)), OTHERS, strict=False))
 
 
-def spectra(figures: ClassFigures) -> Iterator[Chart]:
-    """The spectra as measured, after preprocessing and after centring."""
+def spectra(figures: ClassFigures, state: str) -> Iterator[Chart]:
+    """The spectra in their `state`, such as "As measured", then after preprocessing and after centring."""
     means = [(f.name, style, f.spectra) for f, style in drawn_foreign(figures)]
     chain, shown = figures.estimator.chain_, evenly(len(figures.spectra), LINES)
     caption = f"{len(shown)} of the {len(figures.trained.reference)} reference spectra"
     caption += ", and the median of each foreign class." if means else "."
-    yield _spectra("As measured", caption, figures.axis, figures.spectra[shown], means)
+    yield _spectra(state, caption, figures.axis, figures.spectra[shown], means)
     axis, own = figures.prepared_axis, figures.prepared[shown]
     means = [(name, style, chain(rows)) for name, style, rows in means]
     if chain.steps:
@@ -118,15 +118,15 @@ def _name_points(c: Chart, points: list[tuple[str, float, float]]) -> None:
             c.axes.annotate(name, (x, y), (offset, 0), textcoords="offset points", ha=side, va="center")
 
 
-def doubted_spectra(figures: ClassFigures) -> Iterator[Chart]:
-    """The suspect and left-out spectra against the reference: as measured, and less its median."""
+def doubted_spectra(figures: ClassFigures, state: str) -> Iterator[Chart]:
+    """The suspect and left-out spectra against the reference: in their `state`, and less its median."""
     doubted = figures.doubted[:MOST_DOUBTED]
     if not doubted:
         return
     own, median = figures.spectra[evenly(len(figures.spectra), LINES)], np.median(figures.spectra, axis=0)
-    which = f"The {len(doubted)} farthest, as" if len(figures.doubted) > len(doubted) else "As"
+    which = f" Only the {len(doubted)} farthest are drawn." * (len(figures.doubted) > len(doubted))
     for title, caption, y, zero in (
-        ("Suspect and left-out spectra", f"{which} measured.", "Signal", 0),
+        ("Suspect and left-out spectra", f"{state}.{which}", "Signal", 0),
         ("How they differ", "The same spectra, less the median of the reference.", "Difference", median),
     ):
         with chart(title, caption, y=y) as c:

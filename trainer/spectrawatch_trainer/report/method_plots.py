@@ -69,9 +69,9 @@ def _acceptance(figures: ClassFigures, acceptance: Acceptance) -> Chart:
         # Denser near the origin, where the limit lies when foreign spectra stretch the axes.
         across, up = np.meshgrid(*(end * np.linspace(0.02, 1, 120) ** 2 for end in (right, top)))
         ratios = np.log(view.ratios(across, up))
-        limits = figures.trained.validation.limits / figures.estimator.limit_.accept
-        if np.ptp(limits):
-            c.axes.contourf(across, up, ratios, np.log([limits.min(), limits.max()]), colors=BAND, zorder=0)
+        limits = np.log(figures.trained.validation.limits / figures.estimator.limit_.accept)
+        if limits.min() < limits.max() < np.inf:
+            c.axes.contourf(across, up, ratios, [limits.min(), limits.max()], colors=BAND, zorder=0)
             c.key("Limits that the good spectra met", BAND, "■")
         if ratios.min() < 0 < ratios.max():
             c.axes.contour(across, up, ratios, [0], colors=INK, linewidths=0.9)

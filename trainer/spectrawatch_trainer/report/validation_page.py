@@ -15,7 +15,7 @@ from spectrawatch_trainer.report.tunnel_plot import tunnel_plot
 from spectrawatch_trainer.training.change_words import remarks, side_by_side
 from spectrawatch_trainer.training.class_statistics import WELL_SEPARATED
 from spectrawatch_trainer.training.conclusion import UNRELIABLE, Conclusion, conclude
-from spectrawatch_trainer.training.run import TrainedClass, TrainedModel
+from spectrawatch_trainer.training.run import UNNAMED, TrainedClass, TrainedModel
 from spectrawatch_trainer.training.succession import Change
 from spectrawatch_trainer.training.trajectories import TrajectoryFit
 from spectrawatch_trainer.training.wording import limit_words, preprocessing_words, value_words
@@ -40,13 +40,17 @@ def validation_page(
 ) -> str:
     """The whole page, as HTML. The `changes` of a successor set old beside new."""
     conclusions = [conclude(trained) for trained in training.classes]
-    several = len(training.classes) > 1
+    several, name = len(training.classes) > 1, training.classes[0].name
+    simulated = any(change.lineage.made_by == "transfer" for change in changes)
+    state = "As simulated" if simulated else "With their path taken off" if trajectory else "As measured"
     # A foreign spectrum can be anything; where a step cannot handle one, it is left out of the drawing.
     with np.errstate(all="ignore"):
         return render(
             "validation.html",
             training.data,
             training=training,
+            subject=f"{len(training.classes)} products" if several else name * (name != UNNAMED),
+            simulated=simulated,
             grade=max(conclusion.grade for conclusion in conclusions),
             # A model can be fit by its own rates, and yet be no replacement for a sharper one.
             blunter=[change for change in changes if change.much_blunter],
@@ -54,7 +58,8 @@ def validation_page(
             + sum(change.left_out for change in changes)
             + sum(len(part.rows) for trained in training.classes for part in trained.left_out),
             parts=[
-                _part(training, c, trajectory) for c in progress(conclusions, "drawing the report", "class")
+                _part(training, c, trajectory, state)
+                for c in progress(conclusions, "drawing the report", "class")
             ],
             changes=[_change(change) for change in changes],
             several=several,
@@ -67,7 +72,9 @@ def validation_page(
         )
 
 
-def _part(training: TrainedModel, conclusion: Conclusion, trajectory: TrajectoryFit | None) -> dict[str, Any]:
+def _part(
+    training: TrainedModel, conclusion: Conclusion, trajectory: TrajectoryFit | None, state: str
+) -> dict[str, Any]:
     trained = conclusion.trained
     figures, selection = ClassFigures(trained), trained.selection
     own = list(method_plots.own(figures))
@@ -80,11 +87,11 @@ def _part(training: TrainedModel, conclusion: Conclusion, trajectory: Trajectory
         "most_missed": max(trained.misses, key=lambda name: trained.misses[name].value, default=None),
         "settings": _settings(trained),
         "limit": limit_words(trained.estimator, trained.validation.source),
-        "spectra": [*([tunnel_plot(trajectory)] if trajectory else []), *class_plots.spectra(figures)],
+        "spectra": [*([tunnel_plot(trajectory)] if trajectory else []), *class_plots.spectra(figures, state)],
         "validation": [class_plots.held_out(figures), class_plots.extreme(figures)],
         "choice": [class_plots.pareto(selection)] if selection else list(method_plots.choice(figures)),
         "detection": [detection_limits((trajectory.exported if trajectory else trained).bundle.file)],
-        "doubted": list(class_plots.doubted_spectra(figures)),
+        "doubted": list(class_plots.doubted_spectra(figures, state)),
         "members": method_plots.members(figures),
         "own": own,
         "foreign": list(class_plots.foreign_classes(figures)),
