@@ -23,7 +23,7 @@ def test_the_demo_trains_a_fit_model_and_shows_each_conclusion_and_cause(tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("terminal", "words", "seconds"), [(True, [], 50), (False, [], 3), (True, ["--seconds", "4"], 4)]
+    ("terminal", "words", "seconds"), [(True, [], 45), (False, [], 3), (True, ["--seconds", "4"], 4)]
 )
 def test_the_demo_takes_its_time_only_at_a_terminal(monkeypatch, terminal, words, seconds):
     monkeypatch.setattr("sys.stdout.isatty", lambda: terminal)

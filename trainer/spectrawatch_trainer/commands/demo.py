@@ -9,7 +9,7 @@ from pathlib import Path
 from spectrawatch.errors import UserError
 
 # With the training before it, the demo at a terminal takes about a minute. Nobody watches a log.
-WATCHED_SECONDS, UNWATCHED_SECONDS = 50, 3
+WATCHED_SECONDS, UNWATCHED_SECONDS = 45, 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

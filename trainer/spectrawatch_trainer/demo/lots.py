@@ -30,7 +30,7 @@ def training_data(run: Dataset) -> Dataset:
 
 def lots(run: Dataset) -> list[Lot]:
     """Two good lots, one with a gap, one with a fault of the instrument and one of the wrong product."""
-    first, second, third, fourth = np.split(FRESH[1::2][:150], [40, 80, 105])
+    first, second, third, fourth = np.split(FRESH[1::2][-150:], [40, 80, 105])
     plan = (
         ("fresh broth. One reject now and then is expected, and calls nobody.", first, (), 0.0),
         (
