@@ -29,6 +29,7 @@ COMMANDS = {
     "rollback": (EDGE, "put a line's previous model back"),
     "check": (EDGE, "verify a configuration and its models without connecting"),
     "alarms": (EDGE, "list, acknowledge and shelve alarms, and export their history"),
+    "password": (EDGE, "make the password hash of a user who may give commands on the live page"),
     "history": (EDGE, "export the readings that the daemon has judged, with their spectra if asked"),
     "lot": (EDGE, "give the record of a lot, a shift or a day, with its conclusion"),
 }

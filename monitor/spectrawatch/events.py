@@ -1,5 +1,6 @@
 """The events that the daemon publishes, and the commands that it accepts."""
 
+import unicodedata
 from datetime import datetime
 from typing import Annotated, Literal, get_args
 
@@ -14,6 +15,11 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 LONGEST_SECONDS = 30 * 86_400
 
 Label = Annotated[str, Meta(min_length=1, max_length=256)]
+
+
+def is_blank(text: str) -> bool:
+    """Whether a text holds nothing but spaces and invisible characters."""
+    return all(unicodedata.category(character)[0] in "CMZ" for character in text)
 
 
 class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
@@ -90,9 +96,9 @@ class Command(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
             "set_product": ("product",),
             "set_lot": ("lot",),
         }
-        for name in needs.get(self.command, ()):
-            if not getattr(self, name):
-                raise ValueError(f"{self.command} needs `{name}`")
+        for name in ("by", *needs.get(self.command, ())):
+            if is_blank(str(getattr(self, name) or "")):
+                raise ValueError(f"{self.command} needs `{name}`, which must not be blank")
 
     def answer(self, change: str, message: str) -> Event:
         """The event that answers this command."""

@@ -12,7 +12,7 @@ from spectrawatch.alarms.expiry import Expiries
 from spectrawatch.alarms.explanation import LATEST, Explanation, explanation
 from spectrawatch.alarms.quality_rule import ChartState, QualityChart, QualitySettings
 from spectrawatch.alarms.silence_rule import SilenceRule
-from spectrawatch.alarms.states import NORMAL, Alarm
+from spectrawatch.alarms.states import NORMAL, Alarm, Signature
 from spectrawatch.base.clock import Now, iso
 from spectrawatch.errors import UserError
 from spectrawatch.events import KINDS, AlarmSpectra, Command, Event, Kind
@@ -152,8 +152,18 @@ class LineAlarms:
         for kind, alarm in self.alarms.items():
             if alarm.state != NORMAL:
                 message = f"The {kind} alarm has ended while {alarm.state.replace('_', ' and ')}: {because}."
-                self.alarms[kind] = Alarm(since=now.wall, message=message)
+                self.alarms[kind] = Alarm(since=now.wall, message=message, lot=alarm.lot)
                 self._emit(self._event(kind, "cleared", now.wall), None)
+
+    def lot_of(self, event: Event, running: str | None) -> str | None:
+        """An event's lot. All that follows from an alarm stays with the lot that raised it."""
+        if event.type != "alarm" or not event.kind:
+            return running
+        alarm = self.alarms[event.kind]
+        if event.change == "raised":
+            alarm.lot = running
+        follows = alarm.active or (event.change in ("cleared", "acknowledged") and not alarm.doubted)
+        return alarm.lot if follows else running
 
     def _follow_clock(self, now: Now) -> None:
         self.state.clock = now.wall
@@ -179,6 +189,8 @@ class LineAlarms:
             event.message = messages.handled(kind, CHANGES[action], alarm, command)
             if command:
                 event.command_id, event.by, event.why = command.id, command.by, command.why or None
+                if action in ("acknowledge", "shelve", "suppress"):
+                    alarm.signatures[CHANGES[action]] = Signature(command.by, command.why)
             self._emit(event, None)
         return bool(changed)
 

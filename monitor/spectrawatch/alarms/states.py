@@ -16,6 +16,13 @@ SUPPRESSED: Final = "suppressed"
 STATES = (NORMAL, UNACKNOWLEDGED, ACKNOWLEDGED, RETURNED, SHELVED, SUPPRESSED)
 
 
+class Signature(msgspec.Struct, frozen=True):
+    """Who gave a command, and why."""
+
+    by: str
+    why: str = ""
+
+
 class Alarm(msgspec.Struct):
     """A condition, and what people have done about it. Each method says whether it changed anything.
 
@@ -35,6 +42,15 @@ class Alarm(msgspec.Struct):
     cause: str | None = None
     doubted: bool = False
     """Whether it waits for a person because its stored state was lost, and not because it was active."""
+    lot: str | None = None
+    """The lot in which it last rose."""
+    signatures: dict[str, Signature] = {}
+    """By state: who last acknowledged, shelved and suppressed it."""
+
+    @property
+    def signature(self) -> Signature | None:
+        """Who put it in its present state, if a person did."""
+        return self.signatures.get(self.state)
 
     @property
     def state(self) -> str:

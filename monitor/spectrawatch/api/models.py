@@ -11,6 +11,7 @@ from spectrawatch.axis import AxisMismatchError, align
 from spectrawatch.config.loading import load_config
 from spectrawatch.daemon.requests import Promote, Rollback, ask
 from spectrawatch.errors import UserError, as_user_error
+from spectrawatch.events import is_blank
 from spectrawatch.journal.history import History, PastReading
 from spectrawatch.lots.rows import QUALITY
 from spectrawatch.model import Model
@@ -98,7 +99,7 @@ def rollback(config: Path | str, line: str, *, by: str, why: str, wait: float = 
 
 def _require_signed(by: str, why: str) -> None:
     for name, text, most in (("by", by, LONGEST_NAME), ("why", why, LONGEST_REASON)):
-        if not isinstance(text, str) or not text.strip() or len(text) > most:
+        if not isinstance(text, str) or is_blank(text) or len(text) > most:
             raise UserError(f"`{name}` goes into the journal: give text of 1 to {most:,} characters")
 
 

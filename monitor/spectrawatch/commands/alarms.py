@@ -110,7 +110,10 @@ def _list(config: "Config", _args: argparse.Namespace) -> None:
     for line in filter(states.__contains__, config.lines):
         for kind, alarm in states[line].alarms.items():
             until = f"Until {spoken(alarm.until)}. " if alarm.until else ""
+            if signed := alarm.signature:
+                until += f"By {signed.by}{': ' * bool(signed.why)}{signed.why.rstrip('.')}. "
             message = "" if alarm.state == NORMAL else until + alarm.message
+            message = "".join(character if character.isprintable() else " " for character in message)
             active = "yes" if alarm.active else "no"
             print(f"{line:{width}}  {kind:7}  {alarm.state:23}  {active:6}  {message}".rstrip())
 

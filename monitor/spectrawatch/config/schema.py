@@ -1,6 +1,8 @@
 """The daemon's settings, with their defaults and limits."""
 
 import re
+import unicodedata
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated
 
@@ -8,17 +10,22 @@ from msgspec import Meta, field
 
 from spectrawatch.base.settings import Section, check_topic, host_and_port
 from spectrawatch.base.topics import has_wildcard, overlap
+from spectrawatch.config.passwords import HASH
 from spectrawatch.errors import UserError
+from spectrawatch.events import Label, is_blank
 from spectrawatch.journal.settings import HistorySettings, JournalSettings
 from spectrawatch.line.settings import LineSettings
 from spectrawatch.mqtt.settings import BrokerSettings
 
 OWN_TOPICS = ("verdict", "event", "command", "status", "probe", "alarm/+/#")
+JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"
 
 
 def check_name(name: str) -> None:
     """Raise UserError unless the name of a daemon or a line can stand in a topic."""
-    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+    # Many scripts write vowels and tones as marks, and some need joiners. `\w` matches neither.
+    plain = "".join("-" if c in JOINERS or unicodedata.category(c)[0] == "M" else c for c in name[:65])
+    if not re.fullmatch(r"\w[\w.-]{0,63}", plain):
         raise UserError(
             f"the name {name[:80]!r} goes into topics: use up to 64 letters, digits, `_`, `-` and `.`"
         )
@@ -28,8 +35,27 @@ class HttpSettings(Section, frozen=True):
     """The `http` section."""
 
     listen: str = "127.0.0.1:9464"
+    users: dict[Label, str] = field(default_factory=dict)
+    """Each user's password hash."""
+    trusted_proxies: tuple[str, ...] = ()
+    """Addresses and networks from which a password may come, besides loopback."""
+    shifts: Annotated[tuple[str, ...], Meta(min_length=1, max_length=24)] = ("06:00", "14:00", "22:00")
+    """When each starts, in the browser's time zone."""
 
     def __post_init__(self) -> None:
+        for name, hashed in self.users.items():
+            if is_blank(name) or name != name.strip():
+                raise UserError(f"the user name {name!r} is blank, or starts or ends with a space")
+            if not HASH.fullmatch(hashed):
+                raise UserError(f"user {name} needs a password's hash, which `spectrawatch password` makes")
+        for network in self.trusted_proxies:
+            try:
+                ip_network(network)
+            except ValueError:
+                raise UserError(f"{network[:80]!r} is no address or network, such as 172.17.0.0/16") from None
+        for start in self.shifts:
+            if not re.fullmatch(r"([01]?[0-9]|2[0-3]):[0-5][0-9]", start):
+                raise UserError(f"a shift starts at a time such as 06:00, not {start[:80]!r}")
         host, port = host_and_port(f"//{self.listen}")
         if not host or port is None:
             raise UserError(

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from contextlib import suppress
 from copy import copy
 from itertools import cycle, islice
@@ -40,12 +40,13 @@ MODELS_A_TICK = 10
 STALLED_SECONDS = 30.0
 # A view waits this long for the loop to finish a batch. A slower loop is stuck and changes nothing.
 VIEW_WAIT_SECONDS = 1.0
+COMMAND_WAIT_SECONDS = 5.0
 
 
 class Daemon:
     """Runs the lines of the configuration at `path` on one thread.
 
-    Other threads may only call `view`. Signal handlers may set `stopping` and `reload_wanted`.
+    Other threads may only call `view` and `command`. Signal handlers may set `stopping` and `reload_wanted`.
     """
 
     def __init__(self, path: Path, log: Log) -> None:
@@ -67,6 +68,7 @@ class Daemon:
         self.lines: dict[str, Line] = {}
         self._outages: dict[str, Outages] = {}
         self._connections = 0
+        self._submitted: deque[operator_commands.Submitted] = deque()
         for name in config.lines:
             self._start_line(name, Now.read(), with_daemon=True)
         names = Names(config.name, config.prefix)
@@ -86,6 +88,8 @@ class Daemon:
                 if time.monotonic() - self._ticked_at >= TICK_SECONDS:
                     self._tick(Now.read())
                     systemd.notify("WATCHDOG=1")
+                if self._submitted:
+                    self._answer_submitted()
                 self._publish()
             systemd.notify("STOPPING=1")
             self._publish(all_of_them=True)
@@ -102,6 +106,8 @@ class Daemon:
             alive = time.monotonic() - self._ticked_at < STALLED_SECONDS
             return DaemonView(
                 name=self.config.name,
+                http=self.config.http,
+                state_dir=self.config.state_dir,
                 made_at=time.time(),
                 alive=alive,
                 problems=tuple(self._problems(alive)),
@@ -116,6 +122,22 @@ class Daemon:
         finally:
             if locked:
                 self._changing.release()
+
+    def command(self, line: str, payload: bytes) -> Event | None:
+        """Take a message as if it had come on the line's command topic. Gives the answer, if one came."""
+        return operator_commands.submit(self._submitted, line, payload, COMMAND_WAIT_SECONDS)
+
+    def _answer_submitted(self) -> None:
+        try:
+            command = self._submitted.popleft()
+        except IndexError:  # its sender has given up
+            return
+        if line := self.lines.get(command.line):
+            with self._changing:
+                outcome = operator_commands.answer(line, command.payload, self.journal, now := Now.read())
+                self._keep(line, outcome, now)
+            command.answer, command.held = outcome.events[-1][0], self.journal.hold()
+        command.taken.set()
 
     def _problems(self, alive: bool) -> list[str]:
         found = self.link.problems()

@@ -1,5 +1,9 @@
-"""A line's command topic: each command is obeyed at most once, and answered with an event."""
+"""Commands from a line's topic or the page: each is obeyed at most once, and answered with an event."""
 
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 
 import msgspec
@@ -12,6 +16,29 @@ from spectrawatch.line.judge import Line
 from spectrawatch.line.outcome import Outcome
 
 MOST_BYTES = 10_000
+
+
+class Submitted:
+    """A command from another thread. The loop sets `answer`, which counts once `held` is false."""
+
+    def __init__(self, line: str, payload: bytes) -> None:
+        self.line, self.payload = line, payload
+        self.answer: Event | None = None
+        self.held: Callable[[], bool] = bool
+        self.taken = threading.Event()
+
+
+def submit(queue: deque[Submitted], line: str, payload: bytes, seconds: float) -> Event | None:
+    """Queue a command for the loop. Gives the answer once it is stored, or None if none came in `seconds`."""
+    queue.append(command := Submitted(line, payload))
+    if not command.taken.wait(seconds):
+        with suppress(ValueError):  # the loop has just taken it
+            queue.remove(command)
+            return None
+        command.taken.wait(seconds)
+    while command.held():
+        time.sleep(0.005)
+    return command.answer
 
 
 class _Sender(msgspec.Struct):

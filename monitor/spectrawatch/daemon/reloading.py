@@ -8,7 +8,7 @@ from spectrawatch.config.schema import Config
 from spectrawatch.daemon.model_slots import ModelCache, ModelSlot, open_slots
 from spectrawatch.errors import UserError
 
-RELOADABLE = ("lines", "journal", "history")
+RELOADABLE = ("lines", "journal", "history", "http")
 
 Slots = dict[str, dict[str, ModelSlot]]
 _model_settings = attrgetter("model", "pin", "product", "shadow")
@@ -17,8 +17,8 @@ _model_settings = attrgetter("model", "pin", "product", "shadow")
 def read_again(path: Path, running: Config) -> Config:
     """The file's settings, or a UserError if they are faulty or cannot take effect without a restart."""
     config = load_config(path)
-    fixed = (key for key in Config.__struct_fields__ if key not in RELOADABLE)
-    if changed := [f"`{key}`" for key in fixed if getattr(config, key) != getattr(running, key)]:
+    fixed = [*(key for key in Config.__struct_fields__ if key not in RELOADABLE), "http.listen"]
+    if changed := [f"`{key}`" for key in fixed if attrgetter(key)(config) != attrgetter(key)(running)]:
         raise UserError(f"a change of {', '.join(changed)} needs a restart")
     return config
 

@@ -3,10 +3,12 @@
 import time
 from collections.abc import Mapping
 from copy import copy
+from pathlib import Path
 
 import msgspec
 
 from spectrawatch.alarms.states import Alarm
+from spectrawatch.config.schema import HttpSettings
 from spectrawatch.daemon.model_slots import ModelSlot
 from spectrawatch.events import Event, Kind
 from spectrawatch.journal.writer import Journal
@@ -44,6 +46,9 @@ class LineView(msgspec.Struct, frozen=True, kw_only=True):
 
     name: str
     topic: str
+    lot: str | None
+    product: str | None
+    """The class that must accept readings which name none."""
     waiting: str | None
     """What must happen before readings can arrive, such as a Sparkplug birth."""
     slots: Mapping[str, SlotView]
@@ -62,6 +67,8 @@ class LineView(msgspec.Struct, frozen=True, kw_only=True):
     """Seconds since the latest new reading arrived."""
     fresh: bool
     """Whether it arrived within the line's `silence_seconds`, with no loss of the broker since."""
+    usual_pause: float | None
+    """Seconds that the line usually takes at most between readings, once that is known."""
     frozen: bool
     """Whether the instrument keeps sending what it has sent before."""
     late: bool
@@ -100,6 +107,8 @@ class LineView(msgspec.Struct, frozen=True, kw_only=True):
         return cls(
             name=line.name,
             topic=line.settings.topic,
+            lot=line.state.running_lot,
+            product=line.state.product,
             waiting=line.waiting,
             slots={
                 role: SlotView(slot.model, slot.problem, dict(slot.loads)) for role, slot in slots.items()
@@ -113,6 +122,7 @@ class LineView(msgspec.Struct, frozen=True, kw_only=True):
             spectrum=line.alarms.spectra[-1] if line.alarms.spectra else None,
             age=stream.age(steady),
             fresh=stream.is_fresh(steady) and not line.alarms.silence.active,
+            usual_pause=stream.usual_pause(),
             frozen=line.alarms.frozen,
             late=stream.late,
             lag=stream.lag,
@@ -141,6 +151,8 @@ class BrokerView(msgspec.Struct, frozen=True, kw_only=True):
     """The link to the broker."""
 
     connected: bool
+    unanswered_seconds: float
+    """How long it has left a ping unanswered."""
     connections: int
     refusals: Mapping[str, int]
     unconfirmed: int
@@ -150,6 +162,7 @@ class BrokerView(msgspec.Struct, frozen=True, kw_only=True):
         """Copy a link's figures."""
         return cls(
             connected=link.connected,
+            unanswered_seconds=link.unanswered_seconds,
             connections=link.connections,
             refusals=dict(link.refusals.counts),
             unconfirmed=link.unconfirmed,
@@ -173,6 +186,8 @@ class DaemonView(msgspec.Struct, frozen=True, kw_only=True):
     """The whole daemon at one moment."""
 
     name: str
+    http: HttpSettings
+    state_dir: Path
     made_at: float
     """Seconds since the epoch."""
     alive: bool

@@ -1,7 +1,6 @@
 """The history as a CSV table, which `score`, `train` and `replay` read."""
 
 from collections.abc import Iterator
-from itertools import chain
 from typing import TextIO
 
 from spectrawatch.axis import Axis
@@ -27,25 +26,20 @@ def write_readings(history: History, selection: Selection, file: TextIO) -> None
 
 def write_spectra(history: History, selection: Selection, file: TextIO) -> int:
     """A row for each chosen reading whose spectrum is kept. Gives the number of those that have none."""
-    axis, absent = _axis(history, selection), 0
+    return sum(not kept for kept in write_spectra_stepwise(history, selection, file))
 
-    def kept() -> Iterator[PastReading]:
-        nonlocal absent
-        for reading in history.readings(selection, spectra=True):
-            if reading.spectrum is None:
-                absent += 1
-            else:
-                yield reading
 
-    readings = kept()
-    if not (axis and (first := next(readings, None))):
-        raise UserError("no reading with a stored spectrum matches")
-    table = SpectraTable(file, axis, COLUMNS)
-    for reading in chain([first], readings):
-        if reading.spectrum is not None:
+def write_spectra_stepwise(history: History, selection: Selection, file: TextIO) -> Iterator[bool]:
+    """As `write_spectra`, a reading at a time. Yields whether each had a spectrum."""
+    axis, table = _axis(history, selection), None
+    for reading in history.readings(selection, spectra=True) if axis else ():
+        if axis and reading.spectrum is not None:
+            table = table or SpectraTable(file, axis, COLUMNS)
             # As text, a float32 takes the fewest digits that give it back.
             table.add(_labels(reading), reading.spectrum.astype(str))
-    return absent
+        yield reading.spectrum is not None
+    if not table:
+        raise UserError("no reading with a stored spectrum matches")
 
 
 def omissions(history: History, selection: Selection) -> list[str]:

@@ -36,13 +36,17 @@ def lot_record(history: History, line: str, lot: str) -> Record:
     """The record of a lot, over all its runs."""
     tally = history.lot(line, lot) or Tally()
     record = _record(history, line, Selection(line, lot), f"Lot {lot}", tally)
-    sample = islice(history.readings(Selection(line, lot)), 0, None, tally.readings // CHART_POINTS + 1)
-    record.tunnel = Tunnel.of(
-        history.reference(tally.models[-1]) if tally.models else None, (one.row for one in sample)
-    )
+    record.tunnel = lot_tunnel(history, line, lot, tally)
     record.running = history.position(line).lot == lot
     record.events = _events(history, line, tally.first_arrival, tally.last_arrival, tally)
     return record
+
+
+def lot_tunnel(history: History, line: str, lot: str, tally: Tally) -> Tunnel | None:
+    """A sample of the lot's readings in the tunnel of its model, if that is a trajectory."""
+    sample = islice(history.readings(Selection(line, lot)), 0, None, tally.readings // CHART_POINTS + 1)
+    reference = history.reference(tally.models[-1]) if tally.models else None
+    return Tunnel.of(reference, (one.row for one in sample))
 
 
 def period_record(history: History, line: str, since: float, until: float, silence_seconds: float) -> Record:

@@ -178,6 +178,10 @@ class Line:
             message = f"The {role} model is now {model.id}{f', after {before}' if before else ''}."
             change = "loaded" if role == "live" else "shadow_loaded"
             self._emit(event or Event(type="model", change=change, message=message, model=model.id))
+        elif model and not problem and self.state.refused.get(role):
+            message = f"The {role} model's files are in order again. Model {model.id} is running."
+            self._emit(Event(type="model", change="mended", message=message, model=model.id))
+        self.state.refused[role] = bool(problem)
         if problem:
             goes_on = f"Model {model.id} keeps running" if model else "None is running"
             message = f"The {role} model was refused: {problem}. {goes_on}."
@@ -228,7 +232,8 @@ class Line:
     def _emit(self, event: Event, spectra: AlarmSpectra | None = None) -> None:
         event.id, event.recorded = os.urandom(16).hex(), iso(self._now.wall)
         event.time = event.time or event.recorded
-        event.daemon, event.line, event.lot = self._daemon, self.name, self.state.running_lot
+        event.daemon, event.line = self._daemon, self.name
+        event.lot = self.alarms.lot_of(event, self.state.running_lot)
         event.model = event.model or (self.model.id if self.model else None)
         event.product = event.product or self.state.alarms.charted_product
         self.note(event)

@@ -16,6 +16,8 @@ class LineState(msgspec.Struct):
 
     alarms: AlarmsState = msgspec.field(default_factory=AlarmsState, name="panel")
     models: dict[str, str] = {}
+    refused: dict[str, bool] = {}
+    """By role: whether the model's files were refused when they were last tried."""
     product: str | None = None
     product_setting: str | None = None
     stream: StreamState = msgspec.field(default_factory=StreamState)

@@ -1,5 +1,8 @@
 """Each reading's place in its line's stream: its time, and whether it is new, late or after a gap."""
 
+from collections import deque
+from itertools import pairwise
+
 import msgspec
 
 from spectrawatch.base.clock import EARLIEST, Now
@@ -15,6 +18,9 @@ AHEAD_SECONDS = 86_400
 REMEMBERED = 128
 # Bytes of a spectrum that are compared. Hashing all of it would add a tenth to the cost of a reading.
 SAMPLED_BYTES = 128
+# The usual pause is learnt from this many arrivals. They are noted at least a second apart, so that the
+# readings of one burst do not push out the pauses between bursts.
+NOTED_ARRIVALS, NOTED_SECONDS = 120, 1.0
 
 
 class StreamState(msgspec.Struct):
@@ -36,6 +42,7 @@ class Stream:
         self._state, self._silence_seconds = state, silence_seconds
         self._late_seconds = min(max(silence_seconds, LATE_SECONDS[0]), LATE_SECONDS[1])
         self._arrived: float | None = None
+        self._arrivals: deque[float] = deque(maxlen=NOTED_ARRIVALS)
         self._interrupted = False
         self._copies: dict[int, int] = {}
         self._older_copies: dict[int, int] = {}
@@ -49,6 +56,14 @@ class Stream:
         """Whether the latest new reading arrived recently, and readings could have followed it."""
         age = self.age(steady)
         return age is not None and age < self._silence_seconds and not self._interrupted
+
+    def usual_pause(self) -> float | None:
+        """Seconds that the line usually takes at most between readings, once that is known.
+
+        The longest of several pauses is left out, so that one stop does not count.
+        """
+        pauses = sorted(later - earlier for earlier, later in pairwise(list(self._arrivals)))
+        return max(pauses[:-1] if len(pauses) > 2 else pauses, default=None)
 
     def interrupt(self) -> None:
         """Note that readings cannot arrive. What came before says nothing of the time that follows."""
@@ -95,4 +110,8 @@ class Stream:
         if latest:
             self._arrived, self._interrupted, self.late = now.steady, False, latest.late
             self.lag = None if latest.reading.time is None else now.wall - latest.time
+            arrivals = self._arrivals
+            # A backlog arrives at the broker's pace, which says nothing of the instrument's.
+            if not (queued or (arrivals and now.steady - arrivals[-1] < NOTED_SECONDS)):
+                arrivals.append(now.steady)
         return new

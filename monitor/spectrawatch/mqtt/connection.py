@@ -17,12 +17,14 @@ from spectrawatch.base.log import Log
 from spectrawatch.mqtt.client import Secrets, new_client
 from spectrawatch.mqtt.refusals import Refusals
 from spectrawatch.mqtt.settings import BrokerSettings
-from spectrawatch.mqtt.wire import PING_RESPONSE, Arrival, Wire
+from spectrawatch.mqtt.wire import PING_REQUEST, PING_RESPONSE, Arrival, Wire
 
 # Messages that may await an acknowledgement at once, in either direction.
 WINDOW = 256
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.1, 10.0
 LOGIN_SECONDS = 10.0
+# Keep-alives are too rare to show a hung broker soon. A connection can be pinged after this long a silence.
+PING_SECONDS = 3.0
 # One read takes at most this much. Lines share it, since each may hold a read's messages while it waits.
 READ_BYTES, LEAST_READ_BYTES = 1_000_000, 65_536
 # Enough for any message that is not a reading.
@@ -112,6 +114,7 @@ class Connection:
         self._network, self._on_readable, self._serial = network, on_readable, next(network.serials)
         self._asked: dict[int, str] = {}
         self._paused = self._heard = False
+        self._pinged_at: float | None = None
         client = self._client = new_client(settings, network.secrets, client_id, keep)
         client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
         client.on_subscribe = self._on_subscribe
@@ -122,7 +125,7 @@ class Connection:
         client._create_socket = lambda: Wire(create(), settings.mqtt5, self._serial, largest_payload)  # type: ignore[method-assign, assignment, return-value]
         client.connect(*settings.address, settings.keepalive_seconds, **_session_options(settings, keep))
         self.wire: Wire = client.socket()  # type: ignore[assignment]
-        self.opened_at = self.active_at = time.monotonic()
+        self.opened_at = self.active_at = self._heard_at = time.monotonic()
         network.selector.register(self.wire, selectors.EVENT_READ, on_readable)
         network.open[self._serial] = self
         self.flush()
@@ -132,9 +135,22 @@ class Connection:
         """Whether the broker has yet to answer a subscription."""
         return bool(self._asked)
 
+    @property
+    def unanswered_seconds(self) -> float:
+        """How long the broker has sent nothing since a `ping`."""
+        return 0.0 if self._pinged_at is None else max(self._network.polled_at - self._pinged_at, 0.0)
+
+    def ping(self, now: float) -> None:
+        """Ask the broker for a sign of life, unless it has just given one."""
+        if self._pinged_at is None and now - self._heard_at >= PING_SECONDS:
+            self._pinged_at = now
+            self.wire.send(PING_REQUEST)
+            self._network.unwritten.add(self)
+
     def read(self) -> list[Arrival]:
         """The messages that have arrived. The answers to subscriptions go to `answers`."""
         self.active_at, self._heard = time.monotonic(), True
+        self._heard_at, self._pinged_at = self.active_at, None
         arrivals = []
         try:
             arrivals = self.wire.read(self._network.buffer, self.active_at)

@@ -57,6 +57,11 @@ class Link:
         return self._publisher.outbox is not None
 
     @property
+    def unanswered_seconds(self) -> float:
+        """How long the broker has left a ping unanswered, while it still counts as connected."""
+        return self._publisher.unanswered_seconds
+
+    @property
     def sessions(self) -> Mapping[str, LineSession]:
         """Each line's session."""
         return self._sessions.lines

@@ -104,6 +104,11 @@ class Publisher:
             return self._trial.ends_at
         return float("inf") if self._connection else self._retry.at
 
+    @property
+    def unanswered_seconds(self) -> float:
+        """How long the broker has left a ping unanswered."""
+        return connection.unanswered_seconds if (connection := self._connection) else 0.0
+
     def step(self, now: float) -> None:
         """Go on with connecting, or notice that the connection has ended."""
         try:
@@ -129,6 +134,7 @@ class Publisher:
         connection.tick(now)
         if (outbox := self.outbox) is None:
             return
+        connection.ping(now)
         self._subscribe(now)
         refused = self._network.refusals.current["publish"]
         if refused and now - self._greeted_at >= RETRY_REFUSED_SECONDS and not outbox.full:

@@ -11,7 +11,7 @@ import struct
 import msgspec
 
 PUBLISH, PUBACK = 0x30, 0x40
-PING_RESPONSE = b"\xd0\x00"
+PING_REQUEST, PING_RESPONSE = b"\xc0\x00", b"\xd0\x00"
 # Room for a message's topic and properties, on top of the limit for its payload.
 HEADER_ROOM = 100_000
 # A read must take a TLS record whole: the rest of one would not wake the selector.
