@@ -119,6 +119,9 @@ class Recorder:
             e.kind == "silence" and e.change == "raised" and e.state != SUPPRESSED for e, _ in batch.events
         ):
             self.position = replace(self.position, silent=True)
+        sender = line.state.sparkplug
+        if bool(self.position.time and (sender.interrupted or sender.lost)) != self.position.interrupted:
+            self.position = replace(self.position, interrupted=not self.position.interrupted)
         if any(event.change == "session_lost" for event, _ in batch.events):
             frame.gaps += self._lost_session(line, wall)
         if outcome.lot_ended and (lot := self.position.lot) and lot != line.state.lot:
@@ -150,6 +153,9 @@ class Recorder:
             # What is lost between two lots may belong to either. A pause belongs to the lot that was open.
             if one.missing:
                 gaps.append(Gap.between("missing", time, row.time, lot, row.lot, missing=one.missing))
+            if one.reading.interrupted and (position.time or row is not rows[0]):
+                running = one.reading.lot if one.reading.interrupted == "in_lot" else None
+                gaps.append(Gap.between("sender", time, row.time, lot, running))
             if row.time - time > longest and (pause := self._pause(row, time, silent, line)):
                 gaps.append(Gap.between(pause, time, row.time, lot))
             if row.lot != lot and lot:

@@ -43,11 +43,17 @@ class Position(msgspec.Struct, frozen=True, omit_defaults=True):
     """Whether an alarm has said, since that reading, that no new ones come."""
     unstored: bool = False
     """Whether readings after that one may have been judged and never stored."""
+    interrupted: bool = False
+    """Whether a Sparkplug sender has died, been born or lost messages since that reading."""
 
     def open_gaps(self, now: float) -> list[Gap]:
         """What is known to be unwatched between the latest reading and now."""
         since, lots = self.time or now, (self.lot,) if self.lot else ()
-        kinds: dict[GapKind, bool] = {"silence": self.silent, "not_stored": self.unstored}
+        kinds: dict[GapKind, bool] = {
+            "silence": self.silent,
+            "not_stored": self.unstored,
+            "sender": self.interrupted,
+        }
         return [Gap(kind, since, max(since, now), lots=lots) for kind, holds in kinds.items() if holds]
 
 

@@ -13,6 +13,7 @@ GAP_WORDS: Final = {
     "missing": "readings are missing",
     "silence": "the instrument was silent",
     "outage": "no readings came during an outage",
+    "sender": "the sender's messages were interrupted",
     "not_stored": "readings could not be stored",
     "no_readings": "there are no readings",
     "damaged": "a damaged journal may have lost readings",

@@ -20,7 +20,9 @@ OWN_TIME: Final = 32  # `time` came with the reading
 BLENDING: Final = 64  # the lot had not reached its end point, so a reject was expected
 END_POINT: Final = 128  # the lot reached its end point with this reading
 
-GapKind = Literal["missing", "silence", "outage", "not_stored", "no_readings", "damaged", "old_summary"]
+GapKind = Literal[
+    "missing", "silence", "outage", "sender", "not_stored", "no_readings", "damaged", "old_summary"
+]
 # For a bundle that does not say how many spectra its limit rests on.
 USUAL_REFERENCE = 100
 

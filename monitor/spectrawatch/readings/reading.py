@@ -1,5 +1,7 @@
 """One spectrum with its labels, whatever the format that it came in."""
 
+from typing import Literal
+
 import msgspec
 import numpy as np
 
@@ -18,6 +20,7 @@ REASONS = (
     "no_birth",
     NO_SAMPLE,
 )
+Interruption = Literal["in_lot", "before_lot"]
 
 
 class Reading(msgspec.Struct, gc=False):
@@ -40,3 +43,5 @@ class Reading(msgspec.Struct, gc=False):
     """Where it arrived, if the line's topic has a wildcard."""
     missing: int = 0
     """How many messages its protocol shows to be lost just before it. A `sequence` is more exact."""
+    interrupted: Interruption | None = None
+    """Whether its sender has died or been born since the reading before, so that losses cannot be counted."""

@@ -79,6 +79,7 @@ class SparkplugFormat(PayloadFormat):
         readings = self._take_data(message) if own_kind == "DATA" else []
         if readings:
             readings[0].missing, self._state.lost = self._state.lost, 0
+            readings[0].interrupted, self._state.interrupted = self._state.interrupted, None
         return readings, len(readings) > 1
 
     def request(self, now: Now) -> tuple[str, bytes] | None:
@@ -160,6 +161,9 @@ class SparkplugFormat(PayloadFormat):
         beside: dict[bool, dict[str, Value]] = {False: {}, True: {}}
         for name, value, historical in updates:
             if name != spectrum:
+                is_lot = state.interrupted and name == self._fields.lot and not (historical or readings)
+                if is_lot and state.current.get(name, value).scalar != value.scalar:
+                    state.interrupted = "before_lot"
                 state.keep(name, value, historical)
                 beside[historical][name] = value
                 continue

@@ -2,6 +2,8 @@
 
 import msgspec
 
+from spectrawatch.readings.reading import Interruption
+
 
 class Value(msgspec.Struct, omit_defaults=True, array_like=True):
     """A metric's value at one time. A null has neither `scalar` nor `packed`."""
@@ -34,17 +36,19 @@ class SparkplugState(msgspec.Struct, omit_defaults=True):
     seq_time: int = 0
     lost: int = 0
     """The node's messages that were lost since the last reading."""
+    interrupted: Interruption | None = None
+    """Whether a death or a birth has come since the last reading, and whether a new lot has begun after it."""
 
     def keep_for(self, settings: str) -> None:
         """Start afresh if the line now reads another sender or other metrics."""
         if settings != self.settings:
             self.forget_birth()
             self.settings, self.past, self.lost = settings, {}, 0
-            self.death = self.bd_seq = self.seq = None
+            self.death = self.bd_seq = self.seq = self.interrupted = None
 
     def forget_birth(self) -> None:
         """Aliases and last values hold only until a death or the next birth."""
-        self.born = False
+        self.born, self.interrupted = False, "in_lot"
         self.past |= self.current
         self.datatypes, self.aliases, self.other_arrays, self.current = {}, {}, [], {}
 

@@ -26,7 +26,7 @@ class Run:
         self.journal.configure(JournalSettings(**journal or {}), HistorySettings(**history or {}), len(lines))
         for name in lines:
             state, doubt = self.journal.line_state(name, now := Now.read())
-            own = LineSettings(topic=name, model=model, shadow=shadow, **settings)
+            own = LineSettings(model=model, shadow=shadow, **{"topic": name} | settings)
             line = self.lines[name] = Line(name, "edge", own, state, now)
             for role, path in {"live": model, "shadow": shadow}.items():
                 self.keep(name, line.use_model(role, path and Model.open(path), None, now))

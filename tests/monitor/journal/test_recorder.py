@@ -9,6 +9,7 @@ from spectrawatch.base.clock import Now
 from spectrawatch.events import Event
 from spectrawatch.journal.history import History
 from spectrawatch.lots.conclusion import conclude
+from spectrawatch.readings.settings import Fields
 
 BEGAN = time.time() - 7200
 
@@ -135,3 +136,51 @@ def test_a_lost_session_is_a_gap_unless_the_numbers_show_none(start, numbered, c
     )
     run.send(good(10, seed=1), lot="A", sequence=range(10, 20) if numbered else None)
     assert conclude(tally(run, "A")).conclusion == conclusion
+
+
+@pytest.mark.parametrize(
+    ("script", "conclusions"),
+    [
+        ("scan other scan", ["conforms"]),
+        ("scan death birth:A scan", ["incomplete"]),
+        ("scan node birth:A scan", ["incomplete"]),
+        ("scan birth:A restart scan lot:B scan", ["incomplete", "conforms"]),
+        ("scan death", ["incomplete"]),
+        ("scan lost other", ["incomplete"]),
+        ("scan death birth:B scan", ["incomplete", "incomplete"]),
+        ("scan death birth:A lot:B scan", ["incomplete", "conforms"]),
+        ("scan end death birth:A lot:B scan", ["conforms", "conforms"]),
+    ],
+)
+@pytest.mark.parametrize("in_one_batch", [False, True])
+def test_a_sparkplug_death_or_rebirth_leaves_its_lot_incomplete(
+    start, gateway, script, conclusions, in_one_batch
+):
+    line = {
+        "topic": gateway.topic("DDATA"),
+        "payload": "sparkplug",
+        "fields": Fields(spectrum="Spectrum", lot="Lot"),
+    }
+    run, spectra, waiting = start(**line), iter(good(9)), []
+    messages = {
+        "node": gateway.node_birth,
+        "birth": lambda lot: gateway.birth(Lot=lot),
+        "death": gateway.death,
+        "scan": lambda: gateway.data(("Spectrum", next(spectra))),
+        "lot": lambda lot: gateway.data(("Lot", lot)),
+        "other": lambda: gateway.death("pump"),
+    }
+    for step, *lot in (word.split(":") for word in f"node birth:A {script} end".split()):
+        waiting += [messages[step](*lot)] if step in messages else []
+        if waiting and not (in_one_batch and step in messages):
+            topics, payloads = zip(*waiting, strict=True)
+            run.keep("a", run.lines["a"].judge(payloads, Now.read(), topics=topics))
+            waiting = []
+        if step == "restart":
+            run.kill()
+            run = start(**line)
+        elif step == "lost":
+            gateway.data()
+        elif step == "end":
+            run.command("end_lot")
+    assert [conclude(tally(run, lot)).conclusion for lot in "AB"[: len(conclusions)]] == conclusions
