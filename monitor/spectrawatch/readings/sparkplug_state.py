@@ -37,7 +37,7 @@ class SparkplugState(msgspec.Struct, omit_defaults=True):
     lost: int = 0
     """The node's messages that were lost since the last reading."""
     interrupted: Interruption | None = None
-    """Whether a death or a birth has come since the last reading, and whether a new lot has begun after it."""
+    """Set by a death or a birth since the last reading; `before_lot` once a new lot has begun after it."""
 
     def keep_for(self, settings: str) -> None:
         """Start afresh if the line now reads another sender or other metrics."""

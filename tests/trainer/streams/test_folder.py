@@ -35,17 +35,19 @@ def row(i):
 class Bench:
     def __init__(self, here, patch):
         self.root, self.here, self.now, self.state = here / "scans", here, 0.0, None
+        self.log = io.StringIO()
         self.root.mkdir()
         clock = SimpleNamespace(monotonic=lambda: self.now, perf_counter=lambda: self.now)
         clock.time, clock.time_ns = time.time, time.time_ns
         patch.setattr(intake, "time", clock)
         patch.setattr(folder, "time", clock)
 
-    def start(self, pattern=None, only=(), ignore=(), existing=False):
+    def start(self, pattern=None, only=(), ignore=(), existing=False, is_first=False):
         self.close()
         self.state, rules = WatchState(self.here / "state"), PathRules(pattern, only, ignore)
-        self.intake = intake.Intake(self.root, rules, self.state, ReadOptions(), 1, Log(io.StringIO()))
-        self.intake.start(None if existing else time.time_ns())
+        self.intake = intake.Intake(self.root, rules, self.state, ReadOptions(), 1, Log(self.log))
+        self.state.habits.points = self.state.habits.points or ([] if is_first else [len(X)])
+        self.intake.start(time.time_ns(), existing)
         return self
 
     def close(self):
@@ -98,6 +100,51 @@ def test_a_file_whose_writer_pauses_is_awaited_and_keeps_its_turn(bench, written
     assert bench.after(4) == []
     bench.add("s1.csv", scan(1)[written:])
     assert [reading["spectrum"] for reading in bench.after()] == Y[1:3]
+
+
+def test_the_very_first_file_is_not_sent_in_part_while_its_writer_pauses(bench):
+    lines = scan(1).splitlines(keepends=True)
+    bench.start(is_first=True).add("s1.csv", "".join(lines[:12]))
+    assert bench.after(5) == []
+    bench.add("s1.csv", "".join(lines[12:]))
+    assert [reading["spectrum"] for reading in bench.after(7)] == [Y[1]]
+    bench.add("s2.csv", scan(2))
+    assert bench.ids() == ["s1.csv", "s2.csv"]
+
+
+def test_files_that_were_passed_over_can_be_asked_for_later_and_come_once(bench):
+    for i in range(5):
+        bench.add(f"old{i}.csv", scan(i))
+    bench.start().add("new.csv", scan(5))
+    assert bench.ids() == ["new.csv"]
+    assert "--existing" in bench.log.getvalue()
+    for _ in range(2):
+        assert bench.start(existing=True).ids() == ["new.csv", *(f"old{i}.csv" for i in range(5))]
+
+
+def test_a_change_of_quantity_is_named_and_no_spectrum_is_lost(bench):
+    bench.start().add("a.csv", scan(1))
+    bench.add("b.csv", scan(2).replace("absorbance", "%T"))
+    assert [reading["spectrum"] for reading in bench.after()] == Y[1:3]
+    (line,) = bench.log.getvalue().splitlines()
+    assert all(word in line for word in ("b.csv", "absorbance", "transmittance in percent"))
+
+
+def test_a_slow_share_that_does_not_update_folder_times_is_soon_listed_often(bench, monkeypatch):
+    def listdir(path):
+        bench.now += 0.05
+        return os.listdir(path)
+
+    frozen = os.stat(bench.root)  # noqa: PTH116
+    share = SimpleNamespace(sep=os.sep, listdir=listdir)
+    share.stat = lambda path: frozen if path.endswith(os.sep) else os.stat(path)  # noqa: PTH116
+    monkeypatch.setattr(folder, "os", share)
+    bench.start().after(5)
+    bench.add("s0.csv", scan(0))
+    assert bench.ids(40) == ["s0.csv"]
+    for i in range(1, 4):
+        bench.add(f"s{i}.csv", scan(i))
+        assert bench.ids(2.5)[-1] == f"s{i}.csv"
 
 
 def test_files_with_no_last_line_end_are_not_delayed(bench):

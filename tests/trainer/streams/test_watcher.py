@@ -21,6 +21,7 @@ def test_files_get_their_verdicts_in_order_across_a_kill_and_an_outage(program, 
     reference, model, scans = write_csv(tmp_path / "r.csv", good(60)), tmp_path / "model", tmp_path / "scans"
     spectrawatch("train", reference, "--out", model, "--method", "dd-simca", "--no-report")
     scans.mkdir()
+    save(scans, 8)
     with Plant(program("mosquitto"), tmp_path) as plant:
         _, client = plant.start(model=model)
         words = ["watch", scans, "--broker", plant.broker.url, "--topic", "plant/a", "--settle", 0.2]

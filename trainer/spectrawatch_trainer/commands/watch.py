@@ -4,6 +4,7 @@ import argparse
 import os
 import signal
 import threading
+import time
 from pathlib import Path
 
 from spectrawatch.commands.broker_options import add_broker_arguments, broker_settings
@@ -19,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--pattern", help="where a path holds the lot and the product, such as '{product}/{lot}_*'")
     add("--only", metavar="PATTERN", action="append", default=[], help="read only such files, as '*.spc'")
     add("--ignore", metavar="PATTERN", action="append", default=[], help="files or folders to pass over")
-    add("--existing", action="store_true", help="at the very first start, also send the files that are there")
+    add("--existing", action="store_true", help="also send the files from before the very first start")
     add("--settle", metavar="SECONDS", type=float, default=1, help="how long a file must rest (default 1)")
     add_broker_arguments(parser, required=True)
     add_reading_arguments(parser)
@@ -27,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Watch until a signal stops it."""
+    since = time.time()  # a scan that is saved while the readers load is new
     # The instrument's own program needs the processor more than NumPy's thread pool does.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from spectrawatch_trainer.streams.watcher import watch
@@ -36,5 +38,5 @@ def run(args: argparse.Namespace) -> None:
         # The handler runs in the thread that waits on the event, and may find its lock held.
         signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
     names = ("state_dir", "pattern", "only", "ignore", "existing", "settle")
-    settings = {name: getattr(args, name) for name in names}
+    settings = {name: getattr(args, name) for name in names} | {"since": since}
     watch(args.folder, broker_settings(args), args.topic, options=read_options(args), stop=stop, **settings)

@@ -16,6 +16,8 @@ RECENT = 64
 TURN_SECONDS = 0.003
 # The share of the time for checking folders, checking files, and listing folders that seem unchanged.
 FOLDER_SHARE, FILE_SHARE, LISTING_SHARE = 0.004, 0.002, 0.003
+# The share for listing the few folders in use, once their times have failed to show a new file.
+IN_USE, IN_USE_SHARE = 4, 0.1
 
 
 class Stamp(NamedTuple):
@@ -39,10 +41,13 @@ class Folder:
         self._changed: dict[str, Stamp] = {}
         self._recent_files: list[str] = []
         self._recent_folders: list[str] = []
+        self._in_use: list[str] = []
+        self._times_fail = False
         self._rounds = [
             _Round(self._names, self._check_folder, FOLDER_SHARE),
             _Round(self.files, self.check, FILE_SHARE),
-            _Round(self._names, self._list, LISTING_SHARE),
+            _Round(self._names, self._list_unchanged, LISTING_SHARE),
+            _Round(self._in_use, self._list, IN_USE_SHARE),
         ]
 
     def changes(self) -> dict[str, Stamp]:
@@ -61,6 +66,7 @@ class Folder:
         folders = [parent.as_posix() for path in newest for parent in Path(path).parents[:-1]]
         self._recent_files = list(dict.fromkeys(newest + self._recent_files))[:RECENT]
         self._recent_folders = list(dict.fromkeys(folders + self._recent_folders))[:RECENT]
+        self._in_use[:] = {"", *self._recent_folders[:IN_USE]} if self._times_fail else ()
         return changed
 
     def check(self, path: str) -> Stamp | None:
@@ -97,6 +103,13 @@ class Folder:
             self._list_again[path] = time.monotonic() + tick
         self._names.setdefault(path, set())
         self._list(path)
+
+    def _list_unchanged(self, path: str) -> None:
+        before, times = set(self._names.get(path, ())), self._times.get(path)
+        self._list(path)
+        if self._names.get(path, before) - before and path not in self._list_again:
+            self._check_folder(path)
+            self._times_fail |= self._times.get(path) == times
 
     def _list(self, path: str) -> None:
         if path not in self._names:

@@ -23,6 +23,8 @@ from spectrawatch_trainer.streams.watch_state import WatchState
 REREAD_SECONDS = 1
 # The extra time for a file that cannot be read, one that looks cut short, and such a one that is the newest.
 UNREADABLE_SECONDS, PATIENCE_SECONDS, LONG_PATIENCE_SECONDS = 3, 8, 30
+# The extra time for a lone first text file, which has no earlier one to show how long it should be.
+FIRST_SECONDS = 5
 # Past this, files wait in the folder instead of in the queue.
 QUEUE_BYTES = 200_000_000
 
@@ -51,20 +53,25 @@ class Intake:
         self._waiting: dict[str, _Waiting] = {}
         self._stored = 0
 
-    def start(self, began: int | None) -> None:
-        """At the very first start, pass over the files from before `began`, and learn from the newest."""
+    def start(self, began: int, existing: bool) -> None:
+        """At the very first start, pass over the files from before `began`, and learn from the newest.
+
+        `existing` sends those files after all, at this start or a later one.
+        """
         files, state = self.folder.changes(), self._state
         if state.is_new and "" in self.folder.problems:
             raise UserError(f"{self._root}: {self.folder.problems['']}")
         if state.is_new:
             now = time.time_ns()
-            old = {p: stamp for p, stamp in files.items() if began and not began <= stamp.modified <= now}
+            old = {p: stamp for p, stamp in files.items() if not began <= stamp.modified <= now}
             state.begin(old)
             for path in sorted(old, key=old.__getitem__)[-3:]:
                 with suppress(OSError):
                     self._learn(path, old[path])
-            self._log.info("first start", files_passed_over=len(old))
-            files = {path: stamp for path, stamp in files.items() if path not in old}
+            if old and not existing:
+                self._log.info("earlier files are passed over; --existing sends them", files=len(old))
+        if existing:
+            state.take_back_passed_over()
         self._note(files)
 
     def _learn(self, path: str, stamp: Stamp) -> None:
@@ -72,7 +79,7 @@ class Intake:
             found = new_spectra(self._root / path, Place(), self._state.habits, self._options, False)
             if found.spectra and self.folder.check(path) == stamp:
                 found.teach(self._state.habits)
-                self._state.store(path, stamp, found.place, [])
+                self._state.learn(path, found.place)
 
     def poll(self) -> Iterator[None]:
         """Look once, and yield after each file that was tried."""
@@ -128,7 +135,8 @@ class Intake:
             # The whole rows of a table are sent even while it grows.
             is_done = overdue >= 0 and not found.looks_cut
         else:
-            is_early = overdue < (UNREADABLE_SECONDS if found.error else 0)
+            is_first = is_last and found.is_text and not state.habits.points
+            is_early = overdue < max(UNREADABLE_SECONDS * bool(found.error), FIRST_SECONDS * is_first)
             is_started = not (found.is_header and found.error and is_last)
             is_done = (
                 is_started and not (is_early or found.looks_cut) and self.folder.check(path) == entry.stamp
@@ -148,7 +156,10 @@ class Intake:
         )
 
     def _store(self, path: str, entry: _Waiting, found: Found, is_done: bool) -> None:
+        before = self._state.habits.quantity
         found.teach(self._state.habits)
+        if before and (after := self._state.habits.quantity) != before:
+            self._log.write("warning", "the quantity has changed", file=readable(path), was=before, now=after)
         # A file that is not done gets no true time, so that a restart reads on in it.
         stamp = entry.stamp if is_done else Stamp(0, found.place.offset)
         self._state.store(

@@ -37,10 +37,11 @@ class Place(msgspec.Struct, frozen=True):
 
 
 class Habits(msgspec.Struct):
-    """The numbers of points in the instrument's whole files, and whether their last lines are ended."""
+    """The numbers of points in the instrument's whole files, whether they end a line, and what they hold."""
 
     points: list[int] = []
     ends_line: bool | None = None
+    quantity: str = ""
 
 
 class Spectrum(NamedTuple):
@@ -63,6 +64,7 @@ class Found:
     place: Place
     spectra: list[Spectrum] = field(default_factory=list)
     error: str = ""
+    is_text: bool = False
     in_rows: bool = False
     is_header: bool = False
     """It is a table with no row yet."""
@@ -74,6 +76,7 @@ class Found:
         """Take this file for a whole one."""
         for spectrum in self.spectra[-1:]:
             habits.points = list(dict.fromkeys([len(spectrum.data.axis), *habits.points]))[:20]
+            habits.quantity = spectrum.data.quantity or habits.quantity
             if self.ends_line is not None and spectrum.row not in spectrum.data.faults:
                 habits.ends_line = self.ends_line
 
@@ -108,7 +111,8 @@ def new_spectra(file: Path, place: Place, habits: Habits, options: ReadOptions, 
         found.place = place if lead else Place(0, place.count, digest, place.marks)
         found.is_header = is_plain and content.count(b"\n") == 1 and len(re.findall(b"[,;\t]", content)) > 2
         found.looks_cut |= not is_final and not content
-        spectra, found.in_rows = _parse(content, file.name, options)
+        spectra, kind = _parse(content, file.name, options)
+        found.is_text, found.in_rows = kind.startswith(TEXT), kind == _IN_ROWS
     except UserError as error:
         found.error = str(error)
         found.looks_cut &= found.is_header or not size
@@ -140,10 +144,8 @@ def _appended_to(stream: BufferedReader, name: str, place: Place, options: ReadO
     stream.seek(0)
     lead = b"".join(stream.readline(size_caps.LINE_CHARACTERS) for _ in range(LEAD_LINES))[:start]
     with suppress(UserError):
-        spectra, in_rows = (
-            _parse(lead, name, options) if is_between_rows and b"\0" not in lead else ([], False)
-        )
-        if in_rows:
+        spectra, kind = _parse(lead, name, options) if is_between_rows and b"\0" not in lead else ([], "")
+        if kind == _IN_ROWS:
             skipped = place.count - len(spectra) if place.digest else lines - lead.count(b"\n")
             return _Appended(lead, len(spectra), start, skipped)
     return _Appended()
@@ -168,7 +170,7 @@ def _ends_early(content: bytes, habits: Habits) -> bool:
     return habits.ends_line is None and len(last[-1]) < min(len(cells[-1]) for cells in above[1:] or [last])
 
 
-def _parse(content: bytes, name: str, options: ReadOptions) -> tuple[list[Spectrum], bool]:
+def _parse(content: bytes, name: str, options: ReadOptions) -> tuple[list[Spectrum], str]:
     """Reads a copy, so that the instrument's file is open only for a moment and no library touches it."""
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         (copy := Path(folder, name)).write_bytes(content)
@@ -181,7 +183,7 @@ def _parse(content: bytes, name: str, options: ReadOptions) -> tuple[list[Spectr
     rows = [(chunk, row) for _, chunk in parts for row in range(len(chunk))]
     if not rows:
         raise UserError("it has a header, but no spectra below it")
-    return [Spectrum(*each, number) for number, each in enumerate(rows, 1)], parts[0][0] == _IN_ROWS
+    return [Spectrum(*each, number) for number, each in enumerate(rows, 1)], parts[0][0]
 
 
 def _edges(stream: BufferedReader, offset: int) -> str:

@@ -18,7 +18,7 @@ REMEMBERED_FILES = 1_000_000
 _SCHEMA = """
 PRAGMA locking_mode = EXCLUSIVE;
 PRAGMA journal_mode = WAL;
-CREATE TABLE IF NOT EXISTS files (path BLOB UNIQUE, modified INTEGER, size INTEGER, place BLOB);
+CREATE TABLE IF NOT EXISTS files (path BLOB UNIQUE, modified INTEGER, size INTEGER, place BLOB, old INTEGER);
 CREATE INDEX IF NOT EXISTS files_by_time ON files (modified);
 CREATE TABLE IF NOT EXISTS outbox (sequence INTEGER PRIMARY KEY, reading BLOB);
 CREATE TABLE IF NOT EXISTS progress (sequence INTEGER, habits BLOB);
@@ -48,8 +48,20 @@ class WatchState:
         """Record the first start, with the files that are not to be sent."""
         rows = ((os.fsencode(path), *stamp) for path, stamp in files.items())
         with self._transaction() as database:
-            database.executemany("INSERT INTO files VALUES (?, ?, ?, NULL)", rows)
+            database.executemany("INSERT INTO files VALUES (?, ?, ?, NULL, 1)", rows)
             database.execute("INSERT INTO progress VALUES (0, ?)", [msgspec.json.encode(self.habits)])
+
+    def learn(self, path: str, place: Place) -> None:
+        """Note what a file that was passed over holds, and the habits that it showed."""
+        with self._transaction() as database:
+            query = "UPDATE files SET place = ? WHERE path = ?"
+            database.execute(query, [msgspec.json.encode(place), os.fsencode(path)])
+            database.execute("UPDATE progress SET habits = ?", [msgspec.json.encode(self.habits)])
+
+    def take_back_passed_over(self) -> None:
+        """Let the files that were passed over, and have not changed since, count as new."""
+        with self._transaction() as database:
+            database.execute("DELETE FROM files WHERE old")
 
     def unread(self, files: dict[str, Stamp]) -> list[str]:
         """Those of these files that have changed since they were read."""
@@ -81,7 +93,7 @@ class WatchState:
                 payload = encode({"sequence": self.sequence} | reading)
                 database.execute("INSERT INTO outbox VALUES (?, ?)", [self.sequence, payload])
             database.execute(
-                "REPLACE INTO files VALUES (?, ?, ?, ?)", [os.fsencode(path), *stamp, encode(place)]
+                "REPLACE INTO files VALUES (?, ?, ?, ?, 0)", [os.fsencode(path), *stamp, encode(place)]
             )
             database.execute(
                 "UPDATE progress SET sequence = ?, habits = ?", [self.sequence, encode(self.habits)]

@@ -38,6 +38,7 @@ def watch(
     only: Sequence[str] = (),
     ignore: Sequence[str] = (),
     existing: bool = False,
+    since: float | None = None,
     settle: float = 1.0,
     options: ReadOptions | None = None,
     stop: threading.Event | None = None,
@@ -46,13 +47,15 @@ def watch(
 
     `broker` is a URL or full settings. The place is kept in `state_dir`, by default `~/.spectrawatch`.
     `pattern`, such as `{product}/{lot}_*`, takes labels from a file's path; `only` and `ignore` choose files
-    by patterns such as `*.spc`. `existing` also sends the files that are there at the very first start.
+    by patterns such as `*.spc`. The very first start passes over the files from before `since`, in seconds
+    since 1970 and by default the present time. `existing` sends those too, at any start.
     A file is read once it has not changed for `settle` seconds, with the reading `options`.
 
     Raises `UserError` for a wrong argument, or if the place cannot be kept. A broker or a share that is out
     of reach is logged to standard error and waited for.
     """
-    root, began = Path(os.path.abspath(folder)), time.time_ns()  # noqa: PTH100 (a link may be moved)
+    root = Path(os.path.abspath(folder))  # noqa: PTH100 (a link may be moved)
+    began = time.time_ns() if since is None else int(since * 1e9)
     settings = BrokerSettings(url=broker) if isinstance(broker, str) else broker
     home = Path(state_dir or Path.home() / ".spectrawatch")
     rules, options = PathRules(pattern, only, ignore), options or ReadOptions()
@@ -70,15 +73,11 @@ def watch(
     file = home / f"watch-{hashlib.sha256(os.fsencode(f'{root} {topic}')).hexdigest()[:16]}.sqlite"
     if not root.is_dir() and not file.exists():
         raise UserError(f"{folder}: there is no such folder")
-    stop, log, queued, ended = (
-        stop or threading.Event(),
-        Log(sys.stderr),
-        threading.Event(),
-        threading.Event(),
-    )
+    stop, log = stop or threading.Event(), Log(sys.stderr)
+    queued, ended = threading.Event(), threading.Event()
     with closing(WatchState(file)) as state, ThreadPoolExecutor(1) as pool:
         intake = Intake(root, rules, state, options, settle, log)
-        intake.start(None if existing else began)
+        intake.start(began, existing)
         log.info("watching", folder=str(root), topic=topic, files=len(intake.folder.files), state=str(file))
         sending = pool.submit(_send, state, settings, topic, log, queued, ended)
         try:
