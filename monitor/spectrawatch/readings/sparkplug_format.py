@@ -157,7 +157,7 @@ class SparkplugFormat(PayloadFormat):
             raise MessageError("oversize", f"{count:,} spectra; a batch holds {MOST_IN_BATCH:,}")
         # A lone spectrum takes all labels of its message. Several take those up to their own time.
         updates.sort(key=lambda update: (count > 1 and update.value.time, update.name == spectrum))
-        readings = []
+        readings: list[Reading] = []
         beside: dict[bool, dict[str, Value]] = {False: {}, True: {}}
         for name, value, historical in updates:
             if name != spectrum:

@@ -133,7 +133,7 @@ def test_a_change_of_quantity_is_named_and_no_spectrum_is_lost(bench):
 def test_a_slow_share_that_does_not_update_folder_times_is_soon_listed_often(bench, monkeypatch):
     def listdir(path):
         bench.now += 0.05
-        return os.listdir(path)
+        return os.listdir(path)  # noqa: PTH208
 
     frozen = os.stat(bench.root)  # noqa: PTH116
     share = SimpleNamespace(sep=os.sep, listdir=listdir)

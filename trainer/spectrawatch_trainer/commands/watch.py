@@ -38,5 +38,6 @@ def run(args: argparse.Namespace) -> None:
         # The handler runs in the thread that waits on the event, and may find its lock held.
         signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
     names = ("state_dir", "pattern", "only", "ignore", "existing", "settle")
-    settings = {name: getattr(args, name) for name in names} | {"since": since}
-    watch(args.folder, broker_settings(args), args.topic, options=read_options(args), stop=stop, **settings)
+    settings = {name: getattr(args, name) for name in names}
+    broker, options = broker_settings(args), read_options(args)
+    watch(args.folder, broker, args.topic, since=since, options=options, stop=stop, **settings)
