@@ -1,12 +1,13 @@
 """What each point of a spectrum stands for, and how spectra move from one axis to another."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from spectrawatch.base.arrays import Array
+from spectrawatch.base.arrays import Array, as_table
 from spectrawatch.base.spline import Spline
 from spectrawatch.errors import UserError
 
@@ -86,6 +87,47 @@ def align(spectra: Array, source: Axis, target: Axis) -> Array:
             _conversions.clear()
         convert = _conversions[source, target] = _conversion(source, target)
     return convert(spectra)
+
+
+def axis_of(labels: Axis | Iterable[Any], points: int) -> Axis:
+    """The axis that the labels of `points` columns stand for: values if all are numbers, otherwise names."""
+    axis = labels if isinstance(labels, Axis) else _from_labels(labels)
+    if len(axis) != points:
+        raise UserError(f"the axis needs {points} values, not {len(axis)}")
+    return axis
+
+
+def _from_labels(labels: Iterable[Any]) -> Axis:
+    if isinstance(labels, str) or not isinstance(labels, Iterable):
+        raise UserError("an axis is a list with a number or a name for each point")
+    names = tuple(map(str, labels))
+    words = [name for name in names if not _is_number(name)]
+    if not words:
+        return Axis(values=tuple(map(float, names)))
+    if 2 * len(words) < len(names):
+        raise UserError(f"the columns {', '.join(words[:5])} are not points of the spectrum; leave them out")
+    return Axis(names=names)
+
+
+def on_axis(spectra: Any, axis: Axis) -> Array:
+    """`spectra` as a table. A DataFrame's columns are matched to `axis` by their labels, if it has any."""
+    labels = list(getattr(spectra, "columns", ()))
+    values = as_table(spectra)
+    # pandas numbers unlabelled columns from 0.
+    if not labels or labels == list(range(len(labels))):
+        return values
+    source = _from_labels(labels)
+    if source.values:
+        order = np.argsort(source.values)
+        values, source = values[:, order], Axis(tuple(sorted(source.values)))
+    return align(values, source, axis)
+
+
+def _is_number(text: str) -> bool:
+    try:
+        return bool(np.isfinite(float(text)))
+    except ValueError:
+        return False
 
 
 def _conversion(source: Axis, target: Axis) -> Conversion:

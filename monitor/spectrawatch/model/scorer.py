@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from spectrawatch.axis import Axis
+from spectrawatch.axis import Axis, on_axis
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch.model.bundle import LIMITS, Bundle, BundleError, short_digest
 from spectrawatch.model.causes import Cause, find_cause
-from spectrawatch.model.frames import on_axis
 from spectrawatch.model.regions import Region, regions
 from spectrawatch.model.signal_faults import CLIPPED, SPIKE, level_tops
 from spectrawatch.model.trajectory import TOO_OLD, UNKNOWN_AGE, Trajectory

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from spectrawatch.axis import Axis
-from spectrawatch.base.arrays import Array
+from spectrawatch.axis import Axis, axis_of
+from spectrawatch.base.arrays import Array, as_table
 from spectrawatch.errors import UserError
 
 # The columns, besides the id, that mean the same in a table as in a reading.
@@ -52,9 +52,6 @@ class Dataset:
         `timestamp`, `lot`, `product`, `sequence` and `elapsed` may each give a value for every row.
         With no `groups`, the lot is the group.
         """
-        # Its package loads onnxruntime, which reading files does not need.
-        from spectrawatch.model.frames import as_table, axis_of
-
         if unknown := sorted(set(columns) - set(READING_COLUMNS)):
             known = ", ".join(("ids", "classes", "groups", *READING_COLUMNS))
             raise UserError(f"Dataset.of takes no `{unknown[0]}`; its labels are {known}")

@@ -13,10 +13,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import assert_all_finite, check_is_fitted, validate_data
 
-from spectrawatch.axis import Axis
+from spectrawatch.axis import Axis, axis_of, on_axis
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError, as_user_error
-from spectrawatch.model.frames import axis_of, on_axis
 from spectrawatch_trainer.data.copies import first_near_copies
 from spectrawatch_trainer.data.folds import Folds, make_folds
 from spectrawatch_trainer.data.sampling import FEWEST_POINTS, FEWEST_ROWS, evenly

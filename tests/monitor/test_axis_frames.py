@@ -5,10 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from made_up import axis, good
-from spectrawatch.axis import Axis
+from spectrawatch.axis import Axis, on_axis
 from spectrawatch.errors import UserError
 from spectrawatch.model import Model
-from spectrawatch.model.frames import on_axis
 
 NAMES = ("flow", "level", "pressure", "speed", "torque")
 VALUES = np.arange(10.0).reshape(2, 5)
