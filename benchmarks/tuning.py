@@ -33,6 +33,8 @@ from spectrawatch_trainer.training.screening import screen
 Figures = dict[str, float]
 FEWEST_ROWS, MOST_GROUPS, MOST_FOREIGN = 27, 120, 400
 POINTS, RUN, BUDGET, LONGEST_DELAY = 128, 20_000, 10_000, 200
+# The alarm serves every method, and the distance of `uneq` is made of the slow sources alone.
+LINES = [("consensus", 0), ("consensus", 0.8), ("consensus", 0.95), ("uneq", 0.8)]
 # A neighbour must lower the loss by this share to count as better.
 CLEARLY = 0.01
 
@@ -179,18 +181,18 @@ def run_line(model: Model, spectra: Array) -> tuple[Array, Array]:
 
 
 def on_lines(repeats: int) -> Figures:
-    """The worst mean over three memories of rejects and false alarms a budget, and a faint band's delay."""
+    """The worst mean over `LINES` of rejects and false alarms a budget, and a faint band's delay."""
     rows = []
-    for memory in (0, 0.8, 0.95):
+    for method, memory in LINES:
         for seed in range(2 * repeats):
-            model = train_classes(Dataset.of(simulated(200, memory, [seed, 0])), Recipe()).model
+            model = train_classes(Dataset.of(simulated(200, memory, [seed, 0])), Recipe(method=method)).model
             spectra = simulated(RUN, memory, [seed, 1])
             rejected, up = run_line(model, spectra)
             faulty = run_line(model, spectra[:LONGEST_DELAY] + 0.007 * band(0.33, 0.02))[1]
             alarms = (np.diff(up, prepend=False) & up).sum() * BUDGET / RUN
             rows.append((rejected.mean(), alarms, np.log(np.r_[faulty, True].argmax() + 1)))
-    by_memory = np.reshape(rows, (3, -1, 3)).mean(axis=1)
-    rejected, alarms, delay = *by_memory[:, :2].max(axis=0), np.exp(by_memory[:, 2].mean())
+    by_line = np.reshape(rows, (len(LINES), -1, 3)).mean(axis=1)
+    rejected, alarms, delay = *by_line[:, :2].max(axis=0), np.exp(by_line[:, 2].mean())
     loss = np.log(delay) + 2 * max(alarms - 1, 0) + 50 * max(rejected - 0.05, 0)
     return {"rejected": rejected, "alarms": alarms, "delay": delay, "loss": loss}
 
