@@ -82,6 +82,7 @@ def test_over_many_updates_the_reference_stays_bounded_remembers_and_shows_the_s
         model = update(model, data(good(150, seed=10 + step) + 0.02 * step * peak(96, 1250, 60)))
     (change,) = model.changes
     assert (len(change.parent.stored.good), change.dropped) == (500, 150)
+    assert rejected(model, good(300, seed=2) + SUPPLIER) < 0.2
     assert change.from_first.difference.max() == pytest.approx(0.12, abs=0.015)
     assert f"first model, {usual().model.id}, 7 steps back" in " ".join(remarks(change))
 

@@ -13,9 +13,10 @@ from spectrawatch_trainer.data.sampling import sample_rows
 from spectrawatch_trainer.learners.pca import MOST_AUTOMATIC, fit_pca
 
 SIMULATED = 216
-# Without pairs, a residual holds the product's variation too. The two sources then give these shares of it,
-# and the residuals get a margin, since the mean is less sure.
-OLD_SHARE, OWN_SHARE, MARGIN = 0.85, 0.7, 1.1
+# Without pairs, a residual holds the product's variation too. The two sources then give these shares of it.
+OLD_SHARE, OWN_SHARE = 0.85, 0.7
+# Few samples seldom show the odd ones of real product, so the residuals are made this much larger.
+MARGIN = 1.12
 # Variation that is added in directions that a few residuals leave out, in multiples of the residuals' size:
 # along this many of the old reference's components, and in this many slow cosines of baseline and of gain.
 # They were chosen on four pairs of instruments, for the lowest detection limits at the same false rejects.
@@ -94,11 +95,11 @@ class InstrumentChange:
         variation, residuals = old.main_part(old.spectra[chosen] - old.mean), self.residuals
         if self.slope is None:
             variation = variation * self.gain * OLD_SHARE
-            residuals = MARGIN * (residuals - (1 - OWN_SHARE) * old.main_part(residuals))
+            residuals = residuals - (1 - OWN_SHARE) * old.main_part(residuals)
         else:
             variation = variation * self.slope
         signs = np.resize([1, -1], len(source))[:, None]
-        return self.centre(old) + variation + signs * residuals[source], source
+        return self.centre(old) + variation + MARGIN * signs * residuals[source], source
 
     def widened(self, rows: Array, old: OldReference, spectral: bool) -> Array:
         """Simulated `rows` that also vary in the ways that the new instrument is likely to.

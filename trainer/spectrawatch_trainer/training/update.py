@@ -36,7 +36,7 @@ from spectrawatch_trainer.training.thinning import varied
 # The most old spectra in the fit, and the most new. Among more, a kind of 20 would pass for outliers.
 MOST_FITTED = 150
 # Few new spectra meet fewer old ones: this many for each, but at least the second number.
-OLD_FOR_EACH_NEW, FEWEST_OLD = 5, 100
+OLD_FOR_EACH_NEW, FEWEST_OLD = 5, 80
 # New spectra are unlike the old if the old model rejects this share of them, beyond its alpha.
 UNLIKE = 0.2
 # With fewer groups, holding one out would hold out most of what is new.
@@ -70,15 +70,13 @@ def update_class(
         most = max(min(OLD_FOR_EACH_NEW * len(new), MOST_FITTED), FEWEST_OLD, rows_needed(estimator.alpha))
         old_rows, new_rows = varied(old.spectra, old.axis, most), varied(new.spectra, new.axis, most)
         foreign = foreign_sample(joined([parent.stored.foreign, others]))
-        reference = joined([old.take(old_rows), new.take(new_rows)])
-        if parent.rejected(new.spectra).mean() > parent.bundle.file.limits.alpha + UNLIKE:
-            # Held out all at once they would count as false rejects, or as outliers that the limit ignores.
-            reference = reference.take(_interleaved(len(old_rows), len(new_rows)))
+        unlike = parent.rejected(new.spectra).mean() > parent.bundle.file.limits.alpha + UNLIKE
+        reference = _merged(old.take(old_rows), new.take(new_rows), unlike)
         trained = train_class(joined([reference, foreign]), name, estimator, recipe)
         lineage, origin = lineage_after(parent, "update"), parent.stored.origin
         trained = replace(trained, warnings=warnings + trained.warnings)
         kept = old.take(varied(old.spectra, old.axis, max(most_stored(estimator) - len(new), len(new))))
-        successor = completed(trained, parent, lineage, origin, joined([kept, new]), foreign)
+        successor = completed(trained, parent, lineage, origin, _merged(kept, new, unlike), foreign)
     mean = new.spectra.mean(axis=0)
     return Change(
         parent,
@@ -98,9 +96,13 @@ def update_class(
     )
 
 
-def _interleaved(old: int, new: int) -> Array:
-    """An order of old and then new rows that puts a run of each in every fold's block of neighbours."""
-    return np.argsort(np.r_[np.arange(old) * FOLDS // old, np.arange(new) * FOLDS // new], kind="stable")
+def _merged(old: Dataset, new: Dataset, unlike: bool) -> Dataset:
+    """In time order, which shows a slow drift; but rows `unlike` the old get a run in every fold's block.
+
+    Held out all at once, now or in a later update, they would count as false rejects.
+    """
+    blocks = np.concatenate([np.arange(len(part)) * FOLDS // len(part) for part in (old, new)])
+    return joined([old, new]).take(np.argsort(blocks, kind="stable")) if unlike else joined([old, new])
 
 
 def _rejects(successor: TrainedClass, spectra: Array) -> Rate | None:
