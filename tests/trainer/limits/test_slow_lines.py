@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from made_up import good, peak
-from spectrawatch_trainer.limits.slow_lines import SlowSources, widened
+from spectrawatch_trainer.limits.slow_lines import SlowSources, batches, widened
 
 
 def one_batch(rows):
@@ -19,6 +19,13 @@ def test_independent_rows_and_a_file_sorted_by_batch_stay_as_they_are():
     rows = good(200)
     assert widened(rows, one_batch(rows)) is None
     assert widened(rows + np.repeat(good(10, seed=1), 20, axis=0), np.arange(200) // 20) is None
+
+
+def test_the_lots_of_one_slow_run_are_one_batch_and_true_batches_are_not():
+    lots, slow = np.arange(200) // 20, good(200, memory=0.95)
+    assert not batches(slow, lots).any()
+    assert np.array_equal(batches(slow + np.repeat(good(10, seed=1), 20, axis=0), lots), lots)
+    assert np.array_equal(batches(good(200), lots), lots)
 
 
 def test_a_short_slow_run_is_widened_towards_the_true_range_and_only_along_its_sources():

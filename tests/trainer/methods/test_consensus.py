@@ -124,6 +124,15 @@ def test_outliers_that_are_alike_are_named_and_widen_nothing(places, preprocess)
     assert rejected(model, good(1000, seed=3)) > 0.01
 
 
+@pytest.mark.parametrize("memory", [0, 0.9])
+def test_a_faulty_stretch_is_not_taken_for_drift(memory):
+    train = good(200, memory=memory)
+    train[100:118] += 0.06 * peak(96, 1370)
+    model = Consensus().fit(train)
+    assert model.suspects(train).tolist() == list(range(100, 118))
+    assert rejected(model, foreign(100, height=0.06)) == 1
+
+
 def test_clean_rows_and_a_sizeable_second_kind_are_no_suspects():
     train = good(100)
     assert not len(Consensus().fit(train).suspects(train))

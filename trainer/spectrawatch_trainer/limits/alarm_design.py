@@ -34,7 +34,7 @@ QUANTILES = (np.arange(20) + 0.5) / 20
 def design_alarm(spectra: Array, distances: Array, units: Array, limit: Limit) -> AlarmDesign:
     """`units` numbers the batches. Gross outliers among the rows do not blunt the alarm."""
     counted, logs = clip_outliers(np.log(distances))
-    z, batch = limit.normal_scores(np.exp(logs)), batches(units[counted])
+    z, batch = limit.normal_scores(np.exp(logs)), batches(spectra[counted], units[counted])
     centre, spread = float(z.mean()), max(float(z.std(ddof=1)), 0.05)
     centred = within(z, batch)
     between = np.sqrt(max(1 - centred @ centred / (len(z) - batch.max() - 1) / spread**2, 0))

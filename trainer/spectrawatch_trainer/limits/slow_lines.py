@@ -7,14 +7,21 @@ from scipy.signal import lfilter
 
 from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.data.folds import has_batches
+from spectrawatch_trainer.learners.kinds import find_kinds
 from spectrawatch_trainer.learners.pca import fit_pca
 
 SOURCES, MOST_ROWS, MOST_POINTS = 6, 5000, 256
-# A short run understates a source's memory. It is raised by this much, over the number of rows,
-# but not above that of the slowest source, which is raised by the second figure.
+# A short run understates a source's memory. It is raised by the first figure over the number of rows,
+# but not above that of the slowest source, which is raised by the second. Both fall with the memory cubed.
 MEMORY_MARGIN, SLOWEST_MARGIN = 18.0, 10.0
 # The most that any source's variance is raised by, and the least that is worth raising it by.
 MOST_WIDENING, LEAST_WIDENING = 8.0, 1.1
+# In median absolute deviations of a source: about 5 standard deviations.
+FAULTY = 7.5
+# A squared step between lots under this many times that within them is no change of batch.
+LOT_STEP = 2.5
+# The fewest rows that are told apart as a stretch of something else.
+SHORTEST_STRETCH = 5
 
 
 @dataclass(frozen=True)
@@ -30,24 +37,38 @@ class SlowSources:
     @classmethod
     def of(cls, spectra: Array, batch: Array) -> "SlowSources":
         """From rows in their order. The spectra show memory far more clearly than their distances do."""
-        rows = within(spectra[:MOST_ROWS], batch[:MOST_ROWS])
-        sample = rows[:, :: -(-rows.shape[1] // MOST_POINTS)]
-        sample = sample[:, np.ptp(sample, axis=0) > 0]
-        if not sample.size:
-            return cls(np.zeros(0), rows[:0])
-        sample = sample / sample.std(axis=0)
-        scores = fit_pca(sample, SOURCES).project(sample)[0]
+        spectra, batch = spectra[:MOST_ROWS], batch[:MOST_ROWS]
+        # A faulty stretch correlates from row to row too, and must not pass for drift.
+        if (scores := _scores(spectra)).size and (kinds := find_kinds(scores, SHORTEST_STRETCH)):
+            batch = batch * len(kinds) + kinds(scores)
+        order = np.argsort(batch, kind="stable")
+        spectra, batch = spectra[order], batch[order]
+        scores = _scores(rows := within(spectra, batch))
+        offsets = abs(scores - np.median(scores, axis=0))
+        usual = (offsets <= FAULTY * np.median(offsets, axis=0)).all(axis=1)
+        if len(rows) / 2 < usual.sum() < len(rows):
+            scores = _scores(rows := within(spectra[usual], batch[usual]))
         correlations = np.array([lag_one(values) for values in scores.T])
         slow = correlations > 3 / np.sqrt(len(rows))
         return cls(correlations[slow], (scores / scores.std(axis=0))[:, slow].T @ rows / len(rows))
+
+
+def _scores(rows: Array) -> Array:
+    """Of the first principal components, from some of the points that vary, each scaled alike."""
+    sample = rows[:, :: -(-rows.shape[1] // MOST_POINTS)]
+    sample = sample[:, np.ptp(sample, axis=0) > 0]
+    if not sample.size:
+        return sample
+    sample = sample / sample.std(axis=0)
+    return fit_pca(sample, SOURCES).project(sample)[0]
 
 
 def widened(spectra: Array, batch: Array) -> Array | None:
     """The rows with seeded further variation along their slow sources, up to what the line will show.
 
     Each source is taken as a first-order autoregression. Its steps are known well even from a short run, and
-    with its memory they give its variance. Other directions stay as they are, so a new band is seen as well
-    as before. None if the run is long enough as it is.
+    with its memory they give its variance. Other directions hardly change, so a new band is still
+    seen. None if the run is long enough as it is.
     """
     n, sources = len(spectra), SlowSources.of(spectra, batch)
     if not len(sources.correlations):
@@ -65,7 +86,7 @@ def widened(spectra: Array, batch: Array) -> Array | None:
     paths = np.column_stack([lfilter([1], [1, -r], s) for r, s in zip(seen, shocks, strict=True)])
     # Uncorrelated with each other and with the sources, so that the variances add up exactly.
     centred = spectra - spectra.mean(axis=0)
-    scores = centred @ (sources.shapes / np.where(centred.any(axis=0), centred.var(axis=0), 1)).T
+    scores = centred @ (sources.shapes / np.where(np.ptp(centred, axis=0), centred.var(axis=0), 1)).T
     known, paths = np.hsplit(np.linalg.qr(np.column_stack([np.ones(n), scores, paths]))[0], [1 + len(extra)])
     # The sources' shapes are estimates, so the farther the line goes, the more it leaves in the residual.
     residuals = centred - known @ (known.T @ centred)
@@ -78,9 +99,21 @@ def widened(spectra: Array, batch: Array) -> Array | None:
     return result
 
 
-def batches(units: Array) -> Array:
-    """Number the batches from 0. Single rows and pairs of replicates are no batches: then all are one."""
-    return np.unique(units, return_inverse=True)[1] if has_batches(units) else np.zeros(len(units), int)
+def batches(spectra: Array, units: Array) -> Array:
+    """Number the batches from 0. Single rows, pairs of replicates, and the lots of one slow run are one.
+
+    In such a run, the step from one lot to the next is no larger than the steps within a lot.
+    """
+    one, batch = np.zeros(len(units), int), np.unique(units, return_inverse=True)[1]
+    change = np.diff(batch[:MOST_ROWS]) != 0
+    if not has_batches(units) or not change.any():
+        return batch if has_batches(units) else one
+    steps = np.diff(_scores(spectra[:MOST_ROWS]), axis=0)
+    if change.all() or not steps.size:
+        return batch
+    sizes = (steps**2 / np.maximum((steps[~change] ** 2).mean(axis=0), 1e-300)).mean(axis=1)
+    slow = steps[:, 0].var() < 0.5 * np.r_[0, steps[:, 0].cumsum()].var()
+    return one if slow and np.median(sizes[change]) < LOT_STEP else batch
 
 
 def within(values: Array, batch: Array) -> Array:

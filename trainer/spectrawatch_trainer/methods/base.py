@@ -203,7 +203,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
 
     def discriminants(self, good: Array, folds: Folds) -> Discriminants:
         """What tells foreign classes from these raw good spectra, at this model's limit."""
-        wider = widened(good, batches(folds.unit))
+        wider = widened(good, batches(good, folds.unit))
         rows = self.chain_(good if wider is None else wider)
         return Discriminants(rows, folds, self.chosen_.get("views", False), self.limit_, self.alpha)
 

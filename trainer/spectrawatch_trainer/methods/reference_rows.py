@@ -47,7 +47,7 @@ class Reference:
 
     def allow_for_drift(self) -> None:
         """Widen the rows of a line that wanders too slowly for them to show its whole range."""
-        batch = np.unique(batches(self.folds.unit) * len(self) + self.kind, return_inverse=True)[1]
+        batch = np.unique(batches(self.raw, self.folds.unit) * len(self) + self.kind, return_inverse=True)[1]
         if (wider := widened(self.raw, batch)) is not None:
             self.raw = wider
             self.refit(self.raw)
