@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.readers import read, read_chunks
+from spectrawatch_trainer.readers import ReadOptions, read, read_chunks
 
 FOLDER = Path(__file__).with_name("layouts")
 EXPECTED = list(csv.DictReader((FOLDER / "expected.csv").read_text().splitlines()))
@@ -85,6 +85,15 @@ LAYOUTS = {
     "long": lambda x, y: [["#X", "#Y", "#Wave", "#Intensity"], *long(x, y, lambda i: (i % 4, i // 4))],
     "long, bare": lambda x, y: long(x, y, lambda i: (1.5 * i,)),
     "long, tidy": lambda x, y: [["sample", "wavelength", "absorbance"], *long(x, y, lambda i: (f"s{i}",))],
+    "long, by wavelength": lambda x, y: [
+        ["sample", "wavelength", "absorbance"],
+        *sorted(long(x, y, lambda i: (f"s{i}",)), key=lambda row: x.index(row[1])),
+    ],
+    "long, by wavelength, numbered": lambda x, y: [
+        ["wavelength", "scan", "value"],
+        *([a, i + 1, y[i, j]] for j, a in enumerate(x) for i in np.roll(range(len(y)), j)),
+    ],
+    "index of a slice": lambda x, y: [["", "nm", *names(y)], *side(x, y, range(250, 250 + len(x)))],
     "blocks": lambda x, y: [r for s in y for r in (["Title = a"], ["[Data]"], *zip(x, s, strict=True))],
 }
 
@@ -162,10 +171,59 @@ def test_a_rising_process_variable_is_never_taken_for_an_axis(path, first, trend
         assert "--orientation" in str(error)  # noqa: PT017
 
 
-def test_a_mix_of_scales_in_files_that_name_no_quantity_gets_a_note(tmp_path):
+@pytest.mark.parametrize("x", [2.5 + 0.0125 * np.arange(60), 2.0 * np.arange(60), -50 + 2.0 * np.arange(60)])
+@pytest.mark.parametrize(("title", "first"), [("x", 0), ("band", 0), ("V1", 1), ("band", 250)])
+def test_an_unusual_axis_behind_an_index_is_found_or_asked_for(path, x, title, first):
+    x, y = x.round(4).tolist(), spectra(5, 60, 0)
+    written(path, [["", title, *names(y)], *side(x, y, range(first, first + 60))])
+    try:
+        data = read(path)
+    except UserError as error:
+        assert "--orientation" in str(error)  # noqa: PT017
+        data = read(path, ReadOptions(orientation="columns"))
+    assert (list(data.axis.values), data.spectra.tolist()) == (x, y.tolist())
+
+
+@pytest.mark.parametrize("first", ["lot", "sequence", "No", ""])
+def test_numbers_that_look_like_wavelengths_do_not_make_variables_into_spectra(path, first):
+    values = np.random.default_rng(0).normal([5, 70, 300, 7], size=(40, 4)).round(3)
+    written(path, [[first, "flow", "level", "speed", "pH"], *top(values, range(200, 400, 5))])
+    if not first:
+        with pytest.raises(UserError, match="--orientation"):
+            read(path)
+    assert read(path, ReadOptions(orientation=None if first else "rows")).spectra.tolist() == values.tolist()
+
+
+def test_a_row_of_pixel_numbers_is_no_spectrum_among_values_of_its_own_size(path):
+    x, y = AXES["nm"](50), 40 * spectra(3, 50, 0)
+    assert read(written(path, LAYOUTS["pixel row below"](x, y))).spectra.tolist() == y.tolist()
+
+
+def test_the_number_of_a_lone_scan_is_no_spectrum(path):
     x, y = AXES["nm"](20), spectra(1, 20, 0)
-    written(tmp_path / "a.csv", side(x, y)), written(tmp_path / "b.csv", side(x, 80 * y))
-    assert "one quantity on one scale" in read(tmp_path).notes[0]
+    assert read(written(path, LAYOUTS["long, by wavelength, numbered"](x, y))).spectra.tolist() == y.tolist()
+
+
+def test_a_melted_table_is_not_taken_for_two_variables(path):
+    x, y = AXES["nm"](20), spectra(3, 20, 0)
+    written(path, [["id", "variable", "value"], *([f"s{i}", x[j], y[i, j]] for j, i in np.ndindex(20, 3))])
+    with pytest.raises(UserError, match="--x-column 'variable'"):
+        read(path)
+    data = read(path, ReadOptions(x_column="variable"))
+    assert (data.ids.tolist(), data.spectra.tolist()) == (["s0", "s1", "s2"], y.tolist())
+
+
+@pytest.mark.parametrize("other", [lambda y: 60 * y, lambda y: 10**-y, lambda y: 100 * 10**-y])
+@pytest.mark.parametrize("odd", ["a.csv", "z.csv"])
+def test_a_mix_in_files_that_name_no_quantity_is_refused(tmp_path, other, odd):
+    x, y = AXES["nm"](50), spectra(3, 50, 0)
+    written(tmp_path / "m.csv", side(x, y[:1])), written(tmp_path / "n.csv", side(x, y[1:2]))
+    written(tmp_path / "foreign.csv", side(x, 3 - y[:1] - 0.5))
+    assert len(read(tmp_path)) == 3
+    (tmp_path / "foreign.csv").unlink()
+    written(tmp_path / odd, side(x, other(y[2:])))
+    with pytest.raises(UserError, match=f"{odd} .*seem to mix"):
+        read(tmp_path)
 
 
 def test_a_compressed_table_that_is_cut_short_is_refused(tmp_path):

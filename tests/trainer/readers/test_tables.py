@@ -277,7 +277,7 @@ def test_a_doubt_is_refused_with_the_option_that_settles_it(path, text, message,
         ("id,10,20,20\na,1,2,3\n", "two columns are headed 20"),
         ("id,class,,20,30\na,b,1,2,3\n", "column 3 is headed ''"),
         ('id,10,20\n"a,1,2\nb,3,4\n', "row 2 opens a quote"),
-        ("id,wavelength,value\na,10,1\nb,10,3\na,20,2\nb,20,4\n", "axis holds 10 2 times"),
+        ("id,wavelength,value\na,10,1\nb,10,3\na,20,2\na,20,4\n", "axis holds 10 2 times"),
         ("nm,a\n1,5\n2,6\n3,5\noops,2\n5,1\n6,1\n", "row 5"),
     ],
 )

@@ -21,15 +21,11 @@ def read(paths: Paths, options: ReadOptions | None = None) -> "Dataset":
     from spectrawatch_trainer.readers.files import chunks
     from spectrawatch_trainer.readers.merge import merge
 
-    return merge(chunks(_listed(paths), options or ReadOptions(), held_whole=True))
+    return merge(chunks(paths, options or ReadOptions(), held_whole=True))
 
 
 def read_chunks(paths: Paths, options: ReadOptions | None = None) -> Iterator["Dataset"]:
     """The same spectra in the same order, a bounded number at a time, each on its own file's axis."""
     from spectrawatch_trainer.readers.files import chunks
 
-    return chunks(_listed(paths), options or ReadOptions())
-
-
-def _listed(paths: Paths) -> list[Path]:
-    return [Path(path) for path in ([paths] if isinstance(paths, Path | str) else paths)]
+    return chunks(paths, options or ReadOptions())

@@ -14,7 +14,7 @@ from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.progress import progress
 from spectrawatch_trainer.readers import column_names as names
 from spectrawatch_trainer.readers import signals, size_caps
-from spectrawatch_trainer.readers.axis_shape import LONG, counts, steady, strays, sweeps, varies
+from spectrawatch_trainer.readers.axis_shape import LONG, counts, monotonic, steady, strays, sweeps, varies
 from spectrawatch_trainer.readers.layout import Table
 from spectrawatch_trainer.readers.orientation import axis_column
 from spectrawatch_trainer.readers.rows import Row, block_numbers, complaint, label, text
@@ -33,18 +33,15 @@ class ColumnTable:
             start, self.titles = 1, ["", *(text(table.head[0].cell(c)) for c in range(1, len(self.titles)))]
         # Each point's row and, for a long table, its labels; and the first cell of words in each column.
         self.rows: list[int] = []
-        self.keys: dict[int, list[str]] = {
-            c: [] for c, t in enumerate(self.titles[:8]) if names.has_label([t])
-        }
+        self.keys = {c: list[str]() for c, title in enumerate(self.titles[:8]) if names.has_label([title])}
         self.complaints: dict[int, str] = {}
         self.foot: Row | None = None
         titles, values = self.titles, np.concatenate([np.empty((0, len(self.titles))), *self._blocks(start)])
         if len(values) < 2:
-            raise UserError(
-                "no spectra found: under two rows hold numbers; check --decimal and --orientation"
-            )
+            raise UserError("no spectra found: too few rows hold numbers; check --decimal and --orientation")
         x = names.find(titles, options.x_column, "x") if options.x_column else axis_column(titles, values)
-        self.values, self.x, self.sweeps = values, x, sweeps(values[:, x])
+        self.values, self.x = values, x
+        self.sweeps = self._by_sample() or sweeps(values[:, x])
         filled = np.isfinite(values).any(axis=0)
         used = [c for c, title in enumerate(titles) if filled[c] or (title and c > table.numeric[0])]
         is_close = np.isclose(values[:LONG], values[:LONG, [x]], rtol=0.01).sum(axis=0) == LONG
@@ -76,9 +73,7 @@ class ColumnTable:
         for sweep in self.sweeps:
             if len(sweep) != len(self.sweeps[0]):
                 row = self.rows[sweep[0]]
-                raise UserError(
-                    f"the spectrum from row {row} on is not as long as the first; is it cut short?"
-                )
+                raise UserError(f"the spectrum from row {row} on differs in length; is it cut short?")
             for (x, _), run in groupby(self.ys, lambda y: (self.axis_of.get(y, self.x), kinds[y])):
                 ys = list(run)
                 points = sweep if x == self.x else np.flatnonzero(np.isfinite(self.values[:, x]))
@@ -123,6 +118,17 @@ class ColumnTable:
             size_caps.refuse_above(size_caps.FILE_VALUES, len(self.rows) * width, "values")
             yield np.where(finite, values, np.nan)[kept]
 
+    def _by_sample(self) -> list[Array]:
+        """The rows of each spectrum in a long table that is sorted by its axis, told by a column of keys."""
+        count = len(x := self.values[:, self.x]) // len(np.unique(x))
+        for key in (*self.keys.values(), *self.values.T[:8]) if count > 1 and x[0] == x[1] else ():
+            _, firsts, sample = np.unique(key, return_index=True, return_inverse=True)
+            if len(firsts) == count and len(x) % count == 0:
+                parts = np.argsort(firsts[sample], kind="stable").reshape(count, -1)
+                if (x[parts] == x[parts[0]]).all() and (sample[parts] == sample[parts[:, :1]]).all():
+                    return list(parts)
+        return []
+
     def _spectra(self, columns: list[int], are_scans: bool) -> list[int]:
         """The columns of spectra: no index, no second axis, and no position or time of a long table."""
         options, is_long = self.table.options, len(self.sweeps) > 1
@@ -132,8 +138,9 @@ class ColumnTable:
         ignored = names.ignored(self.titles, options) | names.ignored(self.headings, options)
         for c in sorted({*columns} - ignored):
             column, is_axis = values[:, c], names.axis_kind(self.titles[c])
-            is_key = (c < self.x or is_long or is_axis) and not varies(column)
-            if not (is_key or (c < self.x and counts(column)) or (is_axis and steady(column))):
+            is_key = c < self.x or is_long or is_axis or names.key(self.titles[c]) in names.NUMBERINGS
+            is_index = c < self.x and not (column % 1).any() and monotonic(column)
+            if not ((is_key and not varies(column)) or is_index or (is_axis and steady(column))):
                 left[c] = self.headings[c]
         if not left:
             raise UserError("it has an axis, but no column of values; name one with --y-column")
@@ -147,9 +154,8 @@ class ColumnTable:
         # In an export of one spectrum, `Label` and `Name` are settings of the instrument.
         above = [r for r in self.table.above[-8:] if self.ys[1:] or names.key(r.cell(self.x)) in names.LABELS]
         places = names.label_places([row.cell(self.x) for row in above], self.table.options)
-        labels = {
-            role: [text(above[p].cell(c)) for c in range(len(self.titles))] for role, p in places.items()
-        }
+        columns = range(len(self.titles))
+        labels = {role: [text(above[place].cell(c)) for c in columns] for role, place in places.items()}
         variety = len({self.headings[y] for y in self.ys})
         if variety > 1 and "id" not in labels and self.table.options.id_column is None:
             labels["id"] = self.headings

@@ -15,7 +15,7 @@ from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.readers import column_names as names
 from spectrawatch_trainer.readers.axis_shape import LONG, counts, monotonic
 from spectrawatch_trainer.readers.header import AxisHeader, Header, axis_header
-from spectrawatch_trainer.readers.layout import Table
+from spectrawatch_trainer.readers.layout import NO_SPECTRA, Table
 from spectrawatch_trainer.readers.notation import Cell, is_number
 from spectrawatch_trainer.readers.rows import Row, complaint, label, text
 from spectrawatch_trainer.readers.spectra import checked, labelled, on_axis
@@ -35,7 +35,7 @@ class RowTable:
             )
         self.table, self.body = table, table.head[header.stop if header else table.start :]
         if not (sample := self.body[:200]):
-            raise UserError("it has a header, but no spectra below it")
+            raise UserError(NO_SPECTRA)
         points = {column: str(point) for point, column in enumerate(table.numeric, 1)}
         cells = header.cells if header else [points.get(column, "") for column in range(sample[0].width)]
         self.titles, self.labels = list(map(text, cells)), names.label_places(cells, table.options)
@@ -47,7 +47,7 @@ class RowTable:
             self.columns = found.columns
             self.axis = Axis(tuple(found.values.tolist()), unit=found.unit or corner)
         else:
-            self.columns = _variables(free, sample)
+            self.columns = _variables(free, sample, bool(table.options.orientation))
             self.axis = Axis(names=tuple(label(cells[column]) for column in self.columns))
         tally = Counter(self.axis.values or [name.casefold() for name in self.axis.names])
         if len(tally) < len(self.columns):
@@ -164,7 +164,7 @@ class RowTable:
         return labelled(on_axis(x, values, self.axis.unit), labels, faults, self.notes)
 
 
-def _variables(cells: list[Cell], sample: list[Row]) -> list[int]:
+def _variables(cells: list[Cell], sample: list[Row], is_told: bool) -> list[int]:
     """The named columns that hold numbers."""
     columns, keys = [], list(map(names.key, cells))
     # `history` writes its results first, and ends them with the model.
@@ -182,4 +182,7 @@ def _variables(cells: list[Cell], sample: list[Row]) -> list[int]:
             "no spectra found: the header has no axis, and fewer than two named columns hold numbers; "
             "if a spectrum is a column, give --orientation columns"
         )
+    first = cells[columns[0]]
+    if len(columns) == 2 and not is_told and (text(first) == "variable" or names.names_axis(first, True)):
+        raise UserError(f"if this is a long table, give --x-column {first!r}; if not, --orientation rows")
     return columns

@@ -27,6 +27,7 @@ CLOCKS = {"time", "times", "timestamp", "date", "datetime", "elapsed"}
 # Numbers that say which or when, and so are no process variables.
 BOOKKEEPING = {*ROLES, *READING_COLUMNS, *CLOCKS, "index", "row", "no", "nr", "number", "unnamed0", "split"}
 BOOKKEEPING |= {"replicate"}
+NUMBERINGS = {"lot", "sequence", "no", "nr", "number", "replicate", "run", "scan"}
 # What Orange and others write in further header rows.
 TYPES = {"c", "continuous", "d", "discrete", "s", "string", "str", "float", "double", "int", "numeric"}
 FLAGS = {"", "class", "c", "meta", "m", "ignore", "i", "weight", "w"}
@@ -149,9 +150,7 @@ def ignored(names: Sequence[Cell], options: ReadOptions) -> set[int]:
 def label_places(names: Sequence[Cell], options: ReadOptions) -> dict[str, int]:
     """Where `id`, `class`, `group` and the columns of a reading are. With no group, the lot is the group."""
     chosen = {"id": options.id_column, "class": options.class_column, "group": options.group_column}
-    places = {
-        role: find(names, wanted, role) for role, wanted in chosen.items() if wanted not in (None, NONE)
-    }
+    places = {role: find(names, name, role) for role, name in chosen.items() if name not in (None, NONE)}
     left_out = ignored(names, options)
     keys = ["" if place in left_out else key(name) for place, name in enumerate(names)]
     for role, usual in LABELS.items():

@@ -46,17 +46,16 @@ def _find_separator(head: list[str]) -> str:
     """The mark that cuts the most numbers out of the lines richest in digits."""
     lines = [line[:1000].strip() for line in head[:: len(head) // 100 + 1] if line.strip()]
     lines = sorted(lines, key=lambda line: len(_DIGIT.findall(line[:200])))[-12:]
-    cells = {
-        mark: [
-            cell for line in lines for cell in next(csv.reader([line], delimiter=mark, skipinitialspace=True))
-        ]
-        for mark in "\t;,| "
-    }
+    cells = {mark: [cell for line in lines for cell in _quoted(line, mark)] for mark in "\t;,| "}
     numbers = {mark: sum(map(is_number, cells[mark])) for mark in cells}
     best = max("\t;,|", key=lambda mark: (numbers[mark], len(cells[mark]) > len(lines)))
     # Names hold spaces too, so spaces count only where the best other mark leaves numbers stuck together.
     stuck = not numbers[best] or any(_GLUED.fullmatch(cell) for cell in cells[best])
     return " " if stuck and numbers[" "] >= max(numbers[best] + (best != ","), 1) else best
+
+
+def _quoted(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
 
 
 def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
@@ -71,8 +70,7 @@ def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
             lead, quote, rest = line.rpartition(f'"{separator}')
             # Quoted labels before plain numbers, as R writes them, keep the fast way.
             if quote and not is_open and separator != " " and '"' not in rest and _DIGIT.search(rest):
-                cells = next(csv.reader([f'{lead}"'], delimiter=separator, skipinitialspace=True))
-                yield Line(number, rest, separator, cells)
+                yield Line(number, rest, separator, _quoted(f'{lead}"', separator))
                 continue
             source = chain([line], lines) if is_open else [line]
             reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=is_open)

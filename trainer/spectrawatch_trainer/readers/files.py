@@ -12,7 +12,7 @@ import numpy as np
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.text import listing
-from spectrawatch_trainer.readers import size_caps
+from spectrawatch_trainer.readers import Paths, size_caps
 from spectrawatch_trainer.readers.column_names import NONE
 from spectrawatch_trainer.readers.folders import Source, sources
 from spectrawatch_trainer.readers.formats import read_file
@@ -20,7 +20,7 @@ from spectrawatch_trainer.readers.labels import Labels
 from spectrawatch_trainer.readers.options import ReadOptions
 
 
-def chunks(paths: list[Path], options: ReadOptions, *, held_whole: bool = False) -> Iterator[Dataset]:
+def chunks(paths: Paths, options: ReadOptions, *, held_whole: bool = False) -> Iterator[Dataset]:
     """The spectra of these files and folders. `held_whole` says that the caller keeps them all."""
     check_encoding(options)
     labels_path, labels = Path(options.labels) if options.labels else None, None
@@ -64,10 +64,7 @@ def _naming(path: Path) -> Iterator[None]:
 
 def _file_chunks(source: Source, options: ReadOptions) -> Iterator[Dataset]:
     parts = read_file(source.path, options)
-    part = next(parts, None)
-    if part is None:
-        raise UserError("it has a header, but no spectra below it")
-    done = 0
+    part, done = next(parts, None), 0
     while part:
         kind, chunk = part
         # A lone spectrum is named after its file, so see whether another follows.

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.data.text import listing
+from spectrawatch_trainer.readers import Paths
 from spectrawatch_trainer.readers.rows import text
 
 # Anything else in a folder must be read or refused, so that no spectrum is passed over.
@@ -18,8 +19,7 @@ NOT_SPECTRA = re.compile(
 HIDDEN = (".", "~", "__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir")
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     """A file, with the id, class and group that its path gives."""
 
     path: Path
@@ -28,10 +28,10 @@ class Source:
     group: str
 
 
-def sources(paths: list[Path], labels: Path | None) -> tuple[list[Source], list[str]]:
+def sources(given: Paths, labels: Path | None) -> tuple[list[Source], list[str]]:
     """The files in reading order, and notes on those that were passed over."""
     found: list[tuple[Path, tuple[str, ...]]] = []
-    skipped = []
+    paths, skipped = [Path(path) for path in ([given] if isinstance(given, Path | str) else given)], []
     several = sum(path.is_dir() for path in paths) > 1
     for path in paths:
         if not path.exists():

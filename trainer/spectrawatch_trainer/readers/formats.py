@@ -16,7 +16,7 @@ from spectrawatch_trainer.readers import agilent, delimited, jcamp, size_caps
 from spectrawatch_trainer.readers.by_column import ColumnTable
 from spectrawatch_trainer.readers.by_row import RowTable
 from spectrawatch_trainer.readers.header import find_header
-from spectrawatch_trainer.readers.layout import survey
+from spectrawatch_trainer.readers.layout import NO_SPECTRA, survey
 from spectrawatch_trainer.readers.options import ReadOptions
 from spectrawatch_trainer.readers.orientation import in_columns
 from spectrawatch_trainer.readers.rows import Row
@@ -31,7 +31,7 @@ _OLE, _GZIP = b"\xd0\xcf\x11\xe0", b"\x1f\x8b"
 
 
 def read_file(path: Path, options: ReadOptions) -> Iterator[tuple[str, Dataset]]:
-    """The file's chunks, each with the name of its format."""
+    """The file's chunks, one or more, each with the name of its format."""
     with _opened(path) as file:
         kind = _format(path, file.peek()[:4096], options)
         if kind != TEXT:
@@ -48,6 +48,9 @@ def read_file(path: Path, options: ReadOptions) -> Iterator[tuple[str, Dataset]]
             chunks = jcamp.read(lines, options.block) if kind == JCAMP else agilent.read(lines)
         else:
             chunks = _binary(path, kind, options)
+        if (first := next(chunks, None)) is None:
+            raise UserError(NO_SPECTRA)
+        yield kind, first
         yield from ((kind, chunk) for chunk in chunks)
 
 

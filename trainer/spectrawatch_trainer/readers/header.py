@@ -136,9 +136,11 @@ def _is_more_header(table: Table, first: int, place: int, columns: list[int]) ->
             return False
         spectrum = table.across(place + 4, columns)
         low, high = sorted(np.abs(each).max() for each in (values, spectrum))
-        stands_out = len(columns) >= LONG and not monotonic(spectrum) and high > 2 * low
+        is_unlike = high > 2 * low or counts(values) or np.ptp(values - spectrum) > np.ptp(spectrum)
         is_named = names.key(row.cell(0)) in ("id", "sampleid") or names.axis_kind(row.cell(0))
-        return bool(stands_out or (is_named and columns[0]))
+        return bool(
+            (is_named and columns[0]) or (is_unlike and len(values) >= LONG and not monotonic(spectrum))
+        )
     words = {names.key(row.cell(column)) for column in columns[:50]} - {""}
     if not words:
         return set(map(names.key, row.cells)) <= names.FLAGS and place > first + 1

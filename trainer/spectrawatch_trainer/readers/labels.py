@@ -4,7 +4,6 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
 from spectrawatch.errors import UserError
@@ -13,8 +12,6 @@ from spectrawatch_trainer.readers import column_names
 from spectrawatch_trainer.readers.formats import table_rows
 from spectrawatch_trainer.readers.options import ReadOptions
 from spectrawatch_trainer.readers.rows import Row, label
-
-_SEPARATORS = (",", ";", "tab", "|")
 
 
 class Labels:
@@ -33,9 +30,9 @@ class Labels:
 
     def _table(self, options: ReadOptions) -> tuple[list[Row], dict[str, int]]:
         """The rows below the header. With no numbers to go by, the header's names show the separator."""
-        for separator in _SEPARATORS:
+        for separator in (",", ";", "tab", "|"):
             with self._path.open("rb") as file:
-                reading = msgspec.convert({"separator": separator, "encoding": options.encoding}, ReadOptions)
+                reading = ReadOptions(separator=separator, encoding=options.encoding)
                 rows, _, _ = table_rows(self._path, file, reading)
                 for header in islice(rows, 20):
                     try:

@@ -20,6 +20,7 @@ from spectrawatch_trainer.readers.rows import Row, block_numbers, text
 
 # The layout is judged from the top of the table: this many rows, or fewer if they are wide.
 HEAD_ROWS, HEAD_CELLS = 600, 16_000
+NO_SPECTRA = "it has a header, but no spectra below it"
 _AXIS_SETTING = re.compile(r"(?i)\W*([xy])[\s_-]?(?:axis|units?|datakind)\W*(.*)")
 # How Ocean's Jaz heads its columns.
 _INITIALS = {"W": "Wavelength", "D": "Dark", "R": "Reference", "S": "Sample", "P": "Processed"}
@@ -120,7 +121,7 @@ def survey(rows: Iterator[Row], separator: str, options: ReadOptions) -> Table:
     if options.header_row and (not head or head[0].number != options.header_row):
         raise UserError(f"--header-row names row {options.header_row}, which is empty")
     if len(head) < 2 and not any(pattern[1:] for pattern in patterns):
-        raise UserError("it has a header, but no spectra below it" if head else "the file is empty")
+        raise UserError(NO_SPECTRA if head else "the file is empty")
     for place, (row, below) in enumerate(pairwise(head)):
         if below.width == row.count + 1 > 2 and _lacks_corner(row, head[place + 1 : place + 21]):
             head[place] = Row(row.number, ["", *row.cells])

@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
 
@@ -33,7 +34,7 @@ def merge(parts: Iterable[Dataset]) -> Dataset:
     groups = _one_spelling(np.concatenate([chunk.groups for chunk in chunks]), 1, notes)
     files = {path: kind for chunk in chunks for path, kind in chunk.files.items()}
     columns, quantity = joined_columns(chunks), max(chunk.quantity for chunk in chunks)
-    notes += _two_scales(chunks) if len(files) > 1 else []
+    firsts = dict(zip(map(_file, chunks), accumulate(map(len, chunks), initial=0), strict=False))
     spectra, done = np.empty((len(ids), len(axis))), 0
     faults: dict[int, str] = {}
     chunks.reverse()
@@ -45,23 +46,31 @@ def merge(parts: Iterable[Dataset]) -> Dataset:
             raise UserError(f"{_file(chunk)} does not fit the other files: {error}") from error
         faults |= {done + row: fault for row, fault in chunk.faults.items() if np.isnan(aligned[row]).any()}
         done += len(chunk)
-    return Dataset(
-        spectra, axis, ids, classes, groups, faults, tuple(dict.fromkeys(notes)), files, columns, quantity
-    )
+    if len(firsts) > 1 and axis.values:
+        _check_one_quantity(spectra, list(firsts.values()), list(firsts))
+    said = tuple(dict.fromkeys(notes))
+    return Dataset(spectra, axis, ids, classes, groups, faults, said, files, columns, quantity)
 
 
 def _file(chunk: Dataset) -> str:
     return next(iter(chunk.files))
 
 
-def _two_scales(chunks: list[Dataset]) -> list[str]:
-    """Where files do not name their quantity, only the values can show percent mixed with fractions."""
-    peaks = np.array([np.fmax.reduce(chunk.spectra, axis=None) for chunk in chunks])
-    low, high = peaks <= 3, (peaks > 15) & (peaks < 120)
-    if not (low.any() and high.any() and (low | high).all()):
-        return []
-    small, large = (f"{_file(chunks[i])} reaches {peaks[i]:.3g}" for i in (low.argmax(), high.argmax()))
-    return [f"Check that all files hold one quantity on one scale: {small}, but {large}."]
+def _check_one_quantity(spectra: Array, rows: list[int], files: list[str]) -> None:
+    """Where files do not name their quantity, a spectrum of each can still show a mix."""
+    peaks, spectra = np.fmax.reduce(spectra, axis=1)[rows], spectra[rows, :: spectra.shape[1] // 200 + 1]
+    first, is_percent = spectra[0], (peaks > 15) & (peaks < 120)
+    is_other = (is_percent != is_percent[0]) & (is_percent | (peaks <= 3)).all()
+    with np.errstate(all="ignore"):
+        # Transmittance is ten to the minus absorbance, so its bands point the other way.
+        pairs = (spectra, first), (first, spectra)
+        miss = np.fmin(*(abs(10**-a - b).mean(axis=1) / abs(b).mean(axis=-1) for a, b in pairs))
+        is_other |= (miss < 0.25) & [np.corrcoef(first, each)[0, 1] < -0.8 for each in spectra]
+    if is_other.any():
+        raise UserError(
+            f"{files[0]} and {files[is_other.argmax()]} seem to mix absorbance with transmittance, or "
+            "percent with fractions; export all as the quantity that the line will send, or as one table"
+        )
 
 
 def _common_axis(chunks: list[Dataset], notes: list[str]) -> Axis:
@@ -85,10 +94,8 @@ def _common_axis(chunks: list[Dataset], notes: list[str]) -> Axis:
     for axis, file in examples.items():
         kept &= (values >= min(axis.values) - slack) & (values <= max(axis.values) + slack)
         if kept.sum() < max(LEAST_SHARED * len(values), 2):
-            raise UserError(
-                f"{file} covers {axis.span()}, but {examples[main]} covers {main.span()}; "
-                "they share too little of the axis to be read as one set"
-            )
+            spans = f"{file} covers {axis.span()}, but {examples[main]} covers {main.span()}"
+            raise UserError(f"{spans}; they share too little of the axis to be read as one set")
     common = Axis(tuple(values[kept].tolist()), unit=next(iter(units), ""))
     grids = {tuple(sorted(axis.values)) for axis in examples}
     if len(grids) > 1:
@@ -104,10 +111,8 @@ def _check_same_kind(main: Axis, examples: dict[Axis, str]) -> None:
         if bool(axis.names) != bool(main.names):
             raise UserError(f"of {file} and {examples[main]}, one has an axis and the other named columns")
         if odd := {name.casefold() for name in axis.names} ^ {name.casefold() for name in main.names}:
-            raise UserError(
-                f"only one of {file} and {examples[main]} has {listing(sorted(odd))}; "
-                "leave such columns out with --ignore-columns"
-            )
+            differing = f"only one of {file} and {examples[main]} has {listing(sorted(odd))}"
+            raise UserError(f"{differing}; leave such columns out with --ignore-columns")
 
 
 def _one_spelling(labels: Array, shortest: int, notes: list[str]) -> Array:

@@ -85,10 +85,8 @@ class Notation:
 
     def axis(self, cells: list[Cell]) -> list[float]:
         """Headers are text to a spreadsheet, so their mark may differ from that of the values."""
-        readings = [
-            [Notation(decimal, grouped=True).number(cell) for cell in cells]
-            for decimal in (self.decimal, _OTHER[self.decimal])
-        ]
+        marks = self.decimal, _OTHER[self.decimal]
+        readings = [list(map(Notation(mark, grouped=True).number, cells)) for mark in marks]
         # No optical axis reaches 100,000, so 908.125 is not read as 908125.
         return max(readings, key=lambda values: sum(abs(value) < 1e5 for value in values))
 

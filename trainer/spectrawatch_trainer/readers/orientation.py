@@ -39,7 +39,7 @@ def in_columns(table: Table, header: Header | None) -> bool:
         return False
     if abs(lead) < CLEAR + SMOOTH:
         block = down[:200, [column for column in table.numeric if column > x][:400]]
-        lead += SMOOTH * (_are_spectra(block.T) - _are_spectra(block))
+        lead += SMOOTH * max(_like_spectra(block.T) - (_like_spectra(block) > 0), -bool(header))
     if abs(lead) < CLEAR:
         raise UserError("a spectrum could be a row or a column; give --orientation rows or columns")
     return lead > 0
@@ -63,8 +63,11 @@ def axis_column(titles: list[str], values: Array) -> int:
     # An unnamed axis may follow an index, or the position and time of a long table.
     for place, column in enumerate(filled[1:-1][:4], 1):
         sweep = values[sweeps(values[:, column])[0]]
-        before = [c for c in filled[:place] if names.axis_kind(titles[c]) or not counts(sweep[:, c])]
-        least = 4 if names.is_word(titles[column]) else 3
+        # Only a very even run displaces an index that does not start at 0 or 1.
+        shifted = sweep - sweep[:1] * steady(sweep[:, column], 1.05)
+        before = [c for c in filled[:place] if names.axis_kind(titles[c]) or not counts(shifted[:, c])]
+        is_backed = names.axis_kind(titles[column]) or _like_spectra(sweep[:, filled[place + 1 :][:50]].T) > 0
+        least = 2 if is_backed else 4 if names.is_word(titles[column]) else 3
         if not any(varies(sweep[:, c]) for c in before) and axis_weight(sweep[:, column]) >= least:
             return column
     return filled[0]
@@ -94,16 +97,19 @@ def _lead_of_side(table: Table, header: Header | None, x: int, down: Array) -> i
     is_point = axis and x in axis.columns and (len(down) < LONG or axis_weight(axis.values) > 3)
     if is_point or names.stem(title) in names.CLOCKS:
         return None
-    return side - (NAME if names.stem(title) in names.BOOKKEEPING else NAME // 2 * names.is_word(title)) - top
+    against = NAME if names.stem(title) in names.BOOKKEEPING else NAME // 2 * names.is_word(title)
+    return side - (NAME + 1 if names.stem(title) in names.NUMBERINGS else against) - top
 
 
-def _are_spectra(lines: Array) -> bool:
-    """Whether these lines are smooth and resemble each other, as spectra do and process variables do not."""
+def _like_spectra(lines: Array) -> int:
+    """1 if these lines are smooth and alike; -1 if they lie far apart, as process variables do; else 0."""
     lines = lines[np.isfinite(lines).all(axis=1)]
     if len(lines) < 2 or lines.shape[1] < LONG:
-        return False
+        return 0
+    is_apart = np.median(np.abs(np.diff(lines.mean(axis=1)))) > 3 * np.median(np.ptp(lines, axis=1))
     # A common trend is no evidence. For noise, a step's variance is twice the line's.
     lines = lines - np.linspace(lines[:, 0], lines[:, -1], lines.shape[1], axis=1)
     with np.errstate(all="ignore"):
         roughness = np.median(np.diff(lines).var(axis=1) / lines.var(axis=1))
-        return bool(roughness < 0.5 and np.median(np.corrcoef(lines)[np.triu_indices(len(lines), 1)]) > 0.8)
+        likeness = np.median(np.corrcoef(lines)[np.triu_indices(len(lines), 1)])
+    return 1 if roughness < 0.5 and likeness > 0.8 else -int(is_apart)

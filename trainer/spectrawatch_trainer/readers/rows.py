@@ -27,10 +27,8 @@ def label(cell: Cell) -> str:
     """Text that goes into results, and so must not be garbled."""
     words = text(cell)
     if "\ufffd" in words:
-        raise UserError(
-            f"{words[:40]!r} is not in the expected encoding; save the file as UTF-8, "
-            "or name its encoding, such as --encoding cp1252"
-        )
+        mend = "save the file as UTF-8, or name its encoding, such as --encoding cp1252"
+        raise UserError(f"{words[:40]!r} is not in the expected encoding; {mend}")
     # A CSV writer may leave a lone carriage return unquoted, and what follows it would start a row.
     return words.replace("\r\n", "\n").replace("\r", "\n")
 
@@ -41,20 +39,13 @@ def complaint(cell: Cell) -> str:
 
 
 class Row:
-    """`number` is as an editor shows it. `count` is of all cells; `width` ends at the last filled one."""
-
-    _indent = 0
+    """`number` is as an editor shows it. `count` is of all cells; `cells` end at the last filled one."""
 
     def __init__(self, number: int, cells: list[Cell], indent: int = 0) -> None:
         self.number, self.count, self._indent = number, len(cells), indent
         while cells and not text(cells[-1]):
             cells.pop()
-        self._cells, self.width = cells, len(cells)
-
-    @property
-    def cells(self) -> list[Cell]:
-        """The cells, up to the last that is filled."""
-        return self._cells
+        self.cells, self.width = cells, len(cells)
 
     def place(self, column: int) -> str:
         """A cell's row and column, for a message."""
@@ -84,14 +75,14 @@ class Line(Row):
     """A row with no quotes after its `lead` cells. Splitting costs more than parsing, so it is put off."""
 
     def __init__(self, number: int, line: str, separator: str, lead: Sequence[str] = ()) -> None:
-        self.number, self.separator, self._lead = number, separator, lead
+        self.number, self.separator, self._lead, self._indent = number, separator, lead, 0
         line = separator * len(lead) + line
         self.line = line.rstrip(f"{separator} \t\r\n\x1a")
         self.width = self.line.count(separator) + 1 if self.line else 0
         self.count = self.width + line.count(separator, len(self.line))
 
     @cached_property
-    def cells(self) -> list[Cell]:
+    def cells(self) -> list[Cell]:  # type: ignore[override]
         """The cells, split on first use."""
         return [*self._lead, *self.line.split(self.separator)[len(self._lead) :]]
 

@@ -51,10 +51,8 @@ def _in_order(x: Array, y: Array) -> tuple[Array, Array]:
     points, repeats = np.unique(x, return_counts=True)
     # Rounding and the joins of detectors repeat a few points; more means spectra laid end to end.
     if len(points) < max(0.95 * np.count_nonzero(np.diff(x)), 0.6 * len(x)):
-        raise UserError(
-            f"the axis holds {points[repeats.argmax()]:g} {repeats.max()} times; "
-            "give each spectrum a row, a column or a file of its own"
-        )
+        most = f"the axis holds {points[repeats.argmax()]:g} {repeats.max()} times"
+        raise UserError(f"{most}; give each spectrum a row, a column or a file of its own")
     # The few bands of a filter instrument come in any order.
     turns = np.flatnonzero(np.diff(x) * np.median(np.diff(x)) < 0)
     if len(points) > 20 and len(turns) and not steady(points):

@@ -181,8 +181,6 @@ def _parse(content: bytes, name: str, options: ReadOptions) -> tuple[list[Spectr
         except Exception as error:  # one odd file must not stop the files behind it
             raise UserError(f"it cannot be read ({error!r})") from error
     rows = [(chunk, row) for _, chunk in parts for row in range(len(chunk))]
-    if not rows:
-        raise UserError("it has a header, but no spectra below it")
     return [Spectrum(*each, number) for number, each in enumerate(rows, 1)], parts[0][0]
 
 
