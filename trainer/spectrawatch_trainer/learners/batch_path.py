@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.learners.pca import fit_pca
 
-MOST_KNOTS, ROWS_A_KNOT = 50, 10
+MOST_KNOTS, ROWS_A_KNOT, KNOT_FOLDS = 50, 10, 5
 # The last segment goes on for this many times its length, for a batch that gets further than any before.
 LAST_REACH = 3.0
 # A batch's pace is the log of its speed. It is sought in this range, and the path is fitted again each time.
@@ -81,7 +81,7 @@ class BatchPath:
         # A batch of a pace beyond the tolerance is rejected throughout, so that must be rarer than alpha.
         reach = stdtrit(count - 1, 1 - alpha / 8) * paces.std(ddof=1) * np.sqrt(1 + 1 / count)
         step = np.median(np.concatenate([np.diff(np.unique(ages[batch == each])) for each in range(count)]))
-        path = cls._through(knots_for(paced, knots), paced, rows)
+        path = cls._through(_best_knots(paced, rows, batch, knots), paced, rows)
         return replace(path, tolerance=float(np.clip(reach, LEAST_TOLERANCE, PACES[-1])), step=step), paced
 
     @classmethod
@@ -120,6 +120,19 @@ class BatchPath:
         along = Curve(self.curve.ages, (self.curve.values - self.curve.values[0]) @ self.projection)
         apart = ((rows - self.curve.values[0]) @ self.projection)[:, None, :] - along.by_ramps(ramps)
         return (apart * apart).sum(axis=2), ramps
+
+
+def _best_knots(ages: Array, rows: Array, batch: Array, most: int) -> Array:
+    """Those that best predict held-out batches. Each needless knot puts the reference's noise in the path."""
+
+    def errors(knots: Array) -> Array:
+        folds = (batch % KNOT_FOLDS == fold for fold in range(KNOT_FOLDS))
+        left = [rows[held] - Curve.fitted(knots, ages[~held], rows[~held])(ages[held]) for held in folds]
+        squares: Array = (np.vstack(left)[:, _varies(rows)] ** 2).mean(axis=0)
+        return squares
+
+    tried = [knots_for(ages, count) for count in np.unique(np.geomspace(2, most, 8).round().astype(int))]
+    return min(tried, key=lambda knots: float(np.log(errors(knots) + 1e-300).mean()))
 
 
 def _discriminant(path: Array, residuals: Array, knots: int) -> Array:

@@ -9,12 +9,12 @@ from sklearn.base import clone
 from spectrawatch.axis import Axis
 from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.data.folds import FOLDS
-from spectrawatch_trainer.learners.batch_path import BatchPath, Curve, knots_for, spread_factors
+from spectrawatch_trainer.learners.batch_path import MOST_KNOTS, BatchPath, Curve, knots_for, spread_factors
 from spectrawatch_trainer.limits.tails import clip_outliers
 from spectrawatch_trainer.methods.base import OneClassModel
 
 # The limit is levelled over this many stretches of age at most, each of at least this many rows.
-MOST_STRETCHES, ROWS_A_STRETCH = 12, 50
+MOST_STRETCHES, ROWS_A_STRETCH = 12, 70
 LEVELLING_ROUNDS = 2
 # The level that is matched lies this many standard deviations above the mean log distance.
 LEVEL = 1.5
@@ -55,7 +55,7 @@ def fit_correction(
     spread = Curve(stretches, np.ones((len(stretches), 1)))
     if variables:
         spread = spread_factors(
-            ages, residuals, knots_for(ages, min(len(path.curve.ages), len(rows) // ROWS_A_STRETCH))
+            ages, residuals, knots_for(ages, min(MOST_KNOTS, len(rows) // ROWS_A_STRETCH))
         )
     correction = AgeCorrection(path, rows.mean(axis=0), spread)
     for _ in range(LEVELLING_ROUNDS):
