@@ -1,6 +1,7 @@
 """A line's model on disk: loaded, verified, kept, and watched for its successor."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -128,9 +129,19 @@ class ModelSlot:
             )
 
     def _require_fit(self, model: Model) -> None:
-        objection = self.model and unfit_replacement(model, self.model)
-        if objection and self._live and not self.pin and not was_forced(self.path, model):
+        if not self._live or self.pin or was_forced(self.path, model):
+            return
+        if (before := self.model or self._last_live(model)) and (
+            objection := unfit_replacement(model, before)
+        ):
             raise UserError(f"{objection}; read its report, and to use it all the same, pin the line to it")
+
+    def _last_live(self, successor: Model) -> Model | None:
+        """The other model that the line ran under its earlier settings, if that can still be read."""
+        if self.store and (ids := self.versions.ids) and ids[-1] != successor.id:
+            with suppress(UserError, OSError):
+                return Model.open(self.store.folder / ids[-1])
+        return None
 
 
 def open_slots(config: Config, line: str, cache: ModelCache) -> dict[str, ModelSlot]:
@@ -145,6 +156,9 @@ def open_slots(config: Config, line: str, cache: ModelCache) -> dict[str, ModelS
 def _signature(path: Path) -> Signature:
     try:
         files = [f"{folder}/{name}" for folder in bundle_folders(path) for name in (LIMITS, MODEL, EXPLAIN)]
-        return tuple((s.st_dev, s.st_ino, s.st_size, s.st_ctime_ns) for s in map(os.stat, files))
+        # On Windows, `st_ctime` is when a file was made, and only `st_mtime` shows that it was overwritten.
+        return tuple(
+            (s.st_dev, s.st_ino, s.st_size, s.st_ctime_ns, s.st_mtime_ns) for s in map(os.stat, files)
+        )
     except OSError:
         return ()

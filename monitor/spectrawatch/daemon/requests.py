@@ -48,7 +48,11 @@ def ask(config: Config, request: Request, seconds: float) -> str:
     file = config.state_dir / f"{os.urandom(8).hex()}.request"
     draft, answer = file.with_suffix(".draft"), file.with_suffix(".answer")
     try:
-        with suppress(FileNotFoundError), as_user_error(PermissionError, "run this as the daemon's user: "):
+        with (
+            as_user_error(OSError, f"cannot leave the request in {config.state_dir}: "),
+            as_user_error(PermissionError, "run this as the daemon's user: "),
+            suppress(FileNotFoundError),
+        ):
             draft.write_bytes(msgspec.msgpack.encode(request))
             draft.chmod(0o644)  # the daemon may run as another user
             draft.replace(file)

@@ -57,6 +57,11 @@ class LineSession(Session):
             self.backlog.interrupt(time.monotonic())
             self.update(time.monotonic())
 
+    def note_loss(self, message: str) -> None:
+        """Report that readings which waited for the line may be gone."""
+        self._lost_at = time.monotonic()
+        self._notify("session_lost", message)
+
     def forget_refusals(self) -> None:
         """Withdraw the problems of its present topics."""
         for topic in self.route.topics:
@@ -104,11 +109,10 @@ class LineSession(Session):
     def _start(self, connection: Connection) -> None:
         super()._start(connection)
         if not connection.resumed and self.stored is not None:
-            self._lost_at, self.stored = connection.active_at, None
-            self._notify(
-                "session_lost",
+            self.stored = None
+            self.note_loss(
                 "The broker no longer had this line's session, so any readings that were sent while the "
-                "daemon was away are lost. Check the broker's persistence and session expiry.",
+                "daemon was away are lost. Check the broker's persistence and session expiry."
             )
 
     def _change_message(self, topic: str) -> str:

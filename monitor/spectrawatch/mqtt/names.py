@@ -3,6 +3,7 @@
 import os
 import socket
 import time
+import zlib
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -14,17 +15,30 @@ from spectrawatch.mqtt.wire import Arrival
 # `online` also outlives a power cut, and there is none if the broker retains nothing or hides it.
 WAIT_SECONDS = {b"offline": 0.0, b"online": 5.0}
 WAIT_WITHOUT_STATUS_SECONDS = 0.5
+DEFAULT_PREFIX = "spectrawatch"
 
 
 class Names(NamedTuple):
-    """A name holds no colon, so the client ids of two daemons never meet."""
+    """A name holds no colon, so the client ids of two daemons never meet.
+
+    Daemons under different prefixes cannot hear each other, so their ids differ even if their names do not.
+    """
 
     daemon: str
     prefix: str
 
     def client_id(self, role: str) -> str:
         """The id of one of the daemon's connections."""
-        return f"{self.daemon}:{role}"
+        mark = "" if self.prefix == DEFAULT_PREFIX else f":{zlib.crc32(self.prefix.encode()):08x}"
+        return f"{self.daemon}:{role}{mark}"
+
+    def session(self, line: str) -> str:
+        """The client id of a line's session."""
+        return self.client_id(f"line:{line}")
+
+    def line_of(self, session: str) -> str | None:
+        """The line that a session was made for. Version 0.1 kept one for all, under the bare name."""
+        return None if session == self.daemon else session.split(":")[2]
 
     @property
     def probe(self) -> str:

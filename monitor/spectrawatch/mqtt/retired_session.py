@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from spectrawatch.base.topics import overlap
 from spectrawatch.mqtt.connection import Connection
 from spectrawatch.mqtt.session import Route, Session, Shared
 from spectrawatch.mqtt.wire import Arrival
@@ -31,9 +32,14 @@ class RetiredSession(Session):
         self._found: dict[str, tuple[str, str]] = {}
         self._keep = any(self.feeds(route) for route in routes.values())
 
+    @property
+    def given_up(self) -> bool:
+        """Whether it is `done` only because the broker would not open it."""
+        return self._failures >= MOST_FAILURES
+
     def feeds(self, route: Route) -> bool:
         """Whether it may hold readings for this line."""
-        return self.filters is None or not self.filters.isdisjoint(route.filters)
+        return self.filters is None or any(overlap(old, new) for old in self.filters for new in route.filters)
 
     def update(self, now: float) -> None:
         """Probe for the end of the queue. After it, connect with a clean start, which deletes the session."""
@@ -46,7 +52,7 @@ class RetiredSession(Session):
             self.done = True
         elif connection.wire.acknowledged >= self._needed:
             if self._unread:
-                about = {"client_id": self._client_id, "messages": self._unread}
+                about = {"client_id": self.client_id, "messages": self._unread}
                 self._network.log.write("warning", "dropped queued messages that no line reads", **about)
             self.close()
             self._keep = False
@@ -59,7 +65,7 @@ class RetiredSession(Session):
     def _fail(self, cause: str, made_progress: bool) -> None:
         super()._fail(cause, made_progress)
         self._failures = 0 if made_progress else self._failures + 1
-        self.done = self._failures >= MOST_FAILURES
+        self.done = self.given_up
 
     def _assign(self, arrival: Arrival) -> bool:
         self._needed += bool(arrival.packet) and self.backlog.catching_up

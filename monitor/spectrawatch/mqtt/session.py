@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from spectrawatch.mqtt.backlog import PROBE, Backlog, Probes
+from spectrawatch.mqtt.backlog import PROBE, QUIET_SECONDS, Backlog, Probes
 from spectrawatch.mqtt.connection import SMALL_PAYLOAD, Connection, Network, Retry
 from spectrawatch.mqtt.subscriptions import Subscriptions, matches
 from spectrawatch.mqtt.wire import Arrival
@@ -51,12 +51,13 @@ class Session:
         self.held = False
         self.connection: Connection | None = None
         self.subscriptions: Subscriptions | None = None
-        self._shared, self._network, self._client_id = shared, shared.network, client_id
+        self._shared, self._network, self.client_id = shared, shared.network, client_id
         self._probe = shared.probes.topic
         self._login = f"{shared.network.settings.url} as {client_id}"
         self._largest_payload = max(largest_payload, SMALL_PAYLOAD)
         self._keep, self._dropped = True, False
         self._retry = Retry()
+        self._asked_after: int | None = None
 
     @property
     def connected(self) -> bool:
@@ -69,7 +70,7 @@ class Session:
             return
         try:
             self.connection = Connection(
-                self._network, self._client_id, self._read, self._keep, largest_payload=self._largest_payload
+                self._network, self.client_id, self._read, self._keep, largest_payload=self._largest_payload
             )
         except OSError as error:
             self._fail(str(error), made_progress=False)
@@ -112,7 +113,8 @@ class Session:
         if connection.cause:
             self._drop(connection)
         elif self.subscriptions:
-            if not self.pending and connection.wire.acknowledged == connection.wire.received:
+            all_done = not self.pending and connection.wire.acknowledged == connection.wire.received
+            if all_done and (not self.backlog.catching_up or self._has_answered(connection)):
                 self.backlog.idle(connection.active_at, self._network.polled_at)
             self.update(now)
 
@@ -125,6 +127,15 @@ class Session:
         """Mark a message with its line, or return False for a probe."""
         raise NotImplementedError
 
+    def _has_answered(self, connection: Connection) -> bool:
+        """Whether the broker has answered a request since its last message, and so has not merely stalled."""
+        if self._asked_after == connection.wire.received:
+            return not connection.awaits_answer
+        if self._network.polled_at - connection.active_at >= QUIET_SECONDS:
+            self._asked_after = connection.wire.received
+            connection.subscribe(self._probe)
+        return False
+
     def _is_probe(self, arrival: Arrival) -> bool:
         # By its payload too, since the prefix may have changed while it was queued.
         return matches(self._probe, arrival.topic) or (
@@ -134,7 +145,7 @@ class Session:
     def _start(self, connection: Connection) -> None:
         self._network.refusals.note("login", self._login, None)
         self._network.connections += self._dropped
-        self._dropped = False
+        self._dropped, self._asked_after = False, None
         self.subscriptions = Subscriptions(connection, self._network.refusals, required=())
         if connection.resumed:
             self.backlog.interrupt(connection.active_at)
@@ -168,6 +179,6 @@ class Session:
 
     def _fail(self, cause: str, made_progress: bool) -> None:
         self._dropped = True
-        about = {"client_id": self._client_id, "cause": cause}
+        about = {"client_id": self.client_id, "cause": cause}
         self._network.log.throttled("warning", "a session is not connected", cause, **about)
         self._retry.plan(made_progress)

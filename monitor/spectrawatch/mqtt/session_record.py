@@ -10,30 +10,30 @@ from spectrawatch.base.log import Log
 
 class _Record(msgspec.Struct):
     daemon: str
-    lines: dict[str, set[str]]
+    sessions: dict[str, set[str]]
 
 
 class SessionRecord:
-    """`lines` has the topic filters of each line's session. It is None if there is no usable record."""
+    """`sessions` has each session's topic filters by its client id, or is None with no usable record."""
 
     def __init__(self, file: Path, daemon: str, log: Log) -> None:
-        self.lines: dict[str, set[str]] | None = None
+        self.sessions: dict[str, set[str]] | None = None
         self._file, self._daemon, self._log = file, daemon, log
         with suppress(OSError, msgspec.MsgspecError, UnicodeError):
             record = msgspec.json.decode(file.read_bytes(), type=_Record)
             # In a state folder that was copied from another daemon, the sessions are that daemon's.
             if record.daemon == daemon:
-                self.lines = record.lines
+                self.sessions = record.sessions
 
-    def save(self, lines: dict[str, set[str]]) -> None:
+    def save(self, sessions: dict[str, set[str]]) -> None:
         """Write the record if it has changed. After a failure, the next call tries again."""
-        if lines == self.lines:
+        if sessions == self.sessions:
             return
         draft = self._file.with_suffix(".new")
         try:
-            draft.write_bytes(msgspec.json.encode(_Record(self._daemon, lines), order="deterministic"))
+            draft.write_bytes(msgspec.json.encode(_Record(self._daemon, sessions), order="deterministic"))
             draft.replace(self._file)
         except OSError as error:
             self._log.throttled("warning", "cannot record the broker's sessions", "", cause=str(error))
         else:
-            self.lines = {line: set(filters) for line, filters in lines.items()}
+            self.sessions = {session: set(filters) for session, filters in sessions.items()}

@@ -14,8 +14,6 @@ from spectrawatch.mqtt.session_record import SessionRecord
 
 # Connecting blocks, so with many lines it is spread over several turns of the loop.
 CONNECT_SECONDS = 0.1
-# The key of the session that version 0.1 kept for all lines together, under the daemon's bare name.
-ALL_LINES = ""
 
 
 class Notice(NamedTuple):
@@ -33,10 +31,11 @@ class Sessions:
         self.lines: dict[str, LineSession] = {}
         self.notices: list[Notice] = []
         self._shared, self._names, self._record = shared, names, record
-        self._retired: dict[str, RetiredSession] = {}
-        self._stored: dict[str, set[str] | None] = {ALL_LINES: None}
-        if record.lines is not None:
-            self._stored = {line: set(filters) or None for line, filters in record.lines.items()}
+        self._retired: list[RetiredSession] = []
+        # Each session's filters by its client id. With no record, version 0.1 may have left its own.
+        self._stored: dict[str, set[str] | None] = {names.daemon: None}
+        if record.sessions is not None:
+            self._stored = {session: set(filters) or None for session, filters in record.sessions.items()}
 
     @property
     def settled(self) -> bool:
@@ -51,10 +50,13 @@ class Sessions:
                 session.held = False
                 session.forget_refusals()
                 session.close()
-        for retired in self._retired.values():
+        for retired in self._retired:
             retired.close()
-        self.lines = {line: self._session(line, route, stored.get(line)) for line, route in routes.items()}
-        self._retired = {line: self._retire(line, stored[line]) for line in stored if line not in routes}
+        self.lines = {
+            line: self._session(line, route, stored.pop(self._names.session(line), None))
+            for line, route in routes.items()
+        }
+        self._retired = [RetiredSession(self._shared, *left, routes) for left in stored.items()]
         self._hold()
 
     def connect(self, allowed: Allowed) -> None:
@@ -64,10 +66,12 @@ class Sessions:
             session.allowed = allowed
             if (now := time.monotonic()) - began < CONNECT_SECONDS:
                 session.connect(now)
-        for line, retired in list(self._retired.items()):
+        for retired in list(self._retired):
             fed = [session for session in self.lines.values() if retired.feeds(session.route)]
             if retired.done:
-                self._retired.pop(line).close()
+                self._retired.remove(retired)
+                retired.close()
+                self._report_end(retired, fed)
                 self._hold()
             elif all(session.listening for session in fed):
                 retired.connect(began)
@@ -80,7 +84,7 @@ class Sessions:
 
     def save(self) -> None:
         """Bring the record up to date, once there is a session to record."""
-        filters = {line: own or set() for line, own in self._filters().items()}
+        filters = {session: own or set() for session, own in self._filters().items()}
         if any(filters.values()):
             self._record.save(filters)
 
@@ -90,28 +94,40 @@ class Sessions:
             session.close()
 
     def _all(self) -> list[Session]:
-        return [*self.lines.values(), *self._retired.values()]
+        return [*self.lines.values(), *self._retired]
 
     def _filters(self) -> dict[str, set[str] | None]:
-        ours = {line: session.stored for line, session in self.lines.items() if session.stored is not None}
-        return {**ours, **{line: retired.filters for line, retired in self._retired.items()}}
+        ours = {one.client_id: one.stored for one in self.lines.values() if one.stored is not None}
+        return {**ours, **{retired.client_id: retired.filters for retired in self._retired}}
 
     def _session(self, line: str, route: Route, stored: set[str] | None) -> LineSession:
         if session := self.lines.get(line):
             session.use(route)
             return session
-        client_id = self._names.client_id(f"line:{line}")
+        client_id = self._names.session(line)
         return LineSession(self._shared, client_id, line, route, stored, partial(self._notify, line))
 
-    def _retire(self, line: str, filters: set[str] | None) -> RetiredSession:
-        client_id = self._names.daemon if line == ALL_LINES else self._names.client_id(f"line:{line}")
-        routes = {name: session.route for name, session in self.lines.items()}
-        return RetiredSession(self._shared, client_id, filters, routes)
+    def _report_end(self, retired: RetiredSession, fed: list[LineSession]) -> None:
+        if not (line := self._names.line_of(retired.client_id)):
+            return
+        if retired.given_up:
+            for session in fed:
+                session.note_loss(
+                    f"The broker would not open the earlier session {retired.client_id}, so any readings "
+                    "that wait in it are lost. Its reason is in the daemon's log."
+                )
+        elif line not in self.lines:
+            how = (
+                "after its readings had gone to the lines that now read their topics"
+                if fed
+                else "with any readings that waited in it"
+            )
+            self._notify(line, "session_deleted", f"The line is gone. Its session was deleted, {how}.")
 
     def _hold(self) -> None:
         """A line's new readings wait for its older ones in a left-over session."""
         for session in self.lines.values():
-            session.held = any(retired.feeds(session.route) for retired in self._retired.values())
+            session.held = any(retired.feeds(session.route) for retired in self._retired)
 
     def _notify(self, line: str, change: str, message: str) -> None:
         self.notices.append(Notice(line, change, message))

@@ -9,6 +9,7 @@ from made_up import foreign, good, spectrawatch
 from plant import reading, wait_for
 from spectrawatch.daemon.model_slots import ModelCache, ModelSlot
 from spectrawatch.model import Model
+from spectrawatch.model.store import ModelStore
 from spectrawatch_trainer import Dataset, train
 
 
@@ -161,3 +162,13 @@ def test_a_line_with_a_bad_model_stops_no_other_and_starts_once_it_is_mended(pla
     install(model, path)
     client.event("b", change="loaded")
     assert client.ask(row, "b")["ratio"] == client.ask(row)["ratio"]
+
+
+def test_an_unfit_model_at_a_new_path_needs_a_pin_too(tmp_path, model):
+    store = ModelStore(tmp_path, "a")
+    ModelSlot(model, ModelCache(), store=store).keep()
+    twins = Dataset.of(good(60), classes=["good"] * 40 + ["twin"] * 20)
+    train(twins, reference="good", report=False).save(unfit := tmp_path / "unfit")
+    refused = ModelSlot(unfit, ModelCache(), store=store)
+    assert (refused.model, "not fit" in refused.problem) == (None, True)
+    assert ModelSlot(unfit, ModelCache(), pin=Model.open(unfit).id, store=store).model

@@ -1,8 +1,6 @@
 """What the broker really granted, and changes of a line's topic."""
 
-import json
 import shutil
-import time
 
 import pytest
 
@@ -129,32 +127,6 @@ def test_a_changed_topic_loses_no_queued_reading_and_gives_an_event(plant, model
     assert len(client.events(type="delivery")) == 1
 
 
-def test_a_renamed_line_gets_the_readings_that_waited_for_it_before_any_new_one(plant, model):
-    daemon, client = plant.start(model=model)
-    daemon.stop()
-    client.publish("plant/a", *numbered(0, 1000))
-    daemon = plant.daemon({"b": {"model": model, "topic": "plant/a"}}).start()
-    client.publish("plant/a", *numbered(1000, 1001))
-    assert ids(client, 1001, "b")[:1001] == list(range(1001))
-    record = plant.folder / "edge-state/sessions.json"
-    wait_for(lambda: list(json.loads(record.read_text())["lines"]) == ["b"])
-
-
-def test_the_one_session_of_the_first_release_is_drained_and_deleted(plant, model):
-    plant.start_broker()
-    client, old = plant.client(), plant.client("edge")
-    old.mqtt.unsubscribe("spectrawatch/#")
-    old.mqtt.subscribe([("plant/a", 1), ("plant/b", 1), ("spectrawatch/edge/probe", 1)])
-    old.publish("plant/a", b"")
-    wait_for(lambda: old.received["plant/a"])
-    old.close()
-    for line in "ab":
-        client.publish(f"plant/{line}", *numbered(0, 300))
-    plant.daemon({line: {"model": model} for line in "ab"}).start()
-    assert ids(client, 300, "a") == ids(client, 300, "b") == list(range(300))
-    wait_for(lambda: "as edge (p5, c1" in plant.broker.log)  # a clean start
-
-
 def test_a_flood_that_fills_one_line_s_queue_costs_another_line_nothing(plant, model):
     plant.start_broker(max_queued_messages=100)
     client, daemon = plant.client(), plant.daemon({line: {"model": model} for line in "ab"})
@@ -199,22 +171,3 @@ def test_rabbitmq_loses_no_reading_to_a_kill_takes_dots_and_has_its_cap_reported
         assert risks(daemon) == ({"session_capped"} if protocol == "5" else set())
         assert client.events(name, change="topic_changed") == []
     assert "24 h, not the 168 h" in client.event("five", change="session_capped")["message"]
-
-
-def test_a_new_line_is_not_held_up_by_a_slow_answer_or_an_old_session_that_cannot_be_opened(plant, model):
-    def slowly(first, body):
-        time.sleep(0.1 * (first == 0x90))  # so that the retained reading comes between two answers
-        return first, body
-
-    def refuse_the_bare_name(first, body):
-        return first == 0x10 and body.endswith(b"\x00\x04edge") and b"\x20\x03\x00\x85\x00"
-
-    plant.start_broker()
-    client, relay = (
-        plant.client(),
-        plant.enter_context(Relay(plant.broker.port, slowly, refuse_the_bare_name)),
-    )
-    client.publish("plant/a", numbered(0, 1)[0], retain=True)
-    daemon = plant.daemon({"a": {"model": model}}, broker={"url": relay.url}).start()
-    assert client.ask(numbered(1, 2)[0])["id"] == "1"
-    wait_for(lambda: daemon.metric("ready") and daemon.metric("broker_refusals_total", action="login"))

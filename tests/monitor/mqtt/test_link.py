@@ -122,7 +122,10 @@ def test_a_line_that_was_dropped_leaves_no_subscription_and_no_stale_alarm(plant
     assert client.ask(numbered(1)[0])["id"] == "0"
     wait_for(lambda: client.received["spectrawatch/old/alarm/silence"][-1] == b"")
     wait_for(
-        lambda: set(json.loads((plant.folder / "edge-state/sessions.json").read_text())["lines"]) == {"a"}
+        lambda: (
+            set(json.loads((plant.folder / "edge-state/sessions.json").read_text())["sessions"])
+            == {"edge:line:a"}
+        )
     )
     newcomer = plant.client("newcomer")
     newcomer.alarm("silence", "moved", daemon="other")

@@ -32,6 +32,17 @@ def test_a_second_daemon_stops_before_it_disturbs_the_first(plant, model, protoc
     assert client.received["spectrawatch/edge/status"] == [b"online"]
 
 
+def test_a_copy_with_another_prefix_takes_no_reading_from_the_first(plant, model):
+    first, client = plant.start(model=model)
+    second = on_another_box(plant, model)
+    second.settings["prefix"] = "spectrawatch/trial"
+    second.save()
+    second.start()
+    client.send(good(20))
+    assert len(client.verdicts(20)) == len(client.verdicts(20, "trial/a")) == 20
+    assert first.metric("broker_connections_total") == 1
+
+
 def test_after_a_power_cut_another_box_takes_over_with_no_loss(plant, model):
     plant.start_broker()
     client, relay = plant.client(), plant.enter_context(Relay(plant.broker.port))
