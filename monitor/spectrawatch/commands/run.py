@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import closing, redirect_stderr
 from pathlib import Path
 from typing import TextIO, cast
@@ -22,10 +23,15 @@ def run(args: argparse.Namespace) -> None:
     # The daemon does no linear algebra in NumPy, whose thread pool would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()
-    if sys.platform != "win32":
-        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is a daemon to reload
+    _on("SIGHUP", lambda: None)  # until there is a daemon to reload
     with closing(BackgroundStream(sys.stderr.fileno())) as stream:
         _serve(args.config, cast(TextIO, stream))
+
+
+def _on(name: str, action: Callable[[], None]) -> None:
+    """Handle a signal, if the system has it: Windows lacks SIGHUP, and the others lack SIGBREAK."""
+    if hasattr(signal, name):
+        signal.signal(getattr(signal, name), lambda *_: action())
 
 
 def _serve(path: Path, stream: TextIO) -> None:
@@ -37,10 +43,9 @@ def _serve(path: Path, stream: TextIO) -> None:
     daemon = Daemon(path, log)
     config = daemon.config
     server = Server(config.http, daemon.view)
-    for stop in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(stop, lambda *_: setattr(daemon, "stopping", True))
-    if sys.platform != "win32":
-        signal.signal(signal.SIGHUP, lambda *_: setattr(daemon, "reload_wanted", True))
+    for stop in ("SIGTERM", "SIGINT", "SIGBREAK"):
+        _on(stop, lambda: setattr(daemon, "stopping", True))
+    _on("SIGHUP", lambda: setattr(daemon, "reload_wanted", True))
     gc.freeze()  # objects made during start-up are never collected, so collections need not scan them
     gc.enable()
     server.start()

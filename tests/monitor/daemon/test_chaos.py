@@ -19,22 +19,31 @@ offset, real = pathlib.Path({file!r}), time.time
 time.time = lambda: real() + float(offset.read_text())
 """
 UNLIMITED = resource.RLIM_INFINITY
+SEEDS = [int(seed) for seed in os.environ.get("SPECTRAWATCH_SEEDS", "0").split()]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="fails the disk with prlimit")
-@pytest.mark.parametrize("seed", [0, 1])
-def test_random_faults_lose_no_reading_event_or_alarm_state(plant, model, seed):
-    def set_clock(offset):
-        (plant.folder / "next").write_text(str(offset))
-        (plant.folder / "next").replace(plant.folder / "offset")
+def set_clock(plant, offset):
+    (plant.folder / "next").write_text(str(offset))
+    (plant.folder / "next").replace(plant.folder / "offset")
 
-    def limit_files(size):
-        resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (size, UNLIMITED))
 
-    rng = np.random.default_rng(seed)
+def limit_files(daemon, size):
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (size, UNLIMITED))
+
+
+@pytest.fixture
+def env(plant):
+    """The environment of a daemon that follows `set_clock`."""
+    if sys.platform != "linux":
+        pytest.skip("fails the disk with prlimit")
     (plant.folder / "sitecustomize.py").write_text(CLOCK.format(file=str(plant.folder / "offset")))
-    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(plant.folder), os.environ.get("PYTHONPATH", "")])}
-    set_clock(0)
+    set_clock(plant, 0)
+    return os.environ | {"PYTHONPATH": os.pathsep.join([str(plant.folder), os.environ.get("PYTHONPATH", "")])}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_faults_lose_no_reading_event_or_alarm_state(plant, model, env, seed):
+    rng = np.random.default_rng(seed)
     plant.start_broker()
     client, daemon = plant.client(), plant.daemon({"a": {"model": model}}).start(env=env)
     client.command("suppress", kind="data")
@@ -44,9 +53,9 @@ def test_random_faults_lose_no_reading_event_or_alarm_state(plant, model, seed):
         labels = [{"id": n, "sequence": n, "timestamp": began + n} for n in range(sent, sent + 300)]
         sent += 300
         if fault == "disk":
-            limit_files(1)
+            limit_files(daemon, 1)
         elif fault == "clock":
-            set_clock(rng.choice([400, -20_000]) * 86_400)
+            set_clock(plant, rng.choice([400, -20_000]) * 86_400)
         client.publish(
             "plant/a", *(reading(row, lot=lot, **own) for row, own in zip(spectra, labels, strict=True))
         )
@@ -60,7 +69,7 @@ def test_random_faults_lose_no_reading_event_or_alarm_state(plant, model, seed):
         elif fault == "disk":
             wait_for(lambda sent=sent: len({verdict["id"] for verdict in client.verdicts()}) == sent)
             wait_for(lambda: daemon.metric("journal_ok") == 0)
-            limit_files(UNLIMITED)
+            limit_files(daemon, UNLIMITED)
         wait_for(lambda: daemon.get("/readyz")[0] == 200)
     wait_for(lambda: len({verdict["id"] for verdict in client.verdicts()}) == sent)
     wait_for(lambda: daemon.metric("unconfirmed_messages") == daemon.metric("unpublished_events") == 0)
@@ -84,6 +93,51 @@ def test_random_faults_lose_no_reading_event_or_alarm_state(plant, model, seed):
     daemon.start(env=env)
     assert daemon.metric("alarm_state", kind="quality", state="unacknowledged") == 1
     assert daemon.metric("alarm_state", kind="data", state="suppressed") == 1
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_faults_on_top_of_each_other_lose_no_verdict_and_hide_no_loss(plant, model, env, seed):
+    """A kill while the disk fails does lose what waited in memory. That must show."""
+    rng, began = np.random.default_rng(seed), time.time() - 10**5
+    plant.start_broker()
+    client, daemon = plant.client(), plant.daemon({"a": {"model": model}}).start(env=env)
+    faults = rng.permutation(["kill", "disk", "clock", "broker", "reload"] * 2 + ["kill", "mend"] * 2)
+    failing, unsaved, faulty_lot = False, False, rng.integers(len(faults))
+    for lot, fault in enumerate(faults):
+        spectra = foreign(50, seed=lot) if lot == faulty_lot else good(50, seed=lot)
+        numbers = range(50 * lot, 50 * lot + 50)
+        labelled = zip(spectra, numbers, strict=True)
+        client.publish("plant/a", *(reading(row, id=n, timestamp=began + n, lot=lot) for row, n in labelled))
+        time.sleep(rng.choice([0, 0.005, 0.5]))
+        if fault == "kill":
+            daemon.kill()
+            daemon.start("/healthz", env=env)
+            unsaved, failing = unsaved or failing, False
+        elif fault == "broker":
+            plant.broker.stop()
+            plant.broker.start()
+        elif fault == "reload":
+            daemon.settings["lines"]["a"]["silence_seconds"] = 100 + lot
+            daemon.save()
+            daemon.process.send_signal(signal.SIGHUP)
+        elif fault == "clock":
+            set_clock(plant, rng.choice([400, -20_000]) * 86_400)
+        else:
+            limit_files(daemon, 1 if (failing := fault == "disk") else UNLIMITED)
+    limit_files(daemon, UNLIMITED)
+    wait_for(lambda: len({verdict["id"] for verdict in client.verdicts()}) == 50 * len(faults))
+    wait_for(lambda: daemon.metric("ready") and not daemon.metric("unpublished_events"))
+    assert daemon.metric("alarm_state", kind="quality", state="normal") == 0
+    assert daemon.stop() == 0
+
+    numbers = [int(past.row.id) for past in history(daemon.config)]
+    lost = set(range(50 * len(faults))).difference(numbers)
+    assert numbers == sorted(set(numbers))
+    for lot in {number // 50 for number in lost} & {number // 50 for number in numbers}:
+        assert lot_record(daemon.config, "a", str(lot)).conclusion != "conforms"
+    if not unsaved:
+        stored = {event["id"] for event in rows(spectrawatch("alarms", "history", daemon.config).stdout)}
+        assert (lost, {event["id"] for event in client.events()}) == (set(), stored)
 
 
 def test_outages_of_the_daemon_and_the_broker_are_events(plant, model):
