@@ -18,7 +18,7 @@ for module in "fcntl grp posixshmem pty pwd resource syslog termios tty".split()
 for module, names in {
     os: "O_CLOEXEC O_DIRECTORY O_NOFOLLOW O_NONBLOCK O_SYNC chown fchmod fchown fdatasync fork "
     "geteuid getloadavg getuid killpg lockf mkfifo nice posix_fadvise posix_fallocate pread pwrite "
-    "sched_getaffinity setsid statvfs sync sysconf writev",
+    "sched_getaffinity setsid sync sysconf writev",
     select: "epoll poll",
     signal: "SIGALRM SIGCHLD SIGHUP SIGKILL SIGPIPE SIGQUIT SIGUSR1 SIGUSR2 alarm pthread_sigmask setitimer",
     socket: "AF_UNIX MSG_DONTWAIT MSG_NOSIGNAL SO_REUSEPORT",
@@ -55,19 +55,21 @@ def test_the_daemon_and_its_commands_need_nothing_that_windows_lacks(plant, mode
 
     (plant.folder / "sitecustomize.py").write_text(AS_ON_WINDOWS)
     env = os.environ | {"PYTHONPATH": os.pathsep.join([str(plant.folder), os.environ.get("PYTHONPATH", "")])}
+    env |= dict.fromkeys(["LOGNAME", "USER", "LNAME", "USERNAME"], "")
     plant.start_broker()
     client, path = plant.client(), shutil.copytree(model, plant.folder / "live")
     daemon = plant.daemon({"a": {"model": path}}, history={"max_megabytes": 1}).start(env=env)
     client.send(good(3000), lot="first")  # enough for blocks to be sealed and thinned
     client.send(foreign(10), lot="second")
     client.alarm("quality", active=True)
-    run("alarms", "ack", daemon.config, "a")
+    run("alarms", "ack", daemon.config, "a", "--by=shift 1")
+    assert "with --by" in spectrawatch("alarms", "ack", daemon.config, "a", env=env, status=1).stderr
     run("reload", daemon.config)
     assert Model.open(other_model).id in run(
         "promote", daemon.config, "a", other_model, "--by=lab", "--why=x"
     )
     wait_for(lambda: list(plant.folder.glob("edge-state/spectra/*.thinned")))
-    assert daemon.get("/")[0] == daemon.get("/readyz")[0] == 200
+    assert (daemon.get("/")[0], daemon.get("/readyz")) == (200, (200, "ok\n"))
     assert daemon.stop() == 0
 
     with (plant.folder / "edge-state/journal.sqlite").open("r+b") as journal:

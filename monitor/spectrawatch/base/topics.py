@@ -1,6 +1,7 @@
 """MQTT topic filters, in which `+` stands for one level and a final `#` for any number."""
 
 import re
+from functools import lru_cache
 from itertools import zip_longest
 
 from spectrawatch.errors import UserError
@@ -25,12 +26,18 @@ def check_filter(topic: str) -> None:
         )
 
 
+@lru_cache(4096)
 def pattern(topic_filter: str) -> re.Pattern[str]:
     """It matches the whole of each topic that the filter brings, with a group for each `+`."""
     # RabbitMQ delivers each `.` as `/`.
     parts = {"+": "([^/]*)", ".": "[./]", "/#": "(?:/.*)?", "#": ".*"}
     tokens = re.findall(r"/#|.", topic_filter)
     return re.compile("".join(parts.get(token) or re.escape(token) for token in tokens), re.DOTALL)
+
+
+def matches(topic_filter: str, topic: str) -> bool:
+    """Whether a filter may have brought this topic."""
+    return pattern(topic_filter).fullmatch(topic) is not None
 
 
 def overlap(one: str, other: str) -> bool:

@@ -130,6 +130,13 @@ def _history(config: "Config", args: argparse.Namespace) -> None:
         (alarm_export.write_spectra if args.spectra else write)(history, selection, sys.stdout)
 
 
+def _user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError, ImportError):  # as under a container's own user id
+        raise UserError("this account has no name; say who you are with --by") from None
+
+
 def _send(config: "Config", args: argparse.Namespace) -> None:
     import msgspec
 
@@ -144,7 +151,7 @@ def _send(config: "Config", args: argparse.Namespace) -> None:
     fields = {name: getattr(args, name) for name in ("command", "kind", "seconds", "product", "lot", "why")}
     # It expires when we stop waiting, so that a daemon that starts days later does not obey it.
     expires = datetime.now(UTC) + timedelta(seconds=min(args.wait, LONGEST_SECONDS))
-    fields |= {"id": os.urandom(16).hex(), "by": args.by or getpass.getuser(), "expires": expires}
+    fields |= {"id": os.urandom(16).hex(), "by": args.by or _user_name(), "expires": expires}
     try:
         command = msgspec.convert(fields, Command)
     except msgspec.ValidationError as error:

@@ -50,6 +50,8 @@ class Store:
         self.problem: str | None = None
         self.failures = 0
         self.unread = False
+        self.history_bytes = 0
+        """The room that the history takes, but for the blocks in the making. Any thread may read it."""
         self.news: deque[Event | Stored] = deque(maxlen=MOST_WAITING)
         self.growing, self.marks = Growing(path), Marks(path)
         self._folder, self._daemon, self._log = Folder(path), daemon, log
@@ -64,11 +66,6 @@ class Store:
         self._started = self._committed_at = time.monotonic()
         self._failed_at: float | None = None
         self._due = {"verify": 0.0, "repair": 0.0, "notice": 0.0}
-
-    @property
-    def history_bytes(self) -> int:
-        """The room that the history takes, but for the blocks in the making."""
-        return self._retention.history_bytes if self._retention else 0
 
     def load(self) -> Stored:
         """Open the folder and read it. If it cannot even be read, `unread` is set."""
@@ -233,6 +230,7 @@ class Store:
                 )
                 while retention.step(*settings, self._references) and time.monotonic() < end:
                     pass
+                self.history_bytes = retention.history_bytes
 
     def _check_room(self) -> None:
         total, _, free = shutil.disk_usage(self._folder.path)

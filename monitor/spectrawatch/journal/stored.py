@@ -1,8 +1,10 @@
 """What a starting daemon finds in its state folder."""
 
 import sqlite3
+from collections.abc import Callable
 
 import msgspec
+import numpy as np
 from msgspec import field, msgpack
 
 from spectrawatch.events import Event
@@ -10,9 +12,11 @@ from spectrawatch.journal import blocks, migrations
 from spectrawatch.journal.events_table import MOST_WAITING, latest_events
 from spectrawatch.journal.recorder import REDELIVERABLE
 from spectrawatch.journal.segment import Position, Segment
+from spectrawatch.line.copies import REMEMBERED
 from spectrawatch.line.judge import RECENT_EVENTS
+from spectrawatch.line.outcome import Judged
 from spectrawatch.line.state import LineState
-from spectrawatch.lots.rows import Row
+from spectrawatch.lots.rows import OWN_TIME, Row
 
 # A command is obeyed once if it comes again within this many commands of its line.
 REMEMBERED_COMMANDS = 5000
@@ -68,6 +72,26 @@ class Stored(msgspec.Struct):
     def line_state(self, line: str) -> LineState:
         """A line's state, or a new one if it has none."""
         return msgspec.json.decode(self.lines.get(line, StoredLine()).state or b"{}", type=LineState)
+
+    def repeat_test(self, line: str) -> Callable[[Judged], bool]:
+        """Whether a reading is one of the line's last: as many as `Copies` holds, and its last message."""
+        rows = self.lines.get(line, StoredLine()).rows
+        known = {
+            hash((row.id, row.sequence, row.time if row.flags & OWN_TIME else None, row.checksum))
+            for back, row in enumerate(reversed(rows))
+            if back < 2 * REMEMBERED or row.arrived == rows[-1].arrived
+        }
+
+        def came_before(judged: Judged) -> bool:
+            reading, checksum = judged.reading, None
+            if judged.spectrum:
+                with np.errstate(all="ignore"):
+                    (checksum,) = blocks.checksums(
+                        np.frombuffer(judged.spectrum).astype(blocks.FLOAT32)[None]
+                    )
+            return hash((reading.id or "", reading.sequence, reading.time, checksum)) in known
+
+        return came_before
 
     def add_segments(self, segments: list[Segment]) -> None:
         """Take in the logs, whose states are the newer ones after a kill."""

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import repeat
 
 import msgspec
@@ -15,6 +15,7 @@ from spectrawatch.batches.end_point import BlendState
 from spectrawatch.errors import UserError
 from spectrawatch.events import AlarmSpectra, Command, Event
 from spectrawatch.line.batches import Blend, give_ages
+from spectrawatch.line.copies import Copies
 from spectrawatch.line.counters import Counters
 from spectrawatch.line.outcome import Fault, Judged, Outcome
 from spectrawatch.line.scoring import Scored, score
@@ -36,7 +37,8 @@ _encode = msgspec.json.Encoder().encode
 class Line:
     """Scores a line's readings and follows its alarms. It changes `state` in place, and does no I/O.
 
-    `daemon` is the name that its events carry, and `events` are its latest stored ones.
+    `daemon` is the name that its events carry, and `events` are its latest stored ones. `came_before`
+    tells its latest stored readings.
     """
 
     def __init__(
@@ -47,12 +49,14 @@ class Line:
         state: LineState,
         now: Now,
         events: Iterable[Event] = (),
+        came_before: Callable[[Judged], bool] | None = None,
     ) -> None:
         self.name, self.state = name, state
         self.model: Model | None = None
         self.counters = Counters()
         self.events = deque(events, RECENT_EVENTS)
         self._daemon, self._now, self._outcome = daemon, now, Outcome()
+        self._copies = Copies(came_before)
         self.configure(settings, now)
 
     def configure(self, settings: LineSettings, now: Now) -> None:
@@ -61,7 +65,7 @@ class Line:
         self.model = None
         self.shadow: Model | None = None
         self.latest: Verdict | None = None
-        self.stream = Stream(state.stream, settings.silence_seconds)
+        self.stream = Stream(state.stream, settings.silence_seconds, self._copies)
         self.alarms = self._new_alarms(now)
         self._decoder = Decoder(settings, state.sparkplug)
         self.blend: Blend | None = None
@@ -171,7 +175,7 @@ class Line:
             self.model = model
             self.alarms.use(model)
         before = self.state.models.get(role)
-        if model and model.id != before:
+        if model and (event or model.id != before):
             self.state.models[role] = model.id
             if role == "live":
                 self.state.course = Course()
@@ -309,8 +313,10 @@ class Line:
                 verdict, judged.spectrum, judged.product, judged.time, judged.copies, judged.repeated, overdue
             )
             judged.flags |= chart_flags(chart, was_active) | (DATA if data.active else 0)
-        # A blend's readings are meant to move, and say nothing of drift.
-        scores = [j.verdict.z for j in batch if j.verdict.z is not None and not j.flags & BLENDING]
+        # Repeats say nothing of drift, and nor do a blend's readings, which are meant to move.
+        scores = [
+            j.verdict.z for j in batch if j.verdict.z is not None and not (j.repeated or j.flags & BLENDING)
+        ]
         if scores and state.course.add(scores, batch[-1].time):
             self._emit(Event(type="model", change="drifting", message=DRIFT_MESSAGE))
         self.counters.count(batch, now)

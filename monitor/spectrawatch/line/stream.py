@@ -6,6 +6,7 @@ from itertools import pairwise
 import msgspec
 
 from spectrawatch.base.clock import EARLIEST, Now
+from spectrawatch.line.copies import Copies
 from spectrawatch.line.outcome import Judged
 from spectrawatch.line.sequence import SequenceState
 
@@ -14,10 +15,6 @@ from spectrawatch.line.sequence import SequenceState
 LATE_SECONDS = (15.0, 60.0)
 # A wrong time zone puts a timestamp less than a day ahead. One further ahead is no time of measurement.
 AHEAD_SECONDS = 86_400
-# Repeats are recognised among at least this many readings, and always within the previous message.
-REMEMBERED = 128
-# Bytes of a spectrum that are compared. Hashing all of it would add a tenth to the cost of a reading.
-SAMPLED_BYTES = 128
 # The usual pause is learnt from this many arrivals. They are noted at least a second apart, so that the
 # readings of one burst do not push out the pauses between bursts.
 NOTED_ARRIVALS, NOTED_SECONDS = 120, 1.0
@@ -34,7 +31,7 @@ class StreamState(msgspec.Struct):
 class Stream:
     """Follows one line's readings in the order of their arrival."""
 
-    def __init__(self, state: StreamState, silence_seconds: float) -> None:
+    def __init__(self, state: StreamState, silence_seconds: float, copies: Copies) -> None:
         self.lag: float | None = None
         """How old the latest new reading was on arrival, if it has a time of its own."""
         self.late = False
@@ -44,9 +41,7 @@ class Stream:
         self._arrived: float | None = None
         self._arrivals: deque[float] = deque(maxlen=NOTED_ARRIVALS)
         self._interrupted = False
-        self._copies: dict[int, int] = {}
-        self._older_copies: dict[int, int] = {}
-        self._known_in_a_row = 0
+        self._copies = copies
 
     def age(self, steady: float) -> float | None:
         """Seconds since the latest new reading arrived, or None if none has."""
@@ -75,33 +70,22 @@ class Stream:
         `queued` says that the batch waited at the broker for an unknown time.
         """
         state, latest, new = self._state, None, 0
-        if len(self._copies) > REMEMBERED:
-            self._older_copies, self._copies = self._copies, {}
-        copies, older = self._copies, self._older_copies
+        self._copies.mark(batch)
         # The monitor's clock may be the wrong one: unset, or stepped back behind the stream.
         horizon = max(now.wall, state.newest) + AHEAD_SECONDS if now.wall >= EARLIEST else float("inf")
         for judged in batch:
-            reading, spectrum = judged.reading, judged.spectrum
+            reading = judged.reading
             if reading.time is not None and reading.time > horizon:
                 reading.time, reading.timestamp, reading.odd_timestamp = None, None, True
             time, number = reading.time, reading.sequence
             if time is None:
                 judged.late = queued
             else:
-                judged.time, judged.late = time, now.wall - time >= self._late_seconds
-            key = hash(
-                (reading.id, number, time, spectrum and spectrum[:: len(spectrum) // SAMPLED_BYTES | 1])
-            )
-            copies[key] = count = (copies.get(key) or older.get(key, 0)) + 1
-            if count == 1:
-                self._known_in_a_row = 0
-            else:
-                self._known_in_a_row += 1
-                judged.copies = min(count, self._known_in_a_row + 1)
-                # With neither a time nor a number, equal messages may still be separate measurements.
-                if time is not None or number is not None:
-                    judged.repeated = True
-                    continue
+                # A time in the future shows only that a clock is wrong, and not how long the reading waited.
+                age = now.wall - time
+                judged.time, judged.late = time, age >= self._late_seconds or (queued and age < 0)
+            if judged.repeated:
+                continue
             newer = time is not None and time > state.newest
             judged.missing = reading.missing if number is None else state.sequence.advance(number, newer)
             if newer:

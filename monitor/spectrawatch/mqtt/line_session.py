@@ -3,10 +3,10 @@
 import time
 from collections.abc import Callable
 
+from spectrawatch.base.topics import matches
 from spectrawatch.mqtt.connection import SMALL_PAYLOAD, Connection
 from spectrawatch.mqtt.outbox import Allowed
 from spectrawatch.mqtt.session import Route, Session, Shared
-from spectrawatch.mqtt.subscriptions import matches
 from spectrawatch.mqtt.wire import Arrival
 
 RISKS = ("session_capped", "session_lost", "qos_0", "no_retain")

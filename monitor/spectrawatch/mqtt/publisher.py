@@ -5,12 +5,13 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
+from spectrawatch.base.topics import matches
 from spectrawatch.errors import UserError
 from spectrawatch.mqtt.client import Secrets
 from spectrawatch.mqtt.connection import LOGIN_SECONDS, LOST, Connection, Network, Retry
 from spectrawatch.mqtt.names import WAIT_SECONDS, WAIT_WITHOUT_STATUS_SECONDS, NameClaim, Names
 from spectrawatch.mqtt.outbox import Allowed, Failures, Outbox, Outgoing
-from spectrawatch.mqtt.subscriptions import Subscriptions, matches
+from spectrawatch.mqtt.subscriptions import Subscriptions
 from spectrawatch.mqtt.wire import Arrival
 
 RETRY_REFUSED_SECONDS = 30.0

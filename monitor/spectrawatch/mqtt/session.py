@@ -5,9 +5,10 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
+from spectrawatch.base.topics import matches
 from spectrawatch.mqtt.backlog import PROBE, QUIET_SECONDS, Backlog, Probes
 from spectrawatch.mqtt.connection import SMALL_PAYLOAD, Connection, Network, Retry
-from spectrawatch.mqtt.subscriptions import Subscriptions, matches
+from spectrawatch.mqtt.subscriptions import Subscriptions
 from spectrawatch.mqtt.wire import Arrival
 
 

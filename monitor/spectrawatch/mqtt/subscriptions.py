@@ -2,15 +2,9 @@
 
 from collections.abc import Container, Iterable
 
-from paho.mqtt.client import topic_matches_sub
-
+from spectrawatch.base.topics import matches
 from spectrawatch.mqtt.connection import Connection, Retry
 from spectrawatch.mqtt.refusals import Refusals
-
-
-def matches(topic_filter: str, topic: str) -> bool:
-    """Whether a filter may have brought this topic. RabbitMQ delivers each `.` as `/`."""
-    return topic_matches_sub(topic_filter, topic) or topic_matches_sub(topic_filter.replace(".", "/"), topic)
 
 
 class Subscriptions:

@@ -4,7 +4,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from made_up import foreign, good
+from made_up import foreign, good, spectrawatch
 from plant import reading, wait_for
 from spectrawatch.alarms.data_rule import DataSettings
 from spectrawatch.base.clock import Now, iso, spoken
@@ -68,6 +68,13 @@ def test_a_reading_is_late_by_its_own_time_or_else_by_having_waited(start):
     assert seen == [(True, 300), (False, None), (True, None), (False, 2)]
 
 
+@pytest.mark.parametrize("now", [at(0, step=-3600), Now(100, 0)])
+def test_a_reading_that_waited_is_late_if_its_time_lies_ahead_of_the_clock(start, now):
+    line = start()
+    judged = [line.judge(labelled(TYPICAL[:1], n), now, queued=not n).judged[0] for n in range(2)]
+    assert [one.late for one in judged] == [True, False]
+
+
 def test_a_time_far_ahead_is_odd_unless_the_monitors_own_clock_is_in_doubt(start):
     line = start()
 
@@ -92,6 +99,25 @@ def test_a_batch_that_is_sent_over_and_over_raises_the_data_alarm(start, with_la
     assert not line.alarms.alarms["data"].active
 
 
+@pytest.mark.parametrize("with_labels", [True, False])
+def test_a_stuck_batch_is_still_known_after_a_restart_and_a_reload(plant, model, with_labels):
+    daemon, client = plant.start(model=model)
+    spectra = good(300)
+    batch = b"[%s]" % b",".join(labelled(spectra) if with_labels else map(reading, spectra))
+    client.publish("plant/a", *[batch] * 12)
+    client.verdicts(12)
+    daemon.stop()
+    daemon.start()
+    client.ask(batch)
+    daemon.settings["lines"]["a"]["silence_seconds"] = 99
+    daemon.save()
+    spectrawatch("reload", daemon.config)
+    client.ask(batch)
+    assert daemon.metric("alarm_active", kind="data") == 1
+    assert daemon.metric("alarm_transitions_total", kind="data") == 0
+    assert daemon.metric("repeated_readings_total") == 600 * with_labels
+
+
 def test_repeats_are_answered_but_are_no_evidence_and_no_sign_of_life(start):
     line = start(data=DataSettings(frozen=0))
     line.judge(labelled(np.vstack([TYPICAL[:4], foreign(10)])), at(0))
@@ -106,6 +132,7 @@ def test_repeats_are_answered_but_are_no_evidence_and_no_sign_of_life(start):
 def test_a_redelivery_raises_nothing(start):
     line, payloads = start(), labelled(TYPICAL)
     assert [line.judge(payloads, at(second)).events for second in range(3)] == [[], [], []]
+    assert line.state.course.count == len(payloads)
 
 
 def test_a_reading_from_before_a_broker_outage_is_not_fresh_after_it(start):

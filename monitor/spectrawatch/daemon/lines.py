@@ -1,0 +1,233 @@
+"""The running lines with their models. Each outcome of a line goes from here to the journal and the log."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
+from itertools import cycle, islice
+from pathlib import Path
+
+import msgspec
+
+from spectrawatch.alarms.states import NORMAL
+from spectrawatch.base.clock import Now
+from spectrawatch.base.log import Log
+from spectrawatch.config.schema import Config
+from spectrawatch.daemon import operator_commands, promotion
+from spectrawatch.daemon.announcer import Announcer
+from spectrawatch.daemon.model_slots import ModelCache, open_slots
+from spectrawatch.daemon.outages import Outages
+from spectrawatch.daemon.reloading import Slots
+from spectrawatch.daemon.requests import Rollback
+from spectrawatch.errors import UserError
+from spectrawatch.events import KINDS, Event
+from spectrawatch.journal.stored import Stored
+from spectrawatch.journal.writer import Journal
+from spectrawatch.line.judge import Line
+from spectrawatch.line.outcome import Outcome
+from spectrawatch.line.settings import LineSettings
+from spectrawatch.model.verdict import NO_SAMPLE
+from spectrawatch.mqtt.line_session import LineSession
+from spectrawatch.mqtt.outbox import Outgoing
+from spectrawatch.mqtt.sessions import Notice
+from spectrawatch.mqtt.wire import Arrival
+
+MODELS_A_TICK = 10
+
+
+class Lines:
+    """`running` and `slots` have each configured line and its models. Events wait in the `announcer`."""
+
+    def __init__(self, config: Config, log: Log, now: Now) -> None:
+        self.config, self._log, self.cache = config, log, ModelCache()
+        slots = self.slots = {name: open_slots(config, name, self.cache) for name in config.lines}
+        # One bad line never stops another, but with no model at all there is nothing to run.
+        if not any(roles["live"].model for roles in slots.values()):
+            raise UserError(
+                "; ".join(f"line {name}: {roles['live'].problem}" for name, roles in slots.items())
+            )
+        self.journal = Journal(config.state_dir, config.name, log)
+        self.journal.configure(config.journal, config.history, len(config.lines))
+        self.announcer = Announcer(config, self.journal, log)
+        self.running: dict[str, Line] = {}
+        self.left_behind: set[str] = set()
+        """The retained topics of lines that have left the configuration."""
+        self._outages: dict[str, Outages] = {}
+        for name in config.lines:
+            self._start(name, now, with_daemon=True)
+        self._settle(now)
+
+    def answer(self, messages: list[Arrival], now: Now) -> list[Outgoing]:
+        """Judge the readings and obey the commands. Gives what acknowledges each message, in order."""
+        replies = [Outgoing("", acknowledges=message.packet) for message in messages]
+        waiting: dict[Line, list[int]] = defaultdict(list)
+
+        def score(line: Line) -> None:
+            if places := waiting.pop(line, None):
+                self._report(line, self._outages[line.name].follow(True, now), now)
+                payloads = [messages[place].payload for place in places]
+                topics = [messages[place].topic for place in places]
+                outcome = line.judge(payloads, now, messages[places[-1]].late, topics)
+                topic = self.config.topic(line.name, "verdict")
+                for place, reply in zip(places, outcome.replies, strict=True):
+                    if reply:
+                        replies[place].topic, replies[place].payload = topic, reply
+                self._keep(line, outcome, now)
+                line.counters.latency.observe(time.monotonic() - messages[places[0]].time, len(places))
+
+        for place, message in enumerate(messages):
+            if not message.line:  # a probe, or a retained message that was replayed
+                self._withdraw_if_ours(message)
+            elif line := self._commanded.get(message.topic):
+                score(line)  # a command applies only to the readings after it
+                self.obey(line, message.payload, now)
+            elif line := self.running.get(message.line):
+                waiting[line].append(place)
+        for line in list(waiting):
+            score(line)
+        hold = self.journal.hold()
+        for outgoing in replies:
+            outgoing.hold = hold
+        return replies
+
+    def obey(self, line: Line, payload: bytes, now: Now) -> Event:
+        """Take an operator's command, and give its answer."""
+        self._keep(line, outcome := operator_commands.answer(line, payload, self.journal, now), now)
+        return outcome.events[-1][0]
+
+    def note_delivery(self, notices: Iterable[Notice], now: Now) -> None:
+        """Make an event of each notice, also if its line has left the configuration."""
+        for name, change, message in notices:
+            line = self.running.get(name) or self._removed_line(name, now)
+            self._report(line, Event(type="delivery", change=change, message=message), now)
+
+    def report_to_all(self, event: Event, now: Now) -> None:
+        """Give each line a copy of an event."""
+        for line in self.running.values():
+            self._report(line, copy(event), now)
+
+    def tick(self, sessions: Mapping[str, LineSession], now: Now) -> Iterator[Outgoing]:
+        """Let time pass, and yield the requests that are due to the senders."""
+        for line in self.running.values():
+            session = sessions[line.name]
+            self._report(line, self._outages[line.name].follow(session.connected, now), now)
+            self._keep(line, line.tick(now, session.backlog.heard_until, session.connected), now)
+            # The answer to a request would be missed without the subscription.
+            if session.subscribed and (request := line.request(now)):
+                yield Outgoing(*request, confirmed=False)
+
+    def refresh_models(self, now: Now) -> None:
+        """Look at the model files of the next few lines."""
+        for line in islice(self._in_turn, min(MODELS_A_TICK, len(self.running))):
+            for role, slot in self.slots[line.name].items():
+                if slot.refresh():
+                    self._keep(line, line.use_model(role, slot.model, slot.problem, now), now)
+                try:
+                    if not self.journal.problem:  # or the disk is known to be failing
+                        slot.keep()
+                except OSError as error:
+                    self._log.throttled("warning", "model not kept", line.name, cause=str(error))
+
+    def change_model(self, request: Rollback, now: Now) -> str:
+        """Promote or roll back, and say what was done. On a UserError nothing has changed."""
+        self.config.line(request.line)
+        line, slot = self.running[request.line], self.slots[request.line]["live"]
+        event = promotion.change_model(slot, request, line.state.product)
+        self._keep(line, line.use_model("live", slot.model, None, now, event), now)
+        return event.message
+
+    def reconfigure(self, config: Config, slots: Slots, message: str, now: Now) -> None:
+        """Go on with a new configuration. Lines whose settings are the same go on undisturbed."""
+        old, self.config, self.announcer.config, self.slots = self.config, config, config, slots
+        self.journal.configure(config.journal, config.history, len(config.lines))
+        for name, settings in config.lines.items():
+            if name not in self.running:
+                self._start(name, now, with_daemon=False)
+                self.announcer.states([self.running[name]])
+            elif settings != old.lines[name]:
+                self.running[name].configure(settings, now)
+                self._use_models(self.running[name], now)
+                self.announcer.states([self.running[name]], [])
+            else:
+                continue
+            self._report(
+                self.running[name], Event(type="configuration", change="reloaded", message=message), now
+            )
+        self.running = {name: self.running[name] for name in config.lines}
+        self._settle(now)
+
+    def hear_journal(self, now: Now) -> None:
+        """Pass on what has happened on the journal's thread."""
+        for news in self.journal.news():
+            if isinstance(news, Stored):
+                self.announcer.publish(news.unpublished)
+                for name, line in self.running.items():
+                    self._keep(line, line.restore(news.line_state(name), now), now)
+                self.announcer.states(self.running.values())
+                self._settle(now)
+            elif not news.line:
+                self.report_to_all(news, now)
+            elif owner := self.running.get(news.line):
+                owner.note(news)
+                self.announcer.announce(owner, news)
+
+    def _start(self, name: str, now: Now, with_daemon: bool) -> None:
+        """Make a line from its stored state, and give it its models."""
+        came_before = self.journal.stored.repeat_test(name)
+        state, doubt = self.journal.line_state(name, now)
+        events = self.journal.stored.lines[name].events
+        outages = self._outages[name] = Outages(name, self.journal, now)
+        outage = outages.of_daemon(now) if with_daemon else None
+        line = Line(name, self.config.name, self.config.lines[name], state, now, events, came_before)
+        self.running[name] = line
+        self._use_models(line, now)
+        self._report(line, outage, now)
+        self._report(line, doubt, now)
+
+    def _use_models(self, line: Line, now: Now) -> None:
+        for role, slot in self.slots[line.name].items():
+            self._keep(line, line.use_model(role, slot.model, slot.problem, now), now)
+
+    def _settle(self, now: Now) -> None:
+        """Follow a change in which lines there are. The alarms of those that have gone are ended."""
+        self._commanded = {self.config.topic(name, "command"): line for name, line in self.running.items()}
+        self._in_turn = cycle(self.running.values())
+        self.left_behind = set()
+        for name in [name for name in self.journal.stored.lines if name not in self.running]:
+            state = self.journal.stored.line_state(name)
+            if any(alarm.state != NORMAL for alarm in state.alarms.alarms.values()):
+                line = self._removed_line(name, now)
+                self._keep(line, line.retire(now), now)
+            self.left_behind |= {self.announcer.alarm_topic(name, kind) for kind in KINDS}
+            if state.blend:
+                self.left_behind.add(self.announcer.end_point_topic(name))
+
+    def _removed_line(self, name: str, now: Now) -> Line:
+        """Its settings have gone from the file, and its last events need none."""
+        state, _ = self.journal.line_state(name, now)
+        unused = LineSettings(topic=name, model=Path(), product=state.product_setting)
+        return Line(name, self.config.name, unused, state, now)
+
+    def _withdraw_if_ours(self, message: Arrival) -> None:
+        """The alarm of a line that is no longer ours would look current, unless another daemon has it now."""
+        ours = msgspec.json.encode({"daemon": self.config.name})[:-1]
+        if message.retained and message.topic in self.left_behind and message.payload.startswith(ours):
+            self.announcer.withdraw(message.topic)
+
+    def _report(self, line: Line, event: Event | None, now: Now) -> None:
+        if event:
+            self._keep(line, line.report(event, now), now)
+
+    def _keep(self, line: Line, outcome: Outcome, now: Now) -> None:
+        """Give an outcome to the journal and the log, and queue its events for the broker."""
+        name = line.name
+        self.journal.keep(line, outcome, now)
+        for fault in outcome.faults:
+            self._log.throttled("error", fault.message, name, line=name, exc_info=fault.error)
+        for judged in outcome.judged:
+            verdict = judged.verdict
+            if verdict.reason and verdict.reason != NO_SAMPLE:
+                about = {"line": name, "id": verdict.id, "reason": verdict.reason, "detail": verdict.detail}
+                self._log.throttled("warning", "invalid reading", f"{name} {verdict.reason}", **about)
+        for event, _ in outcome.events:
+            self.announcer.announce(line, event)
