@@ -72,7 +72,7 @@ def test_an_even_blend_of_the_wrong_recipe_never_ends_and_alarms_when_its_time_i
     bench.feed(blend(300, wrong=0.03)[200:], lot="A")
     assert "not reached its end point in 2,000 s" in bench.events[-1].message
     bench.feed(blend(3), lot="B")
-    assert bench.told("quality") == [("raised", "A"), ("cleared", "B")]
+    assert bench.told("quality") == [("raised", "A"), ("cleared", "A")]
 
 
 def test_a_blend_that_comes_apart_raises_the_alarm(model):
