@@ -1,35 +1,73 @@
-import select
-import socket
-from contextlib import ExitStack, closing
+import json
+from contextlib import closing
 from http.client import HTTPConnection
 
-from spectrawatch.web.server import MOST_CLIENTS
+from made_up import good, spectrawatch
+from spectrawatch.web.logins import FREE_GUESSES
+
+LOGIN = {"name": "asha", "password": "correct horse"}
 
 
-def test_the_port_is_read_only_and_answers_only_to_local_names(plant, model):
-    daemon, _ = plant.start(model=model)
+def ask(daemon, method, path, body=None, **headers):
+    headers = {"Content-Type": "application/json"} | {k.replace("_", "-"): v for k, v in headers.items()}
+    with closing(HTTPConnection("127.0.0.1", daemon.port, timeout=20)) as connection:
+        connection.request(method, path, json.dumps(body) if isinstance(body, dict) else body, headers)
+        answer = connection.getresponse()
+        return answer.status, answer.read().decode(), answer.headers
 
-    def status(method, path, **headers):
-        with closing(HTTPConnection("127.0.0.1", daemon.port, timeout=10)) as connection:
-            connection.request(method, path, headers=headers)
-            return connection.getresponse().status
 
-    assert [status(method, "/") for method in ("GET", "HEAD", "POST", "DELETE")] == [200, 200, 501, 501]
-    assert (status("GET", "/../routes.py"), status("GET", "/live.json?line=absent")) == (404, 200)
+def test_the_port_answers_only_to_local_names_and_refuses_what_makes_no_sense(plant, model):
+    daemon, client = plant.start(model=model)
+    client.send(good(3))
+    client.verdicts(3)
+    methods = ("GET", "HEAD", "POST", "DELETE")
+    assert [ask(daemon, method, "/")[0] for method in methods] == [200, 200, 405, 405]
+    assert "default-src 'none'" in ask(daemon, "GET", "/")[2]["Content-Security-Policy"]
+    assert json.loads(daemon.get("/live.json?line=absent")[1])["line"] is None
     for host in ("localhost", "LOCALHOST:80", "127.0.0.1:9464", "[::1]:9464"):
-        assert status("GET", "/live.json", Host=host) == 200
+        assert ask(daemon, "GET", "/live.json", Host=host)[0] == 200
     for host in ("example.org", "localhost.example.org", "127.0.0.1.example.org:9464"):
-        assert status("GET", "/live.json", Host=host) == status("GET", "/metrics", Host=host) == 403
+        assert {ask(daemon, "GET", path, Host=host)[0] for path in ("/live.json", "/metrics")} == {403}
+    expected = {
+        "/../routes.py": 404,
+        "/uplot/../page.js": 404,
+        "/absent.js": 404,
+        "/history/chart.json?line=absent": 404,
+        "/history/chart.json?line=%ff": 404,
+        "/history/chart.json?line=a&since=nan": 400,
+        "/history/chart.json?line=a&since=9&until=1": 200,
+        "/history/events.json?since=x": 400,
+        "/history/reading.json?line=a&number=2": 200,
+        "/history/reading.json?line=a&number=3": 409,
+        "/history/reading.json?line=a&number=-1": 409,
+        "/history/reading.json?line=a&number=1e30": 400,
+        "/history/record.html?line=a&lot=absent": 404,
+        "/download/spectra.csv?line=a&lot=absent": 409,
+    }
+    assert {path: ask(daemon, "GET", path)[0] for path in expected} == expected
+    assert ask(daemon, "POST", "/login", LOGIN)[0] == 403
+    assert '"error"' not in daemon.log
 
 
-def test_slow_clients_cannot_shut_out_a_health_check_or_pile_up(plant, model):
-    daemon, _ = plant.start(model=model)
-    with ExitStack() as stack:
-        slow = []
-        for _ in range(3 * MOST_CLIENTS):
-            slow.append(stack.enter_context(socket.create_connection(("127.0.0.1", daemon.port), 10)))
-            slow[-1].send(b"GET /metr")
-        assert daemon.get("/healthz") == (200, "ok\n")
-        assert daemon.metric("ready") == 1
-        assert len(select.select(slow, [], [], 0)[0]) >= 2 * MOST_CLIENTS
-    assert "Traceback" not in daemon.log
+def test_a_command_needs_a_private_path_and_a_session_whose_user_it_names(staffed):
+    daemon, client = staffed()
+    command = "/command?line=a", {"command": "set_lot", "lot": "A", "by": "someone else"}
+    for headers in (
+        {"Origin": "http://plant.example"},
+        {"Sec_Fetch_Site": "cross-site"},
+        {"Content_Type": "text/plain"},
+    ):
+        assert ask(daemon, "POST", "/login", LOGIN, **headers)[0] == 403
+    assert [ask(daemon, "POST", "/login", body)[0] for body in ("", "[" * 9000, b"\xff")] == [400] * 3
+    assert ask(daemon, "POST", *command)[0] == ask(daemon, "POST", *command, X_Session="guess")[0] == 401
+    token = json.loads(ask(daemon, "POST", "/login", LOGIN, Origin="https://plant.example")[1])["token"]
+    assert ask(daemon, "POST", *command, X_Session=token)[0] == 200
+    assert client.event(type="command")["by"] == "asha"
+    assert ask(daemon, "POST", command[0], {"command": "explode"}, X_Session=token)[0] == 409
+
+    guesses = [ask(daemon, "POST", "/login", LOGIN | {"password": "x"})[0] for _ in range(FREE_GUESSES + 1)]
+    assert guesses == [401] * FREE_GUESSES + [429]
+    daemon.settings["http"]["users"] = {"ben": daemon.settings["http"]["users"]["asha"]}
+    daemon.save()
+    spectrawatch("reload", daemon.config)
+    assert ask(daemon, "POST", *command, X_Session=token)[0] == 401

@@ -1,0 +1,130 @@
+"""Logging in and giving commands on the page, in Chromium."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+from playwright.sync_api import expect
+
+from made_up import foreign, spectrawatch
+
+
+def log_in(page, password="correct horse"):
+    page.get_by_label("Name").fill("asha")
+    page.get_by_label("Password").fill(password)
+    page.keyboard.press("Enter")
+
+
+def press(page, name, within="main"):
+    page.locator(within).get_by_role("button", name=name).click()
+
+
+def test_each_command_needs_a_login_which_becomes_its_by(staffed, two_classes, look):
+    daemon, client = staffed(model=two_classes, product="plain")
+    client.send(foreign(10))
+    page = look(daemon, expected="status of 40")
+    press(page, "Acknowledge")
+    log_in(page, "wrong horse")
+    expect(page.locator(".problem")).to_have_text("The name or the password is wrong.")
+    assert not client.events(type="command")
+    log_in(page)
+    client.alarm("quality", state="acknowledged")
+
+    press(page, "Shelve")
+    page.get_by_label("For", exact=False).select_option("4 hours")
+    page.get_by_label("Reason").fill("  ")
+    press(page, "Shelve", "dialog")
+    expect(page.locator(".problem")).to_contain_text("must not be blank")
+    page.get_by_label("Reason").fill("probe is cleaned")
+    press(page, "Shelve", "dialog")
+    expect(page.locator(".signature")).to_have_text("Shelved by asha: probe is cleaned")
+    press(page, "Unshelve")
+    client.alarm("quality", state="unacknowledged")
+
+    page.reload()
+    press(page, "Suppress alarms")
+    page.locator("dialog select").select_option("until someone resumes them")
+    page.get_by_label("Reason").fill("changeover")
+    page.keyboard.press("Enter")
+    client.alarm("silence", state="suppressed", until=None)
+    press(page, "Resume all alarms")
+    client.alarm("quality", state="normal")
+    press(page, "Set product")
+    page.locator("dialog select").select_option("spiked")
+    press(page, "Set product", "dialog")
+    press(page, "Set lot")
+    page.get_by_label("New lot").fill("B 204")
+    page.keyboard.press("Enter")
+    expect(page.locator("#toast")).to_have_text("The lot is now B 204.")
+    client.send(foreign(1, seed=5))
+    assert {"lot": "B 204", "product": "spiked"}.items() <= client.verdicts(11)[-1].items()
+    press(page, "End lot")
+    press(page, "End lot", "dialog")
+    client.event(type="lot", lot="B 204")
+    assert [event["by"] for event in client.events(type="command")] == ["asha"] * 9
+    assert "horse" not in daemon.log + page.content()
+
+    press(page, "Log out", "header")
+    expect(page.locator("#account")).to_have_text("Log in")
+
+
+def test_with_no_users_it_is_read_only_and_says_how_to_add_one(plant, model, look):
+    daemon, client = plant.start(model=model)
+    client.send(foreign(10))
+    page = look(daemon)
+    expect(page.locator("#controls")).to_contain_text("spectrawatch password")
+    assert page.locator("#alarms button, #controls button").count() == 0
+
+    hashed = spectrawatch("password", input="correct horse\n").stdout.strip()
+    daemon.settings["http"]["users"] = {"asha": hashed}
+    daemon.save()
+    spectrawatch("reload", daemon.config)
+    # A command needs no broker.
+    plant.broker.kill()
+    press(page, "Acknowledge")
+    log_in(page)
+    expect(page.locator(".signature")).to_have_text("Acknowledged by asha")
+
+
+def test_no_password_is_asked_for_over_plain_http_from_another_machine(staffed, browser):
+    daemon, _ = staffed()
+
+    def proxy(route):
+        path = route.request.url.removeprefix("http://plant.test/monitor")
+        route.fulfill(response=route.fetch(url=f"http://127.0.0.1:{daemon.port}{path}"))
+
+    with browser.new_context() as context:
+        context.route("**", proxy)
+        page = context.new_page()
+        page.goto("http://plant.test/monitor/#line=a")
+        expect(page.locator("#controls")).to_contain_text("would cross the network in the clear")
+        expect(page.locator("#account")).to_have_text("Read-only")
+        context.unroute_all(behavior="ignoreErrors")
+
+
+class OtherSite(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+
+
+def test_another_site_cannot_command_through_a_visitor_who_is_logged_in(staffed, look):
+    daemon, client = staffed()
+    page = look(daemon)
+    press(page, "Log in", "header")
+    log_in(page)
+    expect(page.locator("#account")).to_contain_text("Log out")
+    attempt = """([address, body]) => Promise.allSettled([
+        fetch(address, {method: "POST", body, credentials: "include", mode: "no-cors"}),
+        fetch(address, {method: "POST", body, headers: {"Content-Type": "application/json"}}),
+    ])"""
+    with HTTPServer(("127.0.0.1", 0), OtherSite) as site:
+        threading.Thread(target=site.serve_forever, daemon=True).start()
+        other = page.context.new_page()
+        other.goto(f"http://127.0.0.1:{site.server_port}/")
+        command = json.dumps({"command": "suppress", "why": "from elsewhere"})
+        other.evaluate(attempt, [f"http://127.0.0.1:{daemon.port}/command?line=a", command])
+        other.close()
+        site.shutdown()
+    client.command("set_lot", lot="after")
+    assert len(client.events(type="command")) == 1
