@@ -73,8 +73,8 @@ def test_a_hundred_lines_fit_a_phone_in_any_script_with_none_hidden(plant, model
         client.send(foreign(10), line, id="i" * 200, lot="l" * 200)
     page = look(daemon, None, width=320)
     expect(page.locator(".total")).to_have_text(["3 with a new alarm", "97 unknown"])
-    assert page.locator(".tile .head b").all_inner_texts()[:3] == [*scripts, long]
-    assert set(page.locator(".tile .head bdi").nth(2).evaluate(ROWS_OF_WORDS)) == {1}
+    assert page.locator(".tile .head b").all_inner_texts()[:3] == [long, *scripts]
+    assert set(page.locator(".tile .head bdi").first.evaluate(ROWS_OF_WORDS)) == {1}
     last, whole = page.locator(".tile").last.bounding_box(), page.locator("#lines").bounding_box()
     assert last["y"] + last["height"] <= whole["y"] + whole["height"] + 1, "no line hides in an inner scroll"
     assert page.evaluate("document.documentElement.scrollWidth") == 320
