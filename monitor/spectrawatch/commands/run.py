@@ -42,14 +42,14 @@ def _serve(path: Path, stream: TextIO) -> None:
     log = Log(stream)
     daemon = Daemon(path, log)
     config = daemon.config
-    server = Server(config.http, daemon.view)
+    server = Server(config.http, daemon, log)
     for stop in ("SIGTERM", "SIGINT", "SIGBREAK"):
         _on(stop, lambda: setattr(daemon, "stopping", True))
     _on("SIGHUP", lambda: setattr(daemon, "reload_wanted", True))
     gc.freeze()  # objects made during start-up are never collected, so collections need not scan them
     gc.enable()
     server.start()
-    log.info("started", name=config.name, lines=len(config.lines), http_port=server.server_address[1])
+    log.info("started", name=config.name, lines=len(config.lines), http_port=server.port)
     with redirect_stderr(stream):  # a library's warning must not block either
         daemon.run()
     log.info("stopped")
