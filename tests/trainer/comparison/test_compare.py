@@ -155,6 +155,13 @@ def test_a_rate_that_train_would_call_unconfirmed_is_a_reservation(data):
     assert f"up to {1 - 0.025**0.1:.1%}" in reasons
 
 
+@pytest.mark.parametrize("rows", [40, 80], ids=["good product alone", "with foreign classes"])
+def test_a_rate_that_is_shown_to_exceed_alpha_is_a_reservation(data, rows):
+    _, reasons, grade = advised(data.take(np.arange(rows)), result("uneq", 1, 1, 1, stated=Rate(24, 268)))
+    assert grade == Grade.RESERVED
+    assert "uneq rejects more good product than the 5% promised" in reasons
+
+
 def test_drift_shows_in_the_splits_as_it_does_in_training():
     # Rows drawn singly would have their neighbours to vouch for them, and next to none would be rejected.
     data = Dataset.of(good(120) + np.outer(np.linspace(0, 1, 120) ** 4, 0.3 * peak(96, 1370)))

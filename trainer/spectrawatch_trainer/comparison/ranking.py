@@ -7,6 +7,7 @@ from typing import NamedTuple
 from spectrawatch_trainer.comparison.running import ComparedMethods, Result
 from spectrawatch_trainer.comparison.trials import Key
 from spectrawatch_trainer.data.text import listing
+from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.methods import DEFAULT_METHOD
 from spectrawatch_trainer.training.conclusion import BROKEN, UNCONFIRMED, UNDETECTED, UNRELIABLE, Grade
 
@@ -67,9 +68,11 @@ def advice(comparison: ComparedMethods) -> Advice:
         )
         return Advice(f"No method keeps false rejects within {most} on this data.", [reason], Grade.UNFIT)
     if not comparison.foreign_classes:
-        reason = f"False rejects stay within {most} with {', '.join(each.method for each in keeping)}."
+        rates = ", ".join(f"{each.method} ({each.false_rejects:.1%})" for each in keeping)
+        reasons = [f"False rejects stay within {most} with {rates}."]
+        reasons += [doubt for each in keeping for doubt in _doubts(each, comparison.alpha)]
         return Advice(
-            "Without other product to test on, the methods cannot be ranked.", [reason], Grade.RESERVED
+            "Without other product to test on, the methods cannot be ranked.", reasons, Grade.RESERVED
         )
     best, *others = keeping
     close = [each.method for each in others if not _behind(each.result, best.result)]
@@ -78,9 +81,7 @@ def advice(comparison: ComparedMethods) -> Advice:
         f"{1 - _mean(best.result, 'specificity'):.1%} of the other product that was tested.",
         *_blind_spots(best, others),
     ]
-    highest = best.result.false_rejects.interval[1] if best.result.false_rejects else 0
-    if unconfirmed := highest > UNCONFIRMED * comparison.alpha:
-        reasons.append(f"The test is too small to confirm its rejects, which may be up to {highest:.1%}.")
+    reasons += (doubts := list(_doubts(best, comparison.alpha)))
     if close:
         default = f" So this is no reason to leave the default, {DEFAULT_METHOD}." * (DEFAULT_METHOD in close)
         reasons.append(f"Not shown to be worse: {', '.join(close)}.{default}")
@@ -90,9 +91,7 @@ def advice(comparison: ComparedMethods) -> Advice:
         return Advice(headline, reasons, Grade.UNFIT)
     lead = "No clear winner; first is" if close else "Best method on this data:"
     unreliable = max(best.misses.values(), default=1) > UNRELIABLE
-    return Advice(
-        f"{lead} {best.method}", reasons, Grade.RESERVED if unreliable or unconfirmed else Grade.FIT
-    )
+    return Advice(f"{lead} {best.method}", reasons, Grade.RESERVED if unreliable or doubts else Grade.FIT)
 
 
 def _standing(result: Result, comparison: ComparedMethods) -> Standing:
@@ -110,6 +109,15 @@ def _standing(result: Result, comparison: ComparedMethods) -> Standing:
         objection = "rejects too much good product"
     worst_first = dict(sorted(misses.items(), key=lambda item: -item[1]))
     return Standing(result, false_rejects, worst_first, _mean(result, "efficiency"), objection)
+
+
+def _doubts(standing: Standing, alpha: float) -> Iterator[str]:
+    """The reservations that `train` would have about this method's false rejects."""
+    if rate := standing.result.false_rejects:
+        if Rate(rate.count, rate.total).interval[0] > alpha:
+            yield f"{standing.method} rejects more good product than the {100 * alpha:g}% promised."
+        elif (highest := rate.interval[1]) > UNCONFIRMED * alpha:
+            yield f"The test is small: {standing.method}'s true rejects may be up to {highest:.1%}."
 
 
 def _blind_spots(best: Standing, others: list[Standing]) -> Iterator[str]:
