@@ -204,6 +204,16 @@ def test_the_number_of_a_lone_scan_is_no_spectrum(path):
     assert read(written(path, LAYOUTS["long, by wavelength, numbered"](x, y))).spectra.tolist() == y.tolist()
 
 
+def test_a_named_axis_that_is_empty_or_last_in_a_long_table_is_never_passed_over(path):
+    x, y = AXES["nm"](20), spectra(4, 20, 0)
+    with pytest.raises(UserError, match="column 2 is empty"):
+        read(written(path, [["", "wl", 101, 102, 103, 104], *side([""] * 20, y, range(1, 21))]))
+    written(path, [["id", "value", "nm"], *([f"s{i}", y[i, j], x[j]] for j, i in np.ndindex(20, 4))])
+    with pytest.raises(UserError, match="--x-column 'nm'"):
+        read(path)
+    assert read(path, ReadOptions(x_column="nm")).spectra.tolist() == y.tolist()
+
+
 def test_a_melted_table_is_not_taken_for_two_variables(path):
     x, y = AXES["nm"](20), spectra(3, 20, 0)
     written(path, [["id", "variable", "value"], *([f"s{i}", x[j], y[i, j]] for j, i in np.ndindex(20, 3))])

@@ -182,7 +182,7 @@ def _variables(cells: list[Cell], sample: list[Row], is_told: bool) -> list[int]
             "no spectra found: the header has no axis, and fewer than two named columns hold numbers; "
             "if a spectrum is a column, give --orientation columns"
         )
-    first = cells[columns[0]]
-    if len(columns) == 2 and not is_told and (text(first) == "variable" or names.names_axis(first, True)):
-        raise UserError(f"if this is a long table, give --x-column {first!r}; if not, --orientation rows")
+    axes = [cells[c] for c in columns[:3] if text(cells[c]) == "variable" or names.names_axis(cells[c], True)]
+    if len(columns) == 2 and axes and not is_told:
+        raise UserError(f"if this is a long table, give --x-column {axes[0]!r}; if not, --orientation rows")
     return columns

@@ -31,9 +31,9 @@ def in_columns(table: Table, header: Header | None) -> bool:
             )
     values = table.values[max(header.stop - table.start, 0) if header else 0 :]
     x = axis_column(table.titles, values)
-    for column in table.numeric[:3] if not names.axis_kind(table.titles[x]) else ():
-        if names.axis_kind(table.titles[column]) and np.isnan(values[:, column]).all():
-            raise UserError(f"the axis in column {column + 1} has another decimal mark than the values")
+    for c in range(table.numeric[0], values.shape[1])[:3] if not names.axis_kind(table.titles[x]) else ():
+        if names.names_axis(table.titles[c], c not in table.numeric) and np.isnan(values[:, c]).all():
+            raise UserError(f"the axis in column {c + 1} is empty, or has another decimal mark than the rest")
     down = values[sweeps(values[:, x])[0]]
     if (lead := _lead_of_side(table, header, x, down[~strays(down[:, x]), x])) is None:
         return False
