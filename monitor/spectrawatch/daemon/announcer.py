@@ -28,12 +28,12 @@ class Announcer:
         self.config = config
         self.unpublished = {event.id: event for event in journal.stored.unpublished}
         self._journal, self._log = journal, log
-        self._waiting: deque[tuple[Outgoing, Callable[[], bool]]] = deque()
+        self._waiting: deque[tuple[Outgoing, Callable[[], float]]] = deque()
 
     @property
-    def waiting(self) -> bool:
-        """Whether any message waits."""
-        return bool(self._waiting)
+    def held_seconds(self) -> float:
+        """How soon `ready` may have a message."""
+        return self._waiting[0][1]() if self._waiting else float("inf")
 
     def announce(self, line: Line, event: Event) -> None:
         """Log an event that the journal has been given, and queue it with its alarm's new state."""

@@ -16,7 +16,7 @@ from spectrawatch.daemon.systemd import Systemd
 from spectrawatch.daemon.view import BrokerView, DaemonView, JournalView, LineView
 from spectrawatch.errors import UserError
 from spectrawatch.events import Event
-from spectrawatch.mqtt.link import HOLD_SECONDS, Link
+from spectrawatch.mqtt.link import Link
 from spectrawatch.mqtt.names import Names
 from spectrawatch.mqtt.session import Route
 from spectrawatch.mqtt.wire import Arrival
@@ -61,7 +61,8 @@ class Daemon:
         systemd.notify("READY=1")
         try:
             while not self.stopping:
-                wait = HOLD_SECONDS if self._announcer.waiting else TICK_SECONDS
+                self._journal.hand_over()
+                wait = self._announcer.held_seconds
                 until_tick = self._ticked_at + TICK_SECONDS - time.monotonic()
                 self._link.poll(max(min(until_tick, wait), 0))
                 if time.monotonic() - self._ticked_at >= TICK_SECONDS:
@@ -72,6 +73,7 @@ class Daemon:
                 self._publish()
             systemd.notify("STOPPING=1")
             self._publish(all_of_them=True)
+            self._journal.hand_over()
             self._link.close()
         finally:
             saved = self._journal.close()

@@ -24,7 +24,7 @@ class Submitted:
     def __init__(self, line: str, payload: bytes) -> None:
         self.line, self.payload = line, payload
         self.answer: Event | None = None
-        self.held: Callable[[], bool] = bool
+        self.held: Callable[[], float] = float
         self.taken = threading.Event()
 
 

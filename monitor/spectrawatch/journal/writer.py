@@ -1,10 +1,11 @@
-"""The journal as the scoring thread sees it. It waits for the disk only at the start and the end."""
+"""The journal as the scoring thread sees it. Between the start and the end, a slow disk cannot hold it up."""
 
 import queue
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -12,6 +13,7 @@ import msgspec
 from spectrawatch.base.clock import Now
 from spectrawatch.base.log import Log
 from spectrawatch.events import Event
+from spectrawatch.journal.gathering import Gathering
 from spectrawatch.journal.marks import Marks
 from spectrawatch.journal.recorder import Batch, Recorder
 from spectrawatch.journal.segment import Position
@@ -25,6 +27,10 @@ from spectrawatch.line.state import LineState, cast_doubt
 # Acknowledgements and events wait this long for the disk. Any longer, and the broker's window of
 # unacknowledged readings would fill, which delays verdicts.
 PATIENCE_SECONDS = 0.25
+# The scoring thread stands aside for this long while the journal's thread writes.
+TURN_SECONDS = 0.002
+# Nothing tells it of the end of a longer write, so it looks this often.
+LOOK_SECONDS = 0.001
 MAINTAIN_SECONDS, SLOW_SECONDS, CLOSE_SECONDS = 1.0, 5.0, 10.0
 # While the disk is slow, spectra wait in memory up to the first size, readings and events up to the others.
 SPECTRA_BYTES, READINGS_BYTES, EVENTS_BYTES = 16_000_000, 48_000_000, 64_000_000
@@ -43,10 +49,13 @@ class Journal:
         self._damaged = any(isinstance(news, Event) and news.change == "damaged" for news in store.news)
         self._marked = {kind: store.marks.lines(kind) for kind in (Marks.ALARMS, Marks.READINGS)}
         self._recorders: dict[str, Recorder] = {}
-        self._queue: queue.SimpleQueue[tuple[Batch | str, int] | None] = queue.SimpleQueue()
+        self._kept: deque[tuple[Batch | str, int]] = deque()
+        # Each wakes the journal's thread, which releases a lock once it has written, and ends on None.
+        self._turns: queue.SimpleQueue[threading.Lock | None] = queue.SimpleQueue()
         # Each counts bytes, and only one thread writes it.
-        self._given = self._done = 0
+        self._given = self._handed_over = self._done = 0
         self._busy_since: float | None = None
+        self._gathering = Gathering()
         self._saved = False
         self._thread = threading.Thread(target=self._run, name="journal", daemon=True)
 
@@ -66,7 +75,7 @@ class Journal:
         """Store the rest, and say whether everything is on disk."""
         if not self._thread.ident:
             self.start()
-        self._queue.put(None)
+        self._turns.put(None)
         self._thread.join(CLOSE_SECONDS)
         return self._saved
 
@@ -131,6 +140,7 @@ class Journal:
             batch.frame.state = b""
         if waiting > SPECTRA_BYTES:
             batch.spectra = None
+        self._gathering.add(line.name, len(outcome.replies), bool(batch.events or batch.ended), now.steady)
         self._give(batch, size + (0 if batch.spectra is None else batch.spectra.nbytes))
 
     def note_outage(self, line: str, since: float, until: float) -> None:
@@ -151,10 +161,27 @@ class Journal:
         if self._given - self._done <= EVENTS_BYTES:
             self._give(event_id, ROW_BYTES)
 
-    def hold(self) -> Callable[[], bool]:
-        """A test that is true until all that was kept so far is stored, or the disk has had its time."""
-        given, deadline = self._given, (self._busy_since or time.monotonic()) + PATIENCE_SECONDS
-        return lambda: self._done < given and time.monotonic() < deadline
+    def hand_over(self) -> None:
+        """Wake the journal's thread for what was kept and is due. Call it before each sleep.
+
+        Unless that thread is busy already, it gets a moment alone: two threads that run at once pass the
+        interpreter back and forth at every system call.
+        """
+        if self._handed_over < self._given and not self._gathering.seconds_left(now := time.monotonic()):
+            self._gathering.end(now)
+            self._handed_over, idle, written = self._given, self._busy_since is None, threading.Lock()
+            written.acquire()
+            self._turns.put(written)
+            written.acquire(timeout=TURN_SECONDS if idle else 0)
+
+    def hold(self) -> Callable[[], float]:
+        """A test of whether all that was kept so far is stored, or the disk has had its time.
+
+        If so it gives 0, and otherwise the seconds after which to ask again.
+        """
+        now = time.monotonic()
+        deadline = (self._busy_since or now) + self._gathering.seconds_left(now) + PATIENCE_SECONDS
+        return partial(self._seconds_held, self._given, deadline)
 
     @property
     def has_news(self) -> bool:
@@ -175,22 +202,31 @@ class Journal:
                     recorder.note_unstored()
             yield news
 
+    def _seconds_held(self, given: int, deadline: float) -> float:
+        now = time.monotonic()
+        # Only a disk that is at work can have had its time.
+        if self._done >= given or (now >= deadline and self._busy_since is not None):
+            return 0
+        return (self._handed_over < given and self._gathering.seconds_left(now)) or LOOK_SECONDS
+
     def _give(self, work: Batch | str, size: int) -> None:
         self._given += size
-        self._queue.put((work, self._given))
+        self._kept.append((work, self._given))
 
     def _run(self) -> None:
         due, closing = time.monotonic() + MAINTAIN_SECONDS, False
         while not closing:
-            items = []
-            with suppress(queue.Empty):
-                items.append(self._queue.get(timeout=max(due - time.monotonic(), 0)))
-            items += [self._queue.get() for _ in range(self._queue.qsize())]
-            closing, work = None in items, [item for item in items if item]
+            try:
+                written = self._turns.get(timeout=max(due - time.monotonic(), 0))
+                closing = written is None
+            except queue.Empty:
+                written = None
             self._busy_since = time.monotonic()
-            if work:
+            if work := [self._kept.popleft() for _ in range(len(self._kept))]:
                 self._survive(self._store.write, [item for item, _ in work])
                 self._done = work[-1][1]
+            if written:
+                written.release()
             if time.monotonic() >= due:
                 self._survive(self._store.maintain)
                 due = time.monotonic() + MAINTAIN_SECONDS

@@ -7,7 +7,7 @@ from spectrawatch.mqtt.session import Session
 from spectrawatch.mqtt.wire import Arrival
 
 BATCH_MESSAGES = 64
-GATHER_SECONDS = 0.003
+GATHER_SECONDS = 0.01
 
 
 class Inbox:
@@ -45,6 +45,6 @@ class Inbox:
                 if len(batch) >= BATCH_MESSAGES:
                     break
         if batch:
-            if self.gathers and len(batch) < BATCH_MESSAGES // 4:
+            if self.gathers and len(batch) < BATCH_MESSAGES // 2:
                 self._gather_until = now + GATHER_SECONDS
             self._receive(batch)

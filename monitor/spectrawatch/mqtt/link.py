@@ -22,8 +22,6 @@ from spectrawatch.mqtt.wire import Arrival
 MANY_LINES, GATHER_BELOW_SECONDS = 20, 0.1
 STOP_SECONDS = 3.0
 BACKLOG_SECONDS = 1.0
-# No packet tells of the end of a hold, so it is looked at this often.
-HOLD_SECONDS = 0.001
 
 
 class Link:
@@ -117,8 +115,8 @@ class Link:
             seconds = 0
         else:
             inbox.gather(now)
-        if outbox is not None and outbox.holding:
-            seconds = min(seconds, HOLD_SECONDS)
+        if outbox is not None:
+            seconds = min(seconds, outbox.held_seconds)
         self._network.poll(max(min(seconds, publisher.due_at - now), 0))
         publisher.step(now)
         if (outbox := publisher.outbox) is None:

@@ -31,7 +31,7 @@ class Outgoing(msgspec.Struct, gc=False):
     """A message to publish (unless `topic` is empty), and the packet to acknowledge after it (unless 0).
 
     The refusal of an `optional` message is no lasting problem. The acknowledgement also waits for as long as
-    `hold` is true. A message that is not `confirmed` goes at QoS 0.
+    `hold` gives seconds to wait. A message that is not `confirmed` goes at QoS 0.
     """
 
     topic: str
@@ -43,7 +43,7 @@ class Outgoing(msgspec.Struct, gc=False):
     confirmed: bool = True
     settled: bool = False
     unexplained_refusals: int = 0
-    hold: Callable[[], bool] | None = None
+    hold: Callable[[], float] | None = None
 
     @property
     def key(self) -> tuple[str, int]:
@@ -91,9 +91,10 @@ class Outbox:
         return len(self) >= FULL_MESSAGES or self._bytes >= FULL_BYTES or bool(self._postponed)
 
     @property
-    def holding(self) -> bool:
-        """Whether the next acknowledgement waits only for its `hold`."""
-        return bool(self._sent) and self._sent[0].settled
+    def held_seconds(self) -> float:
+        """How soon the next acknowledgement may be due, if it waits only for its `hold`."""
+        first = self._sent[0] if self._sent else None
+        return first.hold() if first and first.settled and first.hold else float("inf")
 
     @property
     def retry_at(self) -> float:

@@ -59,6 +59,7 @@ class Run:
 
     def settle(self):
         """Wait until the readings could be acknowledged, and give all news so far."""
+        self.journal.hand_over()
         held = self.journal.hold()
         wait_for(lambda: not held())
         self.events += self.journal.news()

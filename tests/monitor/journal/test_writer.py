@@ -221,3 +221,15 @@ def test_a_disk_that_hangs_holds_nothing_up_for_long_and_leaves_a_gap_that_shows
     kept = run.readings(spectra=True)
     assert 20 < sum(r.spectrum is not None for r in kept) < len(kept) < 400
     assert conclusion(run, "L") == "incomplete"
+
+
+def test_a_reading_that_was_not_yet_handed_over_is_held_however_long_that_takes(start, monkeypatch):
+    monkeypatch.setattr(writer, "MAINTAIN_SECONDS", 60)
+    monkeypatch.setattr(writer, "PATIENCE_SECONDS", 0)
+    run = start()
+    run.send(good(10))
+    held = run.journal.hold()
+    assert held()
+    monkeypatch.setattr(writer, "PATIENCE_SECONDS", 60)
+    assert len(run.readings()) == 10
+    assert not held()
