@@ -98,7 +98,11 @@ class Lines:
     def note_delivery(self, notices: Iterable[Notice], now: Now) -> None:
         """Make an event of each notice, also if its line has left the configuration."""
         for name, change, message in notices:
-            line = self.running.get(name) or self._removed_line(name, now)
+            if line := self.running.get(name):
+                # A notice comes over a connection, and a lost session's gap is the outage that this ends.
+                self._report(line, self._outages[name].follow(True, now), now)
+            else:
+                line = self._removed_line(name, now)
             self._report(line, Event(type="delivery", change=change, message=message), now)
 
     def report_to_all(self, event: Event, now: Now) -> None:

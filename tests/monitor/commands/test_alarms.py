@@ -32,6 +32,16 @@ def test_an_operator_handles_alarms_from_the_command_line(plant, model):
     wait_for(lambda: "expired" in client.events(type="command")[-1]["message"])
 
 
+def test_the_history_finds_a_late_alarm_by_the_time_of_the_product(plant, model):
+    daemon, client = plant.start(model=model)
+    client.send(foreign(10), timestamp="2020-06-01T10:50:00Z")
+    client.alarm("quality", active=True)
+    daemon.stop()
+    for option, expected in (("--until", True), ("--since", False)):
+        events = rows(spectrawatch("alarms", "history", daemon.config, option, "2020-07-01").stdout)
+        assert any(event["change"] == "raised" for event in events) == expected
+
+
 def test_the_spectra_that_raised_an_alarm_score_as_they_did_live(plant, model):
     daemon, client = plant.start(model=model)
     client.publish("plant/a", *(reading(row, id=f"={i}") for i, row in enumerate([*good(20), *foreign(6)])))

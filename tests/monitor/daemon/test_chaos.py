@@ -155,6 +155,20 @@ def test_outages_of_the_daemon_and_the_broker_are_events(plant, model):
     assert back["since"] < client.event(change="broker_lost")["time"] < back["until"]
 
 
+def test_a_session_that_the_broker_lost_is_a_gap_as_long_as_the_outage(plant, model):
+    daemon, client = plant.start(model=model)
+    client.send(good(5), lot="L")
+    client.verdicts(5)
+    plant.broker.kill()  # before it has saved anything
+    wait_for(lambda: "broker_lost" in daemon.log)
+    plant.broker.start()
+    wait_for(lambda: "session_lost" in daemon.log)
+    daemon.stop()
+    record = lot_record(daemon.config, "a", "L")
+    (gap,) = record.tally.gaps
+    assert (record.conclusion, gap.kind, gap.first < gap.last) == ("incomplete", "outage", True)
+
+
 def test_a_lot_that_ends_is_published_and_counted(plant, model):
     daemon, client = plant.start(model=model)
     assert "B1" in spectrawatch("alarms", "set-lot", daemon.config, "a", "B1").stdout
