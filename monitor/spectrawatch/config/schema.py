@@ -15,7 +15,7 @@ from spectrawatch.errors import UserError
 from spectrawatch.events import Label, is_blank
 from spectrawatch.journal.settings import HistorySettings, JournalSettings
 from spectrawatch.line.settings import LineSettings
-from spectrawatch.mqtt.settings import BrokerSettings
+from spectrawatch.mqtt.settings import DEFAULT_PREFIX, BrokerSettings
 
 OWN_TOPICS = ("verdict", "event", "command", "status", "probe", "alarm/+/#")
 JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"
@@ -77,7 +77,7 @@ class Config(Section, frozen=True, kw_only=True):
     state_dir: Path
     lines: Annotated[dict[str, LineSettings], Meta(min_length=1)]
     http: HttpSettings = field(default_factory=HttpSettings)
-    prefix: str = "spectrawatch"
+    prefix: str = DEFAULT_PREFIX
     journal: JournalSettings = field(default_factory=JournalSettings)
     history: HistorySettings = field(default_factory=HistorySettings)
 

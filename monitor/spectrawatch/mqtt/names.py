@@ -9,13 +9,13 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from spectrawatch.errors import UserError
+from spectrawatch.mqtt.settings import DEFAULT_PREFIX
 from spectrawatch.mqtt.wire import Arrival
 
 # How long a new daemon waits for another of its name to answer, by the status that the broker holds.
 # `online` also outlives a power cut, and there is none if the broker retains nothing or hides it.
 WAIT_SECONDS = {b"offline": 0.0, b"online": 5.0}
 WAIT_WITHOUT_STATUS_SECONDS = 0.5
-DEFAULT_PREFIX = "spectrawatch"
 
 
 class Names(NamedTuple):

@@ -8,6 +8,7 @@ from msgspec import Meta
 from spectrawatch.base.settings import Section, Text, host_and_port
 from spectrawatch.errors import UserError
 
+DEFAULT_PREFIX = "spectrawatch"
 PORTS = {"mqtt": 1883, "mqtts": 8883}
 
 
