@@ -26,7 +26,7 @@ from spectrawatch.lots.tally import Tally
 
 # A chart is drawn from single readings if they lie in no more blocks than this, and else from outlines.
 MOST_UNPACKED = 40
-KEYS_A_QUERY = 500
+KEYS_A_QUERY = 100
 
 Key = int | str
 """A block's key in the journal, or the name of one that is still in its log."""
@@ -129,19 +129,21 @@ class History:
 
     def chart(self, line: str, selection: Selection, most: int = 1000) -> Array:
         """At most `most` of `lots.outline.POINT` for a time or a lot. Every extreme ratio is in one."""
-        keys, parts = self.keys(line, selection), []
+        keys = self.keys(line, selection)
         since, until = selection.since, selection.until
         if selection.lot:
             tally = self.lot(line, selection.lot) or Tally()
             since, until = max(since, tally.first), min(until, tally.last)
         unpacked = set(keys if len(keys) <= MOST_UNPACKED else (keys[0], keys[-1]))
-        for key, packed in self.column(keys, "outline"):
-            if key in unpacked and (block := self.block(key)) and (rows := block.unpack()[0]):
-                parts.append(outline.points_of(rows, block.start)[selection.places(rows)].tobytes())
-            else:
-                parts.append(packed)
-        points = outline.unpacked(b"".join(parts))
-        return outline.thinned(points[(points["last"] >= since) & (points["first"] <= until)], most)
+
+        def parts() -> Iterator[Array]:
+            for key, packed in self.column(keys, "outline"):
+                if key in unpacked and (block := self.block(key)) and (rows := block.unpack()[0]):
+                    yield outline.points_of(rows, block.start)[selection.places(rows)]
+                else:
+                    yield outline.unpacked(packed)
+
+        return outline.gathered(parts(), since, until, most)
 
     def lot(self, line: str, lot: str) -> Tally | None:
         """The sum of a lot's readings, or None if nothing is known of it."""

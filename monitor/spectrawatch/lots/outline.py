@@ -1,6 +1,6 @@
 """A control chart with few points. Thinning keeps each point's extremes, so no excursion is lost."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -17,6 +17,8 @@ POINT = np.dtype(
         ("flags", "u1"),  # those that any of its readings has
     ]
 )
+# A long chart is thinned in runs of this many points, so that the daemon's memory does not grow with it.
+POINTS_A_RUN = 6000
 _JOINED: dict[str, np.ufunc] = {
     "first": np.minimum,
     "last": np.maximum,
@@ -45,6 +47,22 @@ def points_of(rows: Sequence[Row], start: int) -> Array:
 def unpacked(packed: bytes) -> Array:
     """Points from their stored bytes."""
     return np.frombuffer(packed, POINT, len(packed) // POINT.itemsize)
+
+
+def gathered(parts: Iterable[Array], since: float, until: float, most: int) -> Array:
+    """The points of all parts that touch a time, `thinned` to at most `most`."""
+
+    def within(packed: bytearray) -> bytes:
+        points = unpacked(bytes(packed))
+        return thinned(points[(points["last"] >= since) & (points["first"] <= until)], most).tobytes()
+
+    runs, run = bytearray(), bytearray()
+    for part in parts:
+        run += part.tobytes()
+        if len(run) >= max(POINTS_A_RUN, 2 * most) * POINT.itemsize:
+            runs += within(run)
+            run.clear()
+    return unpacked(within(runs + run))
 
 
 def thinned(points: Array, most: int) -> Array:

@@ -191,3 +191,20 @@ def test_readings_that_waited_for_a_restart_are_not_shown_as_current(plant, mode
     client.verdicts(len(TYPICAL))
     line = json.loads(daemon.get("/live.json")[1])["line"]
     assert (line["level"], line["current"], daemon.metric("last_ratio")) == ("unknown", False, None)
+
+
+@pytest.mark.parametrize(
+    ("arrivals", "pause"),
+    [
+        ([0], None),
+        ([30 * n for n in range(10)], 30),
+        ([*range(20), *range(50, 70)], 1),
+        ([20 * burst + n / 64 for burst in range(4) for n in range(10)], 20),
+    ],
+    ids=["one reading", "steady", "one stop", "bursts"],
+)
+def test_the_usual_pause_is_that_between_bursts_and_not_that_of_one_stop(start, arrivals, pause):
+    line = start()
+    for second, spectrum in zip(arrivals, TYPICAL, strict=False):
+        line.judge([reading(spectrum)], at(second))
+    assert line.stream.usual_pause() == pause

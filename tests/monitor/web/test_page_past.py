@@ -45,7 +45,7 @@ def test_a_week_outlasts_a_restart_with_its_one_bad_reading_on_a_true_time_axis(
     client.command("end_lot")
     spectrawatch("promote", daemon.config, "a", other_model, "--by", "Asha", "--why", "test", "--force")
     daemon.stop()
-    page = look(daemon.start())
+    page = look(daemon.start(), expected="getImageData")
     expect(page.locator("#chart")).to_contain_text("No readings in this time")
     page.click("#spans >> text=Week")
     expect(page.locator("#chart .lot")).to_have_text(["early", "late"])
