@@ -19,7 +19,7 @@ from sklearn.preprocessing import StandardScaler
 
 from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.data.folds import units
-from spectrawatch_trainer.learners.pca import Decomposition
+from spectrawatch_trainer.learners.pca import fit_pca
 
 SCORES = 10
 INNER_FOLDS = 3
@@ -70,7 +70,7 @@ class Baseline:
     def __init__(self, name: str, rows: Array, classes: Array, groups: Array) -> None:
         self._classifier = BASELINES[name]()
         whole = isinstance(self._classifier, PlsDa)
-        self._pca = None if whole else Decomposition(rows).pca(SCORES)
+        self._pca = None if whole else fit_pca(rows, SCORES)
         # PLS stops on absolute tolerances, so the rows are brought to a size that is free of units.
         self._size = float(np.sqrt(rows.var(axis=0).mean()))
         self._classifier.fit(self._inputs(rows), classes, **({"groups": groups} if whole else {}))

@@ -1,5 +1,6 @@
 """Principal components of the reference rows and of every fold, and the distances h and q."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.linalg.blas import dgemv, dsymv
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from spectrawatch.base.arrays import Array
+from spectrawatch_trainer.learners.lanczos import principal_axes
 
 MOST_AUTOMATIC = 10
 
@@ -15,6 +17,8 @@ MOST_AUTOMATIC = 10
 NEGLIGIBLE = 1e-12
 # Above this size, iterating for the first few eigenvectors beats a full reduction.
 ITERATE_ABOVE = 400
+# With more rows and more points than this, the product of the data with itself costs more than it saves.
+MOST_MULTIPLIED = 2100
 ROWS_IN_CACHE = 128
 
 
@@ -64,39 +68,42 @@ class Pca:
         return [inside, residuals * np.sqrt(q_weight)]
 
 
-class Decomposition:
-    """The PCA of all rows, or of all but some, from one product of the data with itself."""
-
-    def __init__(self, rows: Array) -> None:
-        self._mean = rows.mean(axis=0)
-        self._centred = centred = rows - self._mean
-        self._wide = len(rows) <= rows.shape[1]
-        self._product = centred @ centred.T if self._wide else centred.T @ centred
-
-    def pca(self, components: int, without: Array | None = None) -> Pca:
-        """At most this many components, of all rows but those in the mask `without`."""
-        kept = np.ones(len(self._centred), bool) if without is None else ~without
-        left_out, n = self._centred[~kept], int(kept.sum())
-        shift = -left_out.sum(axis=0) / n
-        if self._wide:
-            gram = self._product[np.ix_(kept, kept)]
-            means = gram.mean(axis=0)
-            gram += means.mean() - means - means[:, None]
-            values, vectors = _largest(gram, np.zeros((1, n)), min(components, n - 1))
-            weights = np.zeros((len(kept), len(values)))
-            weights[kept] = (vectors - vectors.mean(axis=0)) / np.sqrt(values)
-            loadings = self._centred.T @ weights
-        else:
-            removed = np.vstack([left_out, np.sqrt(n) * shift])
-            values, loadings = _largest(self._product, removed, min(components, n - 1))
-        # An eigenvector's sign is arbitrary; fixing it makes plots and graphs repeatable.
-        signs = np.sign(loadings[np.abs(loadings).argmax(axis=0), np.arange(len(values))])
-        return Pca(self._mean + shift, loadings * signs, values / (n - 1))
-
-
 def fit_pca(rows: Array, components: int) -> Pca:
     """At most this many principal components of `rows` [n, points]."""
-    return Decomposition(rows).pca(components)
+    return next(fit_pcas(rows, components, np.ones((1, len(rows)), bool)))
+
+
+def fit_pcas(rows: Array, components: int, kept: Array) -> Iterator[Pca]:
+    """The same for each mask of rows in `kept` [subsets, n], with the work shared between them."""
+    mean = rows.mean(axis=0)
+    centred, sizes = rows - mean, kept.sum(axis=1)
+    solve = principal_axes if min(rows.shape) > MOST_MULTIPLIED else _axes_from_product
+    shifts = -(~kept @ centred) / sizes[:, None]
+    for (values, axes), shift, n in zip(solve(centred, kept, components), shifts, sizes, strict=True):
+        order = np.argsort(-values)[: max(n - 1, 1)]
+        order = order[values[order] > NEGLIGIBLE * max(values.max(), 0)]
+        loadings = axes[:, order] / np.linalg.norm(axes[:, order], axis=0)
+        # An eigenvector's sign is arbitrary; fixing it makes plots and graphs repeatable.
+        signs = np.sign(loadings[np.abs(loadings).argmax(axis=0), np.arange(len(order))])
+        yield Pca(mean + shift, loadings * signs, values[order] / (n - 1))
+
+
+def _axes_from_product(centred: Array, subsets: Array, count: int) -> Iterator[tuple[Array, Array]]:
+    """Each subset's sums of squares and axes, of any length, from one product of the data with itself."""
+    wide = len(centred) <= centred.shape[1]
+    product = centred @ centred.T if wide else centred.T @ centred
+    for kept in subsets:
+        left_out, n = centred[~kept], int(kept.sum())
+        if wide:
+            gram = product[np.ix_(kept, kept)]
+            means = gram.mean(axis=0)
+            gram += means.mean() - means - means[:, None]
+            values, vectors = _largest(gram, np.zeros((1, n)), min(count, n - 1))
+            weights = np.zeros((len(kept), len(values)))
+            weights[kept] = vectors - vectors.mean(axis=0)
+            yield values, centred.T @ weights
+        else:
+            yield _largest(product, np.vstack([left_out, left_out.sum(axis=0) / np.sqrt(n)]), count)
 
 
 def _largest(matrix: Array, removed: Array, count: int) -> tuple[Array, Array]:
@@ -116,6 +123,4 @@ def _largest(matrix: Array, removed: Array, count: int) -> tuple[Array, Array]:
     else:
         ends = (size - count, size - 1)
         values, vectors = eigh(matrix - removed.T @ removed, subset_by_index=ends, check_finite=False)
-    order = np.argsort(-values)
-    order = order[values[order] > NEGLIGIBLE * max(values.max(), 0)]
-    return values[order], vectors[:, order]
+    return values, vectors

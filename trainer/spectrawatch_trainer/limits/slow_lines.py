@@ -37,25 +37,26 @@ class SlowSources:
     @classmethod
     def of(cls, spectra: Array, batch: Array) -> "SlowSources":
         """From rows in their order. The spectra show memory far more clearly than their distances do."""
-        spectra, batch = spectra[:MOST_ROWS], batch[:MOST_ROWS]
+        sample, batch = spectra[:MOST_ROWS, :: -(-spectra.shape[1] // MOST_POINTS)], batch[:MOST_ROWS]
         # A faulty stretch correlates from row to row too, and must not pass for drift.
-        if (scores := _scores(spectra)).size and (kinds := find_kinds(scores, SHORTEST_STRETCH)):
+        if (scores := _scores(sample)).size and (kinds := find_kinds(scores, SHORTEST_STRETCH)):
             batch = batch * len(kinds) + kinds(scores)
-        order = np.argsort(batch, kind="stable")
-        spectra, batch = spectra[order], batch[order]
-        scores = _scores(rows := within(spectra, batch))
+        rows = np.argsort(batch, kind="stable")
+        scores = _scores(within(sample[rows], batch[rows]))
         offsets = abs(scores - np.median(scores, axis=0))
         usual = (offsets <= FAULTY * np.median(offsets, axis=0)).all(axis=1)
         if len(rows) / 2 < usual.sum() < len(rows):
-            scores = _scores(rows := within(spectra[usual], batch[usual]))
+            rows = rows[usual]
+            scores = _scores(within(sample[rows], batch[rows]))
         correlations = np.array([lag_one(values) for values in scores.T])
-        slow = correlations > 3 / np.sqrt(len(rows))
-        return cls(correlations[slow], (scores / scores.std(axis=0))[:, slow].T @ rows / len(rows))
+        if not (slow := correlations > 3 / np.sqrt(len(rows))).any():
+            return cls(np.zeros(0), spectra[:0])
+        weights = (scores / scores.std(axis=0))[:, slow].T / len(rows)
+        return cls(correlations[slow], weights @ within(spectra[rows], batch[rows]))
 
 
-def _scores(rows: Array) -> Array:
-    """Of the first principal components, from some of the points that vary, each scaled alike."""
-    sample = rows[:, :: -(-rows.shape[1] // MOST_POINTS)]
+def _scores(sample: Array) -> Array:
+    """Of the first principal components, from the points that vary, each scaled alike."""
     sample = sample[:, np.ptp(sample, axis=0) > 0]
     if not sample.size:
         return sample

@@ -13,7 +13,7 @@ from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.data.sampling import binned, sample_rows
 from spectrawatch_trainer.limits.outliers import most_outliers
 
-MOST_SAMPLED, SHAPE_POINTS = 500, 64
+MOST_SAMPLED, SHAPE_POINTS, ROWS_IN_CACHE = 500, 64, 16
 # Distances between shapes of length 1. The first is a correlation of 0.9, the second one of 0.7.
 # Kinds of one good tablet were found 0.33 apart.
 OTHER_KIND, OTHER_MATERIAL = 0.45, 0.77
@@ -72,23 +72,39 @@ def unlike_spectra(spectra: Array) -> list[Strays]:
 
 def spiked_spectra(spectra: Array) -> Strays:
     """The spectra in which one or two points leave their neighbours by far more than is usual there."""
-    rows = spectra - np.median(spectra[sample_rows(len(spectra), MOST_SAMPLED)], axis=0)
-    left, right = (rows[:, _beside(rows.shape[1], step)] for step in (-2, 2))
-    bend = abs(rows - (left + right) / 2)
-    usual = np.quantile(bend[sample_rows(len(bend), MOST_SAMPLED)], 0.75, axis=0)
+    sample = spectra[sample_rows(len(spectra), MOST_SAMPLED)]
+    median = np.median(sample, axis=0)
+    usual = np.quantile(_bends(sample - median)[0], 0.75, axis=0)
     usual = np.maximum(usual, max(np.median(usual), 1e-4 * np.ptp(spectra[0])))
+    # No spike is higher than its bend, which spares nearly all rows the full test.
+    parts = (spectra[start : start + ROWS_IN_CACHE] for start in range(0, len(spectra), ROWS_IN_CACHE))
+    found = np.concatenate([(_bends(part - median)[0] > SPIKE_HEIGHT * usual).any(axis=1) for part in parts])
+    spikes = _spikes(spectra[found] - median, usual)
+    # What many spectra show at one point is a narrow band of the product.
+    spikes[:, spikes.sum(axis=0) > max(most_outliers(len(spectra)), 3)] = False
+    found[found] = spikes.any(axis=1)
+    return Strays(found, "they have a spike")
+
+
+def _bends(rows: Array) -> tuple[Array, Array, Array]:
+    """How far each point lies from the mean of two neighbours, and those neighbours."""
+    left, right = (rows.take(_beside(rows.shape[1], step), axis=1) for step in (-2, 2))
+    return abs(rows - (left + right) / 2), left, right
+
+
+def _spikes(rows: Array, usual: Array) -> Array:
+    """The mask of the points that are spikes, given the `usual` bend at each."""
+    bend, left, right = _bends(rows)
     noise = np.maximum(np.quantile(bend / usual, 0.75, axis=1), 1)
     height = abs(rows - np.clip(rows, np.minimum(left, right), np.maximum(left, right)))
-    spikes = height > SPIKE_HEIGHT * usual * noise[:, None]
+    spikes: Array = height > SPIKE_HEIGHT * usual * noise[:, None]
     row, point = np.nonzero(spikes)
     outer = sum(rows[row, _beside(rows.shape[1], step)[point]] for step in (-4, 4))
     flanks = abs(left[row, point] + right[row, point] - outer) / 2
     spikes[row, point] = flanks < FLANK * height[row, point] + 3 * usual[point] * noise[row]
     # Among narrow bands that differ as much from the usual ones, one more is no spike.
     spikes &= height > 2 * np.where(binary_dilation(spikes, np.ones((1, 5))), 0, height).max(axis=1)[:, None]
-    # What many spectra show at one point is a narrow band of the product.
-    spikes[:, spikes.sum(axis=0) > max(most_outliers(len(rows)), 3)] = False
-    return Strays(spikes.any(axis=1), "they have a spike")
+    return spikes
 
 
 def unlike_variables(rows: Array) -> list[Strays]:

@@ -43,6 +43,8 @@ Count: TypeAlias = Annotated[int, msgspec.Meta(ge=1)]
 Positive: TypeAlias = Annotated[float, msgspec.Meta(gt=0)]
 Seed: TypeAlias = Annotated[int, msgspec.Meta(ge=0, le=2**32 - 1)]
 
+# Among this many rows of a large reference, there are nearly always enough different ones.
+ENOUGH_TO_COUNT = 400
 MOST_EXAMPLES = 100
 SMALLEST_DISTANCE = 1e-30
 # Values scored at a time: few enough to stay in the processor's cache.
@@ -348,9 +350,10 @@ def _group_labels(groups: Any, rows: int) -> Array | None:
 
 
 def require_rows(X: Array) -> None:
-    different = len(set(first_near_copies(X).tolist()))
-    if different < FEWEST_ROWS:
-        raise UserError(
-            f"a model needs at least {FEWEST_ROWS} different reference spectra, and there are {different}; "
-            "30 or more, from several batches, give a limit to rely on"
-        )
+    for rows in (X[evenly(len(X), ENOUGH_TO_COUNT)], X):
+        if (different := len(set(first_near_copies(rows).tolist()))) >= FEWEST_ROWS:
+            return
+    raise UserError(
+        f"a model needs at least {FEWEST_ROWS} different reference spectra, and there are {different}; "
+        "30 or more, from several batches, give a limit to rely on"
+    )

@@ -9,7 +9,7 @@ from scipy.stats import binom
 
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.learners.pca import MOST_AUTOMATIC, Decomposition, Pca, fit_pca
+from spectrawatch_trainer.learners.pca import MOST_AUTOMATIC, Pca, fit_pca, fit_pcas
 from spectrawatch_trainer.methods.base import Count, OneClassModel, in_row_order
 from spectrawatch_trainer.methods.diagnostics import Acceptance, Choice, Diagnostics, Projection
 from spectrawatch_trainer.methods.reference_rows import Reference
@@ -30,9 +30,8 @@ class PcaModel(OneClassModel[Pca]):
 
     components: Count | None = None
 
-    def _fit(self, rows: Array, decomposed: Decomposition | None = None) -> Pca:
-        pca = (decomposed or Decomposition(rows)).pca(self.chosen_["components"])
-        return self._complete(pca, rows, slice(None))
+    def _fit(self, rows: Array) -> Pca:
+        return self._complete(fit_pca(rows, self.chosen_["components"]), rows, slice(None))
 
     def _complete(self, pca: Pca, rows: Array, fitted: Array | slice) -> Pca:
         """The PCA of `rows[fitted]`, with whatever else the method needs of those rows."""
@@ -76,9 +75,11 @@ class PcaModel(OneClassModel[Pca]):
 
     def _fit_and_hold_out(self, reference: Reference) -> tuple[Pca, Array]:
         asked = self.components or most_components(reference)
-        whole = Decomposition(reference.prepared)
         # One more than asked, to see that a residual is left over.
-        pcas = progress(_fold_pcas(whole, reference, asked + 1), "holding out", "fold", len(reference.folds))
+        kept = [] if reference.chain.learns else [~held for held in reference.folds.masks()]
+        shared = fit_pcas(reference.prepared, asked + 1, np.array([np.ones(len(reference), bool), *kept]))
+        whole = next(shared)
+        pcas = progress(_fold_pcas(shared, reference, asked + 1), "holding out", "fold", len(reference.folds))
         folds = [
             (
                 self._complete(pca, rows, ~held),
@@ -97,7 +98,9 @@ class PcaModel(OneClassModel[Pca]):
             chosen = self._with_dominant(chosen, np.asarray(q))
         self.chosen_["components"] = chosen
         parts = [self._measure_all(pca.first(chosen), rows) for pca, rows, _ in folds]
-        return self._fit(reference.prepared, whole), in_row_order(reference, parts)
+        return self._complete(whole.first(chosen), reference.prepared, slice(None)), in_row_order(
+            reference, parts
+        )
 
     def diagnostics(self) -> Diagnostics:
         """The choice of components, the PCA and the plane of h and q."""
@@ -139,11 +142,11 @@ def too_many_components(asked: int, possible: int, reference: Reference) -> User
 
 
 def _fold_pcas(
-    whole: Decomposition, reference: Reference, components: int
+    shared: Iterator[Pca], reference: Reference, components: int
 ) -> Iterator[tuple[Array, Array, Pca]]:
-    """`reference.splits()`, each with the PCA of the other rows. `whole` decomposes `reference.prepared`."""
+    """`reference.splits()`, each with the PCA of the other rows. That is in `shared` unless a step learns."""
     for held, rows in reference.splits():
-        pca = fit_pca(rows[~held], components) if reference.chain.learns else whole.pca(components, held)
+        pca = fit_pca(rows[~held], components) if reference.chain.learns else next(shared)
         if len(pca) < 2:
             raise UserError(
                 "the reference spectra vary in only one way, which leaves no residual to model; "
