@@ -8,7 +8,7 @@ from minisom import MiniSom
 from sklearn.svm import OneClassSVM
 
 from made_up import good
-from measure import medians, seconds, show_beside
+from measure import BESIDE, heading, medians, seconds, show_beside
 from peers import fit_ddsimca
 from spectrawatch_trainer import DDSimca, OcSvm, Som, train
 
@@ -17,10 +17,11 @@ POINTS, FOLDS, COMPONENTS, MOST_COMPONENTS, EPOCHS = 1024, 10, 4, 10, 100
 
 def race(what, ours, peer, theirs):
     times = medians(partial(seconds, ours), partial(seconds, theirs), rounds=3)
-    show_beside(what, times[0], peer, times[1], "s")
+    show_beside(f"{what}, beside {peer}", *times, "s")
 
 
 def run(_folder):
+    heading(*BESIDE)
     many, few, new = good(2000, POINTS, seed=1), good(200, POINTS, seed=2), good(50_000, POINTS, seed=3)
     race("DD-SIMCA, 10 folds, 2,000 x 1,024", lambda: DDSimca().fit(many), "ddsimca", lambda: validate(many))
     maps(few)
@@ -63,5 +64,8 @@ def scoring(reference, new, estimator, peer, theirs):
     )
     for interface, time in zip(("estimator", "bundle"), ours, strict=False):
         show_beside(
-            f"Scoring 50,000, {estimator.name} of {len(reference):,}, {interface}", time, peer, ours[2], "s"
+            f"Scoring 50,000, {estimator.name} of {len(reference):,}, {interface}, beside {peer}",
+            time,
+            ours[2],
+            "s",
         )

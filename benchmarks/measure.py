@@ -9,7 +9,8 @@ import numpy as np
 
 from made_up import axis
 
-ROUNDS = 9
+ROUNDS = 5
+BESIDE = ("SpectraWatch", "Peer", "Times as fast")
 # A child starts with its parent's peak memory, so a small process of its own starts the command.
 MEASURED = """
 import resource, subprocess, sys, time
@@ -58,9 +59,14 @@ def digits(value):
     )
 
 
-def show(what, figures):
-    print(f"  {what:<52}{figures}", flush=True)
+def heading(*columns):
+    """Begin a table in the form that docs/performance.md has."""
+    print(f"\n| | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
 
 
-def show_beside(what, ours, peer, theirs, unit):
-    show(what, f"{digits(ours)} {unit}; {peer} {digits(theirs)} {unit}; {theirs / ours:.2f}x")
+def show(what, *figures):
+    print("|", " | ".join((what, *figures)), "|", flush=True)
+
+
+def show_beside(what, ours, theirs, unit):
+    show(what, f"{digits(ours)} {unit}", f"{digits(theirs)} {unit}", f"{theirs / ours:.1f}")

@@ -15,16 +15,25 @@ from plant import Plant, reading, wait_for
 from spectrawatch_trainer import train
 
 
-def json_readings(spectra):
-    return [reading(row, id=f"r{number}") for number, row in enumerate(spectra.round(6).tolist())]
+def json_readings(spectra, count):
+    """Each with an id of its own, since the history leaves out a reading that it has seen."""
+    texts = [reading(row, id="NUMBER") for row in spectra.round(6).tolist()]
+    return [texts[number % len(texts)].replace(b"NUMBER", b"r%d" % number) for number in range(count)]
 
 
 def float32_readings(spectra, per_message=1):
     return [part.tobytes() for part in spectra.astype("<f4").reshape(-1, per_message * spectra.shape[1])]
 
 
-def repeated(messages, count):
-    return list(itertools.islice(itertools.cycle(messages), count))
+def cpu_seconds(process):
+    """Linux's clock of that process; psutil's figure moves in steps of 10 ms."""
+    return time.clock_gettime((~process.pid << 3) | 2)
+
+
+def share_of_a_core(process, during):
+    began, before = time.perf_counter(), cpu_seconds(process)
+    during()
+    return (cpu_seconds(process) - before) / (time.perf_counter() - began)
 
 
 class Rig(Plant):
@@ -34,7 +43,9 @@ class Rig(Plant):
         self._numbers, self._persistence = itertools.count(), persistence
 
     def __enter__(self):
-        self.start_broker(max_inflight_messages=1000, persistence=self._persistence)
+        self.start_broker(
+            max_inflight_messages=1000, max_queued_messages=10**6, persistence=self._persistence
+        )
         self.instrument = self.client()
         self.instrument.mqtt.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         return self
@@ -67,8 +78,7 @@ class Watched:
 
     @property
     def cpu_seconds(self):
-        """Linux's clock of that process; psutil's figure moves in steps of 10 ms."""
-        return time.clock_gettime((~self.process.pid << 3) | 2)
+        return cpu_seconds(self.process)
 
     @property
     def megabytes(self):
@@ -101,8 +111,3 @@ class Watched:
         wait_for(lambda: len(arrived) >= len(sent))
         self.client.mqtt.message_callback_remove("spectrawatch/+/verdict")
         return np.subtract(arrived, sent)
-
-    def share_of_a_core(self, during):
-        began, before = time.perf_counter(), self.cpu_seconds
-        during()
-        return (self.cpu_seconds - before) / (time.perf_counter() - began)

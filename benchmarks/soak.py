@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from made_up import foreign, good
-from measure import show
+from measure import heading, show
 from plant import reading, wait_for
 from rig import Rig
 
@@ -44,6 +44,7 @@ def run(folder):
                 daemon.metric(name)
                 for name in ("readings_total", "model_loads_total", "broker_connections_total")
             ]
+    heading("SpectraWatch")
     show("Readings, model loads, connections", ", ".join(f"{count:,.0f}" for count in counts))
     show(
         "Resident after each tenth, MB",

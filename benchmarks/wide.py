@@ -7,7 +7,7 @@ import numpy as np
 
 from made_up import foreign, good
 from measure import command, digits, seconds, table
-from rig import Rig, json_readings, repeated
+from rig import Rig, json_readings
 from spectrawatch.model import Model
 from spectrawatch_trainer.methods import METHODS
 
@@ -21,7 +21,7 @@ def run(folder):
             reference, new = good(rows, points), good(SCORED, points, seed=1)
             files = table(folder / "reference.csv", reference), table(folder / "new.csv", new)
             others = foreign(200, points, height=0.5)
-            streams = [json_readings(each) for each in (new[:200], others, np.zeros((200, points)))]
+            streams = [json_readings(each, SCORED) for each in (new[:200], others, np.zeros((200, points)))]
             print(f"\n  {f'{rows:,} x {points:,}':<14}", *(f"{name:>17}" for name in COLUMNS))
             for method in METHODS:
                 figures = interfaces(rig, method, files, new, streams)
@@ -39,4 +39,4 @@ def interfaces(rig, method, files, new, streams):
     yield command("score", model, files[1], "--format", "csv")[0]
     yield 1e6 * seconds(partial(Model.open(model).score, new)) / len(new)
     with rig.running({"model": model}) as daemon:
-        yield from [1e6 * daemon.backlog(repeated(stream, SCORED)) for stream in streams]
+        yield from [1e6 * daemon.backlog(stream) for stream in streams]
