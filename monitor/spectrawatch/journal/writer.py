@@ -105,6 +105,9 @@ class Journal:
         # Numbers must rise, even past a history that cannot be read.
         unknown = self._unread and not stored.position.number
         position = Position(int(now.wall * 1e6)) if unknown else stored.position
+        if name in self._marked[Marks.READINGS] and stored.rows:
+            # The position may be stored without its readings. The loss begins at the last stored one.
+            position = msgspec.structs.replace(position, time=stored.rows[-1].time, lot=stored.rows[-1].lot)
         recorder = self._recorders[name] = Recorder(position, stored.rows)
         stored.rows = []
         if self._damaged or name in self._marked[Marks.READINGS]:

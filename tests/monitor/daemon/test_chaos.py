@@ -124,6 +124,7 @@ def test_faults_on_top_of_each_other_lose_no_verdict_and_hide_no_loss(plant, mod
             set_clock(plant, rng.choice([400, -20_000]) * 86_400)
         else:
             limit_files(daemon, 1 if (failing := fault == "disk") else UNLIMITED)
+            wait_for(lambda failing=failing: failing or daemon.metric("journal_ok"))
     limit_files(daemon, UNLIMITED)
     wait_for(lambda: len({verdict["id"] for verdict in client.verdicts()}) == 50 * len(faults))
     wait_for(lambda: daemon.metric("ready") and not daemon.metric("unpublished_events"))

@@ -14,6 +14,7 @@ from spectrawatch.base.clock import Now
 from spectrawatch.errors import UserError
 from spectrawatch.journal import database, folder, lock, segment, writer
 from spectrawatch.journal.history import History
+from spectrawatch.journal.records import lot_record
 from spectrawatch.journal.stored import Stored
 from spectrawatch.lots.conclusion import conclude
 
@@ -233,3 +234,23 @@ def test_a_reading_that_was_not_yet_handed_over_is_held_however_long_that_takes(
     monkeypatch.setattr(writer, "PATIENCE_SECONDS", 60)
     assert len(run.readings()) == 10
     assert not held()
+
+
+def test_readings_that_only_the_log_refused_leave_their_own_lot_incomplete(start, monkeypatch):
+    """On a full disk SQLite can reuse its pages, and so store a position that the logs never reached."""
+
+    def refuse(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    run = start()
+    run.send(good(10), lot="A")
+    run.settle()
+    with monkeypatch.context() as patch:
+        patch.setattr(segment, "_write_at", refuse)
+        run.send(good(20, seed=1), lot=["A"] * 10 + ["B"] * 10)
+        run.kill()
+    run = start()
+    run.send(good(10, seed=2), lot="B")
+    run.settle()
+    with History(run.folder) as history:
+        assert [lot_record(history, "a", lot).conclusion for lot in "AB"] == ["incomplete"] * 2
