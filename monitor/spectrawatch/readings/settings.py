@@ -43,6 +43,7 @@ class Presence(Section, frozen=True):
             raise UserError("a presence rule needs `flag`, `min_mean` or `max_mean`")
 
     def allows(self, mean: float) -> bool:
+        """Whether a spectrum of this mean shows a sample."""
         return self.min_mean <= mean <= self.max_mean
 
 

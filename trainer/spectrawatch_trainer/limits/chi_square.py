@@ -42,4 +42,5 @@ class ScaledChiSquare:
 
     @property
     def weight(self) -> float:
+        """The factor that turns the distance into a chi-square value."""
         return self.degrees / self.scale

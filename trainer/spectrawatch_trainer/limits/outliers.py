@@ -17,6 +17,7 @@ LARGEST_SHARE = 0.1
 
 
 def most_outliers(rows: int) -> int:
+    """How many of these rows can count as outliers."""
     return math.ceil(LARGEST_SHARE * rows)
 
 

@@ -31,6 +31,7 @@ class Rate:
 
     @property
     def value(self) -> float:
+        """The observed share."""
         return self.count / self.total
 
     @property

@@ -45,6 +45,7 @@ class Limit:
 
     @classmethod
     def from_tail(cls, tail: Tail, alpha: float, rows: int) -> "Limit":
+        """The limits and normal scores of a distribution that was estimated from `rows` spectra."""
         gross = min(alpha, 1 - (1 - GAMMA) ** (1 / rows))
         shares = np.unique(np.r_[ndtr(-NORMAL_SCORES), alpha, gross])[::-1]
         with np.errstate(over="ignore"):
@@ -54,6 +55,7 @@ class Limit:
         return cls(accept, outlier, distance[rising], -ndtri(shares[rising]))
 
     def normal_scores(self, distances: Array) -> Array:
+        """Each distance as a standard normal score among good product."""
         z: Array = np.interp(np.log(distances), np.log(self.distance), self.z)
         return z
 
@@ -146,6 +148,7 @@ def percentile_tail(distances: Array, units: Array) -> Tail:
 
 
 def held_out_tail(kind: Kind, distances: Array, units: Array) -> Tail:
+    """The distribution of held-out distances for this kind of limit; `units` groups the rows."""
     return (percentile_tail if kind == "percentile" else fitted_tail)(distances, units)
 
 
@@ -155,6 +158,7 @@ def rows_needed(alpha: float) -> int:
 
 
 def require_reach(kind: Kind, alpha: float, rows: int) -> None:
+    """Raise UserError if the rows are too few for this kind of limit at `alpha`."""
     if kind == "percentile" and rows < rows_needed(alpha):
         raise UserError(
             f"a percentile limit at alpha {alpha:g} needs {rows_needed(alpha)} reference spectra, and "

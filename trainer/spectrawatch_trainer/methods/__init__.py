@@ -23,6 +23,7 @@ METHODS = {
 
 
 def method_class(name: str) -> "type[OneClassModel[Any]]":
+    """The estimator class of a method's name. Raises UserError for an unknown one."""
     if name not in METHODS:
         raise UserError(f"there is no method {name!r}; choose from {', '.join(METHODS)}")
     module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")

@@ -236,6 +236,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
 
     @property
     def offset_(self) -> float:
+        """scikit-learn's threshold on `score_samples`."""
         return -self.limit_.accept
 
     def decision_function(self, X: Any) -> Array:
@@ -270,6 +271,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
         return self.default_steps if is_spectral(axis) else "autoscale"
 
     def check_parameters(self) -> None:
+        """Raise UserError for a parameter that does not match its annotation."""
         hints = get_type_hints(type(self), include_extras=True)
         for field in fields(self):
             value = getattr(self, field.name)
@@ -339,6 +341,7 @@ def in_row_order(reference: Reference, by_fold: Sequence[Array]) -> Array:
 
 
 def chunks(rows: Array) -> list[Array]:
+    """The rows in blocks that fit the processor's cache."""
     size = max(32, min(1024, CHUNK_VALUES // rows.shape[1]))
     return [rows[start : start + size] for start in range(0, len(rows), size)]
 
@@ -350,6 +353,7 @@ def _group_labels(groups: Any, rows: int) -> Array | None:
 
 
 def require_rows(X: Array) -> None:
+    """Raise UserError if too few of the spectra differ."""
     for rows in (X[evenly(len(X), ENOUGH_TO_COUNT)], X):
         if (different := len(set(first_near_copies(rows).tolist()))) >= FEWEST_ROWS:
             return

@@ -30,18 +30,22 @@ class FullDistance:
 
     @classmethod
     def estimate(cls, distances: Array, estimates: str) -> "FullDistance":
+        """From h and q [n, 2], by `classic` or `robust` estimates."""
         fit = ScaledChiSquare.robust if estimates == "robust" else ScaledChiSquare.classic
         return cls(fit(distances[:, 0]), fit(distances[:, 1]))
 
     @property
     def degrees(self) -> int:
+        """The degrees of freedom of the full distance."""
         return self.h.degrees + self.q.degrees
 
     def __call__(self, distances: Array) -> Array:
+        """The full distance [n] of h and q [n, 2]."""
         f: Array = distances @ np.array([self.h.weight, self.q.weight])
         return f
 
     def tail(self, p: Any) -> Any:
+        """The full distance that the share `p` of good product exceeds."""
         return chdtri(self.degrees, p)
 
 

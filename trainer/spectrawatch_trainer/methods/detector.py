@@ -13,6 +13,8 @@ from spectrawatch_trainer.tracing.traced import Traced
 
 @dataclass(frozen=True)
 class Fitted:
+    """A fitted detector, and the mean of the rows that it saw."""
+
     detector: Any
     mean: Array
 
@@ -39,6 +41,7 @@ class Detector(FencedModel[Fitted]):
     detector: Any
 
     def steps_for(self, axis: object) -> Any:
+        """The same steps for any axis: a user's pipeline decides its own."""
         return self.default_steps if self.preprocess is None else self.preprocess
 
     def _fit(self, rows: Array) -> Fitted:

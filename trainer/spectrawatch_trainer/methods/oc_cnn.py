@@ -24,6 +24,8 @@ from spectrawatch_trainer.methods.reference_rows import Reference
 
 @dataclass(frozen=True)
 class Classifier:
+    """The fitted feature extractor, the features' scaling, and the head."""
+
     mean: Array
     extract: Callable[[Array], Array]
     centre: Array
@@ -56,6 +58,7 @@ class OcCnn(FencedModel[Classifier]):
     random_state: Seed = 0
 
     def steps_for(self, axis: Axis) -> Any:
+        """A user's own network gets the spectra as they are, by default."""
         return "none" if self.network and self.preprocess is None else super().steps_for(axis)
 
     def _choose(self, reference: Reference) -> None:

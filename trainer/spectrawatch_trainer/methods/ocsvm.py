@@ -20,6 +20,8 @@ from spectrawatch_trainer.methods.reference_rows import Reference
 
 @dataclass(frozen=True)
 class Machine:
+    """A fitted one-class SVM, and the mean of its rows."""
+
     svm: RbfMachine | ProductMachine
     mean: Array
 

@@ -135,6 +135,7 @@ def most_components(reference: Reference) -> int:
 
 
 def too_many_components(asked: int, possible: int, reference: Reference) -> UserError:
+    """The refusal that says how many components are possible."""
     return UserError(
         f"{asked} components are too many: at most {possible} are possible with these "
         f"{len(reference)} reference spectra, held out {reference.folds.description}"

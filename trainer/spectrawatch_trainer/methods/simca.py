@@ -39,6 +39,7 @@ class BoxedPca(Pca):
 
     @classmethod
     def around(cls, pca: Pca, rows: Array) -> "BoxedPca":
+        """The PCA with a box around the scores of these rows."""
         scores = rows @ pca.loadings - pca.mean @ pca.loadings
         margin = BOX_MARGIN * np.sqrt(pca.variances)
         low, high = scores.min(axis=0) - margin, scores.max(axis=0) + margin
@@ -46,6 +47,7 @@ class BoxedPca(Pca):
         return cls(**vars(pca), low=low, high=high, q_sums=q_sums, count=len(rows))
 
     def first(self, components: int) -> "BoxedPca":
+        """The same model with its first `components` only."""
         kept = {name: getattr(self, name)[:components] for name in ("low", "high", "q_sums")}
         return replace(self, **vars(super().first(components)), **kept)
 

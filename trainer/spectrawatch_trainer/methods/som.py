@@ -32,6 +32,8 @@ MOST_PAIRED = 200
 
 @dataclass(frozen=True)
 class Map:
+    """A trained map's units, and its training curve."""
+
     units: Points
     curve: Array
 
