@@ -64,16 +64,17 @@ def rows(events: Iterable[Event]) -> list[Row]:
                     f"{event.kind} alarm was", f"{listed(earlier.kinds)} alarms were", 1
                 )
             continue
-        if event.type in OF_ALL_LINES:
-            same = shared.get((event.type, event.change))
+        if event.type in OF_ALL_LINES or event.change == "loaded":
+            what = event.type, event.change if event.type in OF_ALL_LINES else event.message
+            same = shared.get(what)
             if same and abs(row.time - same.time) <= TOGETHER_SECONDS and event.line not in same.lines:
                 same.lines.append(event.line)
                 continue
-            shared[event.type, event.change] = row
+            shared[what] = row
         elif event.type == "alarm" and event.command_id:
             commands[command] = row
         found.append(row)
-    return found[::-1]
+    return sorted(found, key=lambda row: row.time)[::-1]
 
 
 def listed(words: list[str]) -> str:

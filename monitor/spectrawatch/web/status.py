@@ -14,7 +14,7 @@ MANY_REJECTS, OF_LAST = 5, 10
 PAUSES, LEAST_OVERDUE_SECONDS = 2.5, 5.0
 HUNG_BROKER_SECONDS = 3.0
 ALARMS = {
-    "quality": "The product has left its reference class.",
+    "quality": "Readings have left the reference class.",
     "data": "The instrument's readings are unusable.",
     "silence": "No readings arrive from the instrument.",
 }

@@ -46,7 +46,7 @@ export class Followed {
   follow(subject, version, pause, query) {
     const waited = performance.now() - this.#askedAt;
     if (subject !== this.#subject) this.data = this.problem = null;
-    else if (this.#asking || waited < Math.max(1000 * pause, Math.min(20 * this.#costMs, 10_000))) return;
+    else if (this.#asking || waited < Math.max(1000 * pause, Math.min(10 * this.#costMs, 10_000))) return;
     else if (version === this.#version && !this.problem) return;
     this.#subject = subject;
     this.#version = version;

@@ -3,10 +3,11 @@
 import { Followed, lineAddress, redraw } from "./api.js";
 import { actions, byId, fill, html, svg } from "./dom.js";
 import { eventRow, nothing } from "./events.js";
-import { alarmLevel, alarmName, alarmState, chip, grouped, icon } from "./levels.js";
+import { alarmLevel, alarmName, alarmState, chip, grouped, icon, urgentLevel } from "./levels.js";
 import { shiftStarts } from "./shifts.js";
-import { duration, minutes, moment, name, own } from "./words.js";
+import { duration, minutes, moment, name, own, sentence } from "./words.js";
 
+const FEW = 6;
 const events = new Followed("history/events.json", redraw);
 let earlierShift = false;
 
@@ -17,8 +18,8 @@ actions["earlier-shift"] = () => {
 };
 
 export function showOverview({ lines, shifts, time, news, lostFor }) {
-  byId("lines").className = lines.length > 16 ? "many" : lines.length > 6 ? "several" : "few";
-  fill(byId("lines"), lines.map(tile));
+  byId("lines").className = lines.length > 16 ? "many" : lines.length > FEW ? "several" : "few";
+  fill(byId("lines"), lines.map((line) => tile(line, lines.length <= FEW)));
   const since = shiftStarts(shifts, time)[Number(earlierShift)];
   // An event reaches the journal a moment after the snapshot, so the list is also read now and then.
   if (!lostFor) events.follow(since, `${news} ${Math.floor(time / 10)}`, 1, { since });
@@ -32,7 +33,7 @@ export function showOverview({ lines, shifts, time, news, lostFor }) {
   );
 }
 
-function tile(line) {
+function tile(line, large) {
   const chips = grouped(line.alarms).map((alarm) => chip(alarmLevel(alarm), `${alarmName(alarm).replace(/ alarms?$/, "")}: ${alarmState(alarm)}`));
   // The title says as much where there is one alarm, and it is the line's state.
   const told = chips.length === 1 && ["alarm", "acknowledged"].includes(line.level);
@@ -41,14 +42,16 @@ function tile(line) {
     { "data-key": line.name },
     html(
       "a",
-      { href: lineAddress(line.name), class: `tile ${line.level}` },
+      { href: lineAddress(line.name), class: `tile ${line.level}`, "data-urgent": urgentLevel(line) },
       html("div", { class: "head" }, icon(line.level), html("div", {}, html("b", {}, name(line.name)), html("span", { class: "title" }, line.title))),
       chips.length > 0 && !told && html("p", { class: "chips" }, chips),
+      large && html("p", { class: "why" }, sentence(told ? line.alarms[0].message : line.why)),
       course(line),
       html(
         "p",
         { class: "note" },
         html("span", {}, line.lot && ["Lot ", own(line.lot)]),
+        large && html("span", { class: "hint" }, "latest readings; the limit is dashed"),
         html("span", {}, line.age === null ? "no reading" : `${duration(line.age)} ago`),
       ),
     ),

@@ -51,4 +51,6 @@ export function showSpectrum(spectrum, old) {
   );
 }
 
-const causeWords = ({ words }) => `Likely cause: ${words || "the product itself differs"}.`;
+// The words of an instrument's fault are a whole clause. Those of any other cause lack their subject.
+const causeWords = ({ name, words }) =>
+  `Likely cause: ${["axis_shift", "noise"].includes(name) ? words : `the product ${words || "itself differs"}`}.`;
