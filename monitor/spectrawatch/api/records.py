@@ -52,7 +52,7 @@ def export_history(
         if not spectra:
             reading_export.write_readings(stored, selection, file)
         elif absent := reading_export.write_spectra(stored, selection, file):
-            notes.append(f"{absent:,} readings are left out: they had no spectrum, or it is no longer kept.")
+            notes.append(f"{absent:,} readings are left out: they had no sample, or no spectrum is kept.")
         return notes + reading_export.omissions(stored, selection)
 
 

@@ -171,7 +171,8 @@ class Lines:
                 self._settle(now)
             elif not news.line:
                 self.report_to_all(news, now)
-            elif owner := self.running.get(news.line):
+            else:
+                owner = self.running.get(news.line) or self._removed_line(news.line, now)
                 owner.note(news)
                 self.announcer.announce(owner, news)
 
@@ -193,13 +194,13 @@ class Lines:
             self._keep(line, line.use_model(role, slot.model, slot.problem, now), now)
 
     def _settle(self, now: Now) -> None:
-        """Follow a change in which lines there are. The alarms of those that have gone are ended."""
+        """Follow a change in which lines there are. Alarms and lots of those that have gone are ended."""
         self._commanded = {self.config.topic(name, "command"): line for name, line in self.running.items()}
         self._in_turn = cycle(self.running.values())
         self.left_behind = set()
         for name in [name for name in self.journal.stored.lines if name not in self.running]:
             state = self.journal.stored.line_state(name)
-            if any(alarm.state != NORMAL for alarm in state.alarms.alarms.values()):
+            if state.running_lot or any(alarm.state != NORMAL for alarm in state.alarms.alarms.values()):
                 line = self._removed_line(name, now)
                 self._keep(line, line.retire(now), now)
             self.left_behind |= {self.announcer.alarm_topic(name, kind) for kind in KINDS}

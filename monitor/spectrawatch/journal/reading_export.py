@@ -9,6 +9,7 @@ from spectrawatch.errors import UserError
 from spectrawatch.journal.blocks import Stage
 from spectrawatch.journal.history import History, PastReading, Selection
 from spectrawatch.lots.rows import QUALITY
+from spectrawatch.model.verdict import INVALID, NO_SAMPLE
 from spectrawatch.tables.cells import write_rows
 from spectrawatch.tables.spectra_table import SpectraTable
 
@@ -33,11 +34,13 @@ def write_spectra_stepwise(history: History, selection: Selection, file: TextIO)
     """As `write_spectra`, a reading at a time. Yields whether each had a spectrum."""
     axis, table = _axis(history, selection), None
     for reading in history.readings(selection, spectra=True) if axis else ():
-        if axis and reading.spectrum is not None:
+        # An empty belt would be trained on, or scored as bad product.
+        wanted = reading.row.reason != NO_SAMPLE or selection.verdict == INVALID
+        if axis and wanted and reading.spectrum is not None:
             table = table or SpectraTable(file, axis, COLUMNS)
             # As text, a float32 takes the fewest digits that give it back.
             table.add(_labels(reading), reading.spectrum.astype(str))
-        yield reading.spectrum is not None
+        yield wanted and reading.spectrum is not None
     if not table:
         raise UserError("no reading with a stored spectrum matches")
 

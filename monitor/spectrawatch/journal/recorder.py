@@ -2,7 +2,7 @@
 
 import re
 from array import array
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable
 
 import msgspec
@@ -13,6 +13,7 @@ from spectrawatch.alarms.states import SUPPRESSED
 from spectrawatch.base.arrays import Array
 from spectrawatch.events import AlarmSpectra, Event
 from spectrawatch.journal import blocks
+from spectrawatch.journal.pauses import Pauses
 from spectrawatch.journal.segment import Frame, Position
 from spectrawatch.line.judge import Line
 from spectrawatch.line.outcome import Judged, Outcome
@@ -22,7 +23,6 @@ from spectrawatch.model.trajectory import PROGRESS
 
 # A sender's repeats are recognised among at least this many readings, and a broker's among the second.
 RECENT, REDELIVERABLE = 1024, 32_768
-REMEMBERED_OUTAGES = 8
 # The id that a reading gets from its payload when it brings none.
 DIGEST = re.compile(r"[0-9a-f]{16}(-\d+)?")
 
@@ -93,13 +93,14 @@ class Recorder:
     def __init__(self, position: Position, known: Iterable[Row] = ()) -> None:
         self.position = position
         self.repeats = Repeats(known)
-        self._outages: deque[tuple[float, float]] = deque(maxlen=REMEMBERED_OUTAGES)
+        self._pauses = Pauses()
+        self._arrived: float | None = None
         self._models: tuple[Model | None, Model | None, int] | None = None
         self._basis = Basis(0)
 
     def note_outage(self, since: float, until: float) -> None:
         """Note a time in which readings could not arrive."""
-        self._outages.append((since, until))
+        self._pauses.outages.append((since, until))
 
     def note_unstored(self) -> None:
         """Note that readings before the next one may have been judged and never stored."""
@@ -115,21 +116,44 @@ class Recorder:
         batch = Batch(line.name, self._basis, frame, None, [], outcome.events, wall, reference)
         if outcome.judged:
             self._add_readings(batch, outcome.judged, line)
-        elif any(
-            e.kind == "silence" and e.change == "raised" and e.state != SUPPRESSED for e, _ in batch.events
-        ):
-            self.position = replace(self.position, silent=True)
         sender = line.state.sparkplug
         if bool(self.position.time and (sender.interrupted or sender.lost)) != self.position.interrupted:
             self.position = replace(self.position, interrupted=not self.position.interrupted)
-        if any(event.change == "session_lost" for event, _ in batch.events):
-            frame.gaps += self._lost_session(line, wall)
-        if outcome.lot_ended and (lot := self.position.lot) and lot != line.state.lot:
-            frame.gaps += self.position.open_gaps(wall)
-            batch.ended.append(lot)
-            self.position = replace(self.position, lot=None)
+        for event, _ in batch.events:
+            self._follow_event(event, batch, line)
+        if outcome.lot_ended:
+            self._change_lot(batch, line)
         frame.position = self.position
         return batch
+
+    def _follow_event(self, event: Event, batch: Batch, line: Line) -> None:
+        position = self.position
+        if event.kind == "silence" and event.change == "raised" and event.state != SUPPRESSED:
+            self.position = replace(position, silent=True)
+        elif event.kind == "silence" and event.change == "resumed" and position.opened:
+            self.position = replace(position, opened=(position.opened[0], batch.wall))
+        elif event.change == "session_lost":
+            batch.frame.gaps += self._lost_session(line, batch.wall)
+        elif event.change == "line_removed":
+            batch.frame.gaps.append(
+                Gap.between("removed", position.time or batch.wall, batch.wall, event.lot)
+            )
+
+    def _change_lot(self, batch: Batch, line: Line) -> None:
+        """A command has ended the running lot, and may have begun the one that the line's state names."""
+        position, wall, following = self.position, batch.wall, line.state.lot
+        if following and following == (position.opened[0] if position.opened else position.lot):
+            return
+        if position.lot:
+            batch.frame.gaps += position.open_gaps(wall)
+            batch.ended.append(position.lot)
+        elif position.opened:
+            lot, since = position.opened
+            if wall - since > line.settings.silence_seconds:
+                batch.frame.gaps.append(Gap.between("no_readings", since, wall, lot))
+            batch.ended.append(lot)
+        opened = (following, wall) if following else None
+        self.position = replace(position, lot=None, ended=position.lot or position.ended, opened=opened)
 
     def _add_readings(self, batch: Batch, judged: list[Judged], line: Line) -> None:
         spectra = _spectra(judged)
@@ -143,41 +167,59 @@ class Recorder:
         if not rows:
             self.position = replace(self.position, silent=self.position.silent or stuck)
             return
+        self._add_gaps_before(batch, rows[0], judged[0].missing, line)
         position, longest, gaps = self.position, line.settings.silence_seconds, batch.frame.gaps
-        time, lot, silent = position.time or rows[0].time, position.lot, position.silent
-        if position.unstored:
-            gaps.append(Gap.between("not_stored", time, rows[0].time, lot, rows[0].lot))
+        time, lot = position.time or rows[0].time, position.lot
+        silent, ended = position.silent, position.ended
         for row, one in zip(rows, judged, strict=True):
             if not row.lot and one.reading.fault:
                 row.lot = lot  # a message that could not be read belongs to the lot around it
             # What is lost between two lots may belong to either. A pause belongs to the lot that was open.
             if one.missing:
-                gaps.append(Gap.between("missing", time, row.time, lot, row.lot, missing=one.missing))
+                gaps.append(
+                    Gap.between("missing", time, row.time, lot or ended, row.lot, missing=one.missing)
+                )
             if one.reading.interrupted and (position.time or row is not rows[0]):
                 running = one.reading.lot if one.reading.interrupted == "in_lot" else None
                 gaps.append(Gap.between("sender", time, row.time, lot, running))
-            if row.time - time > longest and (pause := self._pause(row, time, silent, line)):
-                gaps.append(Gap.between(pause, time, row.time, lot))
+            # Times that step back cannot show that a silence was filled.
+            if abs(row.time - time) > longest and (pause := self._pause(row, time, silent, line)):
+                begun = row.lot if self._pauses.may_hide_start(row, longest) else None
+                gaps.append(Gap.between(pause, time, row.time, lot, begun))
             if row.lot != lot and lot:
                 batch.ended.append(lot)
-            time, lot, silent = row.time, row.lot, False
-        self.position = Position(position.number + len(rows), time, lot, stuck)
+            time, lot, silent, ended = row.time, row.lot, False, None
+        self.position, self._arrived = Position(position.number + len(rows), time, lot, stuck), batch.wall
+
+    def _add_gaps_before(self, batch: Batch, row: Row, missing: int, line: Line) -> None:
+        """What the first reading of a batch shows of the time since the last."""
+        position, gaps = self.position, batch.frame.gaps
+        time = position.time or row.time
+        if position.silent:
+            # By the readings' own clock, which may be far from the daemon's.
+            self._pauses.silences.append((time, time + batch.wall - (self._arrived or time)))
+        if position.unstored:
+            gaps.append(Gap.between("not_stored", time, row.time, position.lot, row.lot))
+        if missing and position.ended and position.ended != row.lot:
+            batch.ended.append(position.ended)  # its conclusion has changed
+        if position.opened and not line.alarms.alarms["silence"].suppressed:
+            lot, since = position.opened
+            waited = min(row.time, row.arrived) - since > line.settings.silence_seconds
+            if waited and (pause := self._pause(row, since, position.silent, line)):
+                gaps.append(Gap.between(pause, since, row.time, lot))
 
     def _lost_session(self, line: Line, wall: float) -> list[Gap]:
         """The broker has dropped what it had queued. Only sequence numbers can show that this was nothing."""
         if line.state.stream.sequence.last is not None or self.position.time is None:
             return []
-        since, until = self._outages[-1] if self._outages else (wall, wall)
+        since, until = self._pauses.outages[-1] if self._pauses.outages else (wall, wall)
         return [Gap.between("outage", since, until, self.position.lot)]
 
     def _pause(self, row: Row, since: float, silent: bool, line: Line) -> GapKind | None:
         """Why a long pause before this reading left product unwatched, if it did."""
         if silent:
             return "silence"
-        # A reading with no time of its own may have waited at the broker, which its number then shows.
-        unknown = row.flags & OWN_TIME or row.sequence is None
-        hidden = any(first < row.time and since < last for first, last in self._outages)
-        return "outage" if hidden and unknown and not line.alarms.alarms["silence"].suppressed else None
+        return None if line.alarms.alarms["silence"].suppressed else self._pauses.kind(since, row)
 
 
 def _spectra(judged: list[Judged]) -> Array | None:

@@ -23,7 +23,8 @@ CHART_POINTS, MOST_EVENTS, MOST_LOTS = 600, 100, 200
 # The spectra of this many of the chart's highest points are tried.
 WORST_CANDIDATES = 12
 TOLD = (
-    *("acknowledged", "shelved", "unshelved", "suppressed", "resumed", "loaded"),
+    *("acknowledged", "shelved", "unshelved", "suppressed", "resumed"),
+    *("loaded", "promoted", "rolled_back", "line_removed"),
     *("daemon_back", "broker_back", "session_lost", "failed", "recovered", "damaged", "doubt"),
 )
 NEXT_CHANGE = """
@@ -69,6 +70,7 @@ def period_record(history: History, line: str, since: float, until: float, silen
     record = _record(history, line, selection, " ".join([f"Line {line}", *span]), tally)
     first = min(since if math.isfinite(since) else math.inf, tally.first_arrival)
     record.events = _events(history, line, first, max(end, tally.last_arrival), tally)
+    record.running = until > end
     record.lots = _lots(history, line, keys, selection)
     if summarised:
         record.notes.append("Only summaries are left of an end of this time, so the counts reach beyond it.")

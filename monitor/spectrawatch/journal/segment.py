@@ -45,6 +45,10 @@ class Position(msgspec.Struct, frozen=True, omit_defaults=True):
     """Whether readings after that one may have been judged and never stored."""
     interrupted: bool = False
     """Whether a Sparkplug sender has died, been born or lost messages since that reading."""
+    ended: str | None = None
+    """That reading's lot, if a command has ended it."""
+    opened: tuple[str, float] | None = None
+    """The lot that a command has begun since, and from when its readings are awaited."""
 
     def open_gaps(self, now: float) -> list[Gap]:
         """What is known to be unwatched between the latest reading and now."""

@@ -156,9 +156,13 @@ class Line:
         return outcome
 
     def retire(self, now: Now) -> Outcome:
-        """End the alarms of a line that is no longer in the configuration."""
+        """End the alarms and the lot of a line that is no longer in the configuration."""
         outcome = self._begin(now)
         self.alarms.end(now, "the line was removed or renamed. This says nothing of the product")
+        if lot := self.state.running_lot:
+            message = f"The line was removed or renamed while lot {lot} was running."
+            self._emit(Event(type="configuration", change="line_removed", message=message))
+            self._change_lot(None)
         return outcome
 
     def use_model(

@@ -5,6 +5,7 @@ from typing import Final, Literal, NamedTuple, get_args
 import numpy as np
 
 from spectrawatch.lots.tally import Tally
+from spectrawatch.model.verdict import NO_SAMPLE
 
 Conclusion = Literal["conforms", "incomplete", "does_not_conform"]
 CONCLUSIONS: tuple[Conclusion, ...] = get_args(Conclusion)
@@ -18,6 +19,7 @@ GAP_WORDS: Final = {
     "no_readings": "there are no readings",
     "damaged": "a damaged journal may have lost readings",
     "old_summary": "an earlier release kept only the counts",
+    "removed": "the line was removed or renamed before the lot had ended",
 }
 # A lot of n good readings fails on its rejects with a chance of n / budget, and at most this.
 HIGHEST_RISK = 0.01
@@ -51,7 +53,11 @@ def conclude(tally: Tally) -> Finding:
         return Finding("does_not_conform", f"{rejects}, where chance explains at most {most:,}")
     if doubts := _doubts(tally):
         return Finding("incomplete", "; ".join(doubts))
-    return Finding("conforms", f"it was watched throughout, and {rejects}, which chance explains")
+    if 2 * tally.failed > tally.tested:
+        return Finding("incomplete", f"{rejects}, and so few readings cannot tell a fault from chance")
+    faulty = tally.invalid - tally.reasons.get(NO_SAMPLE, 0)
+    more = f"; {faulty:,} more could not be judged" if faulty else ""
+    return Finding("conforms", f"it was watched throughout, and {rejects}, which chance explains{more}")
 
 
 def explained_rejects(tally: Tally) -> int:

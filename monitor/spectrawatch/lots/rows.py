@@ -21,7 +21,7 @@ BLENDING: Final = 64  # the lot had not reached its end point, so a reject was e
 END_POINT: Final = 128  # the lot reached its end point with this reading
 
 GapKind = Literal[
-    "missing", "silence", "outage", "sender", "not_stored", "no_readings", "damaged", "old_summary"
+    "missing", "silence", "outage", "sender", "not_stored", "no_readings", "damaged", "old_summary", "removed"
 ]
 # For a bundle that does not say how many spectra its limit rests on.
 USUAL_REFERENCE = 100
@@ -116,8 +116,9 @@ def chart_flags(chart: ChartState, was_active: bool) -> int:
         return RISING if chart.level else 0
     if not was_active or (chart.recurring and not chart.wrong_units.since):
         return QUALITY | DECISIVE
-    # A fixed rule and a count of wrong units stay high for long after their cause has gone.
-    return QUALITY | AT_PEAK if chart.level >= 1 and not (chart.recurring or chart.recent) else QUALITY
+    # Only the sum of the reading's own product counts, which is the one that has just had its turn.
+    at_peak = not chart.recent and any(own.level >= 1 and not own.turns.since for own in chart.sums.values())
+    return QUALITY | AT_PEAK if at_peak else QUALITY
 
 
 def _samples(training: dict[str, Any]) -> int:

@@ -44,6 +44,8 @@ class Stretch(msgspec.Struct, frozen=True, array_like=True):
     last: Bound
     raised: Bound | None = None
     """The reading that raised a quality alarm; None if it was raised before the first."""
+    at_peak: int = 0
+    """Its readings that kept the evidence at its highest."""
 
     @property
     def readings(self) -> int:
@@ -80,6 +82,7 @@ class Tally(msgspec.Struct, omit_defaults=True):
     data_alarm: bool = False
     decisive: int = 0
     at_peak: int = 0
+    """The most of any one stretch. Between stretches, another lot may have restored the peak."""
     under_alarm: int = 0
     """Valid readings made while the quality alarm was active."""
     rejected_under_alarm: int = 0
@@ -163,6 +166,7 @@ class Tally(msgspec.Struct, omit_defaults=True):
         self.first_arrival = min(self.first_arrival, later.first_arrival)
         self.last_arrival = max(self.last_arrival, later.last_arrival)
         self.worst_ratio = max(self.worst_ratio, later.worst_ratio)
+        self.at_peak = max(self.at_peak, later.at_peak)
         self.data_alarm |= later.data_alarm
         self.end_point = self.end_point or later.end_point
         self.models += [model for model in later.models if model not in self.models]
@@ -186,7 +190,9 @@ class Tally(msgspec.Struct, omit_defaults=True):
         for place in reversed(range(len(self.stretches))):
             if (earlier := self.stretches[place]).kind == stretch.kind:
                 if earlier.leads_to(stretch) and not stretch.raised:
-                    self.stretches[place] = replace(earlier, last=stretch.last)
+                    at_peak = earlier.at_peak + stretch.at_peak
+                    self.stretches[place] = replace(earlier, last=stretch.last, at_peak=at_peak)
+                    self.at_peak = max(self.at_peak, at_peak)
                     self.alarms -= 1
                     return
                 break
@@ -205,7 +211,9 @@ class Tally(msgspec.Struct, omit_defaults=True):
         for first, last in _runs(rows, QUALITY):
             raised = _bound(rows, start, first) if rows[first].flags & DECISIVE else None
             began = _bound(rows, start, _rise(rows, first) if raised else first)
-            self.stretches.append(Stretch("quality", began, _bound(rows, start, last), raised))
+            at_peak = sum(row.flags & AT_PEAK and row.verdict != INVALID for row in rows[first : last + 1])
+            self.stretches.append(Stretch("quality", began, _bound(rows, start, last), raised, at_peak))
+            self.at_peak = max(self.at_peak, at_peak)
         for first, last in _runs(rows, DATA):
             self.stretches.append(Stretch("data", _bound(rows, start, first), _bound(rows, start, last)))
             self.data_alarm = True
@@ -215,12 +223,11 @@ class Tally(msgspec.Struct, omit_defaults=True):
         self.under_alarm = len(under)
         self.rejected_under_alarm = sum(row.verdict == REJECT for row in under)
         self.decisive = sum(bool(row.flags & DECISIVE) for row in under)
-        self.at_peak = sum(bool(row.flags & AT_PEAK) for row in under)
 
 
 _COUNTS = (
     *("accepted", "rejected", "invalid", "missing", "expected", "disputed", "alarms", "gap_count"),
-    *("decisive", "at_peak", "under_alarm", "rejected_under_alarm", "blending", "blending_rejected"),
+    *("decisive", "under_alarm", "rejected_under_alarm", "blending", "blending_rejected"),
 )
 
 

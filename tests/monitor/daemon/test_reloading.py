@@ -69,9 +69,9 @@ def test_the_command_says_when_no_daemon_answers_and_leaves_no_request(plant, mo
 
 
 @pytest.mark.parametrize("restart", [False, True])
-def test_the_alarm_of_a_renamed_line_ends_with_one_event(plant, model, restart):
+def test_the_alarm_and_the_lot_of_a_renamed_line_end_with_one_event_each(plant, model, restart):
     daemon, client = plant.start(model=model)
-    client.send(foreign(10))
+    client.send(foreign(10), lot="L1")
     client.alarm("quality", active=True)
     daemon.settings["lines"] = {"b": daemon.settings["lines"]["a"]}
     if restart:
@@ -86,11 +86,12 @@ def test_the_alarm_of_a_renamed_line_ends_with_one_event(plant, model, restart):
         False,
         True,
     )
+    assert client.event(type="lot", lot="L1")["conclusion"] == "does_not_conform"
     wait_for(lambda: client.received["spectrawatch/a/alarm/quality"][-1] == b"")
     daemon.stop()
     daemon.start()
     assert daemon.stop() == 0
-    assert spectrawatch("alarms", "history", daemon.config).stdout.count("removed or renamed") == 1
+    assert spectrawatch("alarms", "history", daemon.config).stdout.count("removed or renamed") == 2
 
 
 def test_a_line_that_comes_and_goes_leaves_no_retained_alarm(plant, model):

@@ -9,6 +9,7 @@ from spectrawatch.base.clock import Now
 from spectrawatch.events import Event
 from spectrawatch.journal.history import History
 from spectrawatch.lots.conclusion import conclude
+from spectrawatch.lots.rows import Gap
 from spectrawatch.readings.settings import Fields
 
 BEGAN = time.time() - 7200
@@ -16,6 +17,11 @@ BEGAN = time.time() - 7200
 
 def send(run, lot, spectra, numbers, **labels):
     return run.send(spectra, lot=lot, sequence=numbers, timestamp=[BEGAN + n for n in numbers], **labels)
+
+
+def pass_time(monkeypatch, seconds):
+    read = Now.read
+    monkeypatch.setattr(Now, "read", lambda: Now(wall=read().wall + seconds, steady=read().steady + seconds))
 
 
 def ends(run):
@@ -85,6 +91,7 @@ def test_readings_missing_between_two_lots_leave_both_incomplete(start):
     [
         ("silence", 600, "incomplete"),
         ("silence", 1, "conforms"),  # the readings were only late
+        ("silence", -600, "incomplete"),  # the instrument came back with another clock
         ("suppressed", 600, "conforms"),
         ("outage", 600, "incomplete"),
         ("outage", 1, "conforms"),
@@ -184,3 +191,93 @@ def test_a_sparkplug_death_or_rebirth_leaves_its_lot_incomplete(
         elif step == "end":
             run.command("end_lot")
     assert [conclude(tally(run, lot)).conclusion for lot in "AB"[: len(conclusions)]] == conclusions
+
+
+def test_a_silence_that_late_readings_fill_only_in_part_is_a_gap(start, monkeypatch):
+    run = start()
+    send(run, "A", good(10), range(10))
+    run.fall_silent()
+    pass_time(monkeypatch, 600)
+    run.send(good(5, seed=1), lot="A", timestamp=[BEGAN + n for n in range(10, 15)])
+    run.send(good(5, seed=2), lot="A", timestamp=[BEGAN + n for n in range(600, 605)])
+    assert tally(run, "A").gaps == [Gap("silence", pytest.approx(BEGAN + 14), pytest.approx(BEGAN + 600))]
+
+
+@pytest.mark.parametrize(
+    ("first", "conclusion"), [(1010, "incomplete"), (500, "conforms"), (1500, "conforms")]
+)
+def test_a_lot_that_is_under_way_when_an_outage_ends_is_incomplete(start, first, conclusion):
+    run = start()
+    run.send(good(10), lot="A", timestamp=[BEGAN + n for n in range(10)])
+    run.journal.note_outage("a", BEGAN + 9, BEGAN + 1000)
+    run.send(good(10, seed=1), lot="B", timestamp=[BEGAN + first + n for n in range(10)])
+    run.command("end_lot")
+    assert ends(run) == [("A", "incomplete"), ("B", conclusion)]
+
+
+@pytest.mark.parametrize(
+    ("script", "conclusion"),
+    [
+        ("set_lot stop read", "incomplete"),
+        ("set_lot stop", "incomplete"),
+        ("set_lot", "incomplete"),
+        ("stop set_lot read", "conforms"),
+        ("stop suppress set_lot stop read", "conforms"),
+        ("stop suppress set_lot stop resume read", "conforms"),
+    ],
+)
+def test_a_lot_that_a_command_begins_is_watched_from_that_command(start, monkeypatch, script, conclusion):
+    run = start()
+    run.send(good(10))
+    for step in script.split():
+        if step == "stop":
+            run.fall_silent()
+            pass_time(monkeypatch, 600)
+        elif step == "read":
+            run.send(good(10, seed=1))
+        else:
+            run.command(step, **{"lot": "A"} if step == "set_lot" else {})
+    run.command("end_lot")
+    assert ends(run) == [("A", conclusion)]
+
+
+def test_readings_missing_after_a_command_s_end_correct_the_conclusion(start):
+    run = start()
+    run.command("set_lot", lot="A")
+    run.send(good(10), sequence=range(10))
+    run.command("set_lot", lot="B")
+    run.send(good(10, seed=1), sequence=range(15, 25))
+    run.command("end_lot")
+    assert ends(run) == [("A", "conforms"), ("A", "incomplete"), ("B", "incomplete")]
+
+
+@pytest.mark.parametrize("height", [0.02, 0.1])
+def test_a_good_lot_conforms_though_it_runs_in_turn_with_a_bad_one(start, height):
+    run, spectra = start(), np.stack([foreign(300, height=height), good(300, seed=3)], axis=1)
+    send(run, "bad", foreign(10, seed=2, height=height), range(10))
+    send(run, ["bad", "good"] * 300, spectra.reshape(600, -1), range(10, 610))
+    found = [conclude(tally(run, lot)).conclusion for lot in ("bad", "good")]
+    assert found == ["does_not_conform", "conforms"]
+
+
+def test_a_good_product_s_lot_does_not_uphold_the_alarm_of_another_product(start, two_classes):
+    run = start(model=two_classes)
+    for turn in range(6):
+        run.send(foreign(20, seed=turn, height=0.03), lot="bad", product="plain")
+        run.send(foreign(20, seed=10 + turn), lot="good", product="spiked")
+    found = [conclude(tally(run, lot)).conclusion for lot in ("bad", "good")]
+    assert found == ["does_not_conform", "conforms"]
+
+
+def test_a_short_lot_that_is_mostly_rejected_is_incomplete(start):
+    run = start()
+    send(run, "wrong", foreign(2, height=1), range(2))
+    send(run, "good", good(2), range(2, 4))
+    assert [conclude(tally(run, lot)).conclusion for lot in ("wrong", "good")] == ["incomplete", "conforms"]
+
+
+def test_the_open_lot_of_a_removed_line_ends_incomplete(start):
+    run = start()
+    send(run, "A", good(10), range(10))
+    run.keep("a", run.lines["a"].retire(Now.read()))
+    assert ends(run) == [("A", "incomplete")]

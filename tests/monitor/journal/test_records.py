@@ -10,11 +10,14 @@ import pytest
 
 from made_up import foreign, good, rows, spectrawatch
 from spectrawatch.api.records import export_history, history, lot_record
-from spectrawatch.base.clock import iso
+from spectrawatch.base.clock import Now, iso
 from spectrawatch.cli import main
 from spectrawatch.errors import UserError
+from spectrawatch.events import Event
 from spectrawatch.journal import growing
 from spectrawatch.journal import history as stored
+from spectrawatch.model import Model
+from spectrawatch.readings.settings import Presence
 
 BEGAN = time.time() // 60 * 60 - 7200
 NASTY = "=<script>alert(1)</script>\x1b[2J"
@@ -109,6 +112,33 @@ def test_a_period_has_the_same_record(shift, config, since, until, readings, con
     record = lot_record(config, "a", since=BEGAN + since, until=BEGAN + until)
     assert (record.tally.readings, record.conclusion, list(record.lots)) == (readings, conclusion, lots)
     assert record.chart["readings"].sum() == readings
+
+
+def test_a_period_that_reaches_into_the_future_has_not_ended(shift, config):
+    records = [lot_record(config, "a", since=BEGAN, until=time.time() + lead) for lead in (-60, 60)]
+    assert [record.running for record in records] == [False, True]
+
+
+@pytest.mark.parametrize("change", ["promoted", "rolled_back"])
+def test_a_lot_s_record_says_who_changed_its_model(start, config, other_model, change):
+    run, event = start(), Event(type="model", change=change, message="", by="lab", why="new season")
+    run.send(good(20), lot="A")
+    run.keep("a", run.lines["a"].use_model("live", Model.open(other_model), None, Now.read(), event))
+    time.sleep(0.002)  # events are dated to the millisecond
+    run.send(foreign(20), lot="A")
+    run.settle()
+    record = lot_record(config, "a", "A")
+    assert (record.conclusion, len(record.tally.models)) == ("conforms", 2)
+    assert (record.events[-1].change, record.events[-1].by) == (change, "lab")
+
+
+def test_an_empty_belt_is_exported_only_when_invalid_readings_are_asked_for(start, config):
+    run = start(presence=Presence(min_mean=0.3))
+    run.send(np.vstack([good(20), good(30, seed=1) / 100]), lot="A")
+    run.settle()
+    for verdict, count in ((None, 20), ("invalid", 30)):
+        export_history(config, text := io.StringIO(), spectra=True, verdict=verdict)
+        assert len(rows(text.getvalue())) == count
 
 
 def test_users_text_stays_text_on_a_page_that_loads_nothing(shift, config, tmp_path):

@@ -16,7 +16,8 @@ def tally(readings=200, rejected=0, alpha=0.01, **more):
 def test_the_explained_rejects_are_the_beta_binomial_quantile_at_the_budget(readings, alpha):
     most = betabinom.isf(min(readings / 100_000, 0.01), readings, 200 * alpha, 200 * (1 - alpha))
     assert explained_rejects(tally(readings, alpha=alpha)) == most
-    assert conclude(tally(readings, int(most), alpha)).conclusion == "conforms"
+    explained = "incomplete" if 2 * most > readings else "conforms"
+    assert conclude(tally(readings, int(most), alpha)).conclusion == explained
     if most < readings:
         assert conclude(tally(readings, int(most) + 1, alpha)).conclusion == "does_not_conform"
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spectrawatch.lots import outline
-from spectrawatch.lots.rows import DATA, DECISIVE, QUALITY, RISING, Basis, Gap, Row
+from spectrawatch.lots.rows import AT_PEAK, DATA, DECISIVE, QUALITY, RISING, Basis, Gap, Row
 from spectrawatch.lots.tally import MOST_LISTED, Tally
 
 BASIS = Basis(100_000, "m", alphas={"good": 0.25})
@@ -16,7 +16,9 @@ def rows_of(states):
     """`.` calm, `r` rising, `q` under the quality alarm, `d` invalid under the data alarm."""
     rows = []
     for n, (before, state) in enumerate(pairwise("." + states)):
-        flags = {".": 0, "r": RISING, "d": DATA, "q": QUALITY | DECISIVE * (before != "q")}[state]
+        flags = {".": 0, "r": RISING, "d": DATA, "q": QUALITY | (AT_PEAK if before == "q" else DECISIVE)}[
+            state
+        ]
         verdict, ratio = {"q": ("reject", 2.0 + n), "d": ("invalid", None)}.get(state, ("accept", 0.5))
         rows.append(Row(f"r{n}", n, n, verdict, ratio, flags, reason="flat" if state == "d" else None))
     return rows
