@@ -95,6 +95,7 @@ class Recorder:
         self.repeats = Repeats(known)
         self._pauses = Pauses()
         self._arrived: float | None = None
+        self._lag = 0.0
         self._models: tuple[Model | None, Model | None, int] | None = None
         self._basis = Basis(0)
 
@@ -167,6 +168,7 @@ class Recorder:
         if not rows:
             self.position = replace(self.position, silent=self.position.silent or stuck)
             return
+        self._date_unreadable(rows, judged)
         self._add_gaps_before(batch, rows[0], judged[0].missing, line)
         position, longest, gaps = self.position, line.settings.silence_seconds, batch.frame.gaps
         time, lot = position.time or rows[0].time, position.lot
@@ -190,6 +192,14 @@ class Recorder:
                 batch.ended.append(lot)
             time, lot, silent, ended = row.time, row.lot, False, None
         self.position, self._arrived = Position(position.number + len(rows), time, lot, stuck), batch.wall
+
+    def _date_unreadable(self, rows: list[Row], judged: list[Judged]) -> None:
+        """Put a message that could not be read on the clock of the readings around it, which may be late."""
+        for row, one in zip(rows, judged, strict=True):
+            if one.reading.fault and not row.flags & OWN_TIME:
+                row.time -= self._lag
+            else:
+                self._lag = row.arrived - row.time
 
     def _add_gaps_before(self, batch: Batch, row: Row, missing: int, line: Line) -> None:
         """What the first reading of a batch shows of the time since the last."""

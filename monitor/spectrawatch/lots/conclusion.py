@@ -5,7 +5,6 @@ from typing import Final, Literal, NamedTuple, get_args
 import numpy as np
 
 from spectrawatch.lots.tally import Tally
-from spectrawatch.model.verdict import NO_SAMPLE
 
 Conclusion = Literal["conforms", "incomplete", "does_not_conform"]
 CONCLUSIONS: tuple[Conclusion, ...] = get_args(Conclusion)
@@ -26,6 +25,8 @@ HIGHEST_RISK = 0.01
 # Good readings that inherit an alarm take its evidence down. This many at its peak uphold it,
 # and so do rejects under it that chance explains less often than this.
 UPHOLDING_READINGS, UPHOLDING_RISK = 10, 0.001
+# Invalid readings that are spread out raise no data alarm. From this share on, they leave a lot in doubt.
+FAULTY_SHARE = 0.1
 # Beyond this many readings, the explained share of rejects no longer changes.
 MOST_READINGS = 100_000
 
@@ -55,8 +56,7 @@ def conclude(tally: Tally) -> Finding:
         return Finding("incomplete", "; ".join(doubts))
     if 2 * tally.failed > tally.tested:
         return Finding("incomplete", f"{rejects}, and so few readings cannot tell a fault from chance")
-    faulty = tally.invalid - tally.reasons.get(NO_SAMPLE, 0)
-    more = f"; {faulty:,} more could not be judged" if faulty else ""
+    more = f"; {tally.faulty:,} more could not be judged" if tally.faulty else ""
     return Finding("conforms", f"it was watched throughout, and {rejects}, which chance explains{more}")
 
 
@@ -78,6 +78,8 @@ def _doubts(tally: Tally) -> list[str]:
         doubts.insert(0, f"{tally.missing:,} of {tally.readings + tally.missing:,} readings are missing")
     if tally.data_alarm:
         doubts.append("the data alarm was active")
+    elif tally.faulty and tally.faulty >= FAULTY_SHARE * (tally.faulty + tally.judged):
+        doubts.append(f"{tally.faulty:,} of {tally.faulty + tally.judged:,} readings could not be judged")
     if tally.blending and not tally.tested:
         doubts.append("the blend has not reached its end point")
     if "no_model" in tally.reasons:

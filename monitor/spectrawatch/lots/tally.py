@@ -22,7 +22,7 @@ from spectrawatch.lots.rows import (
     Gap,
     Row,
 )
-from spectrawatch.model.verdict import INVALID, REJECT
+from spectrawatch.model.verdict import INVALID, NO_SAMPLE, REJECT
 
 # A tally lists this many alarm stretches and this many gaps: the first and the latest.
 MOST_LISTED = 100
@@ -110,6 +110,11 @@ class Tally(msgspec.Struct, omit_defaults=True):
     def failed(self) -> int:
         """The rejects among those."""
         return self.rejected - self.blending_rejected
+
+    @property
+    def faulty(self) -> int:
+        """The invalid readings, but for those with no sample."""
+        return self.invalid - self.reasons.get(NO_SAMPLE, 0)
 
     @property
     def readings(self) -> int:

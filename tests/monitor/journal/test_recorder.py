@@ -134,6 +134,16 @@ def test_messages_that_cannot_be_read_belong_to_the_lot_around_them(start):
     assert (ends(run), tally(run, "A").invalid) == ([("A", "incomplete")], 8)
 
 
+def test_an_unreadable_message_among_late_readings_neither_stretches_their_lot_nor_opens_a_gap(start):
+    run = start()
+    run.journal.note_outage("a", BEGAN, time.time())
+    send(run, "A", good(10), range(10))
+    run.judge([b"garbage"])
+    send(run, "A", good(100, seed=1), range(10, 110))
+    found = tally(run, "A")
+    assert (found.invalid, found.gaps, found.last - found.first) == (1, [], pytest.approx(109))
+
+
 @pytest.mark.parametrize(("numbered", "conclusion"), [(False, "incomplete"), (True, "conforms")])
 def test_a_lost_session_is_a_gap_unless_the_numbers_show_none(start, numbered, conclusion):
     run = start()

@@ -39,6 +39,8 @@ def test_a_long_lot_conforms_at_a_rate_that_the_limit_s_own_uncertainty_explains
         ({"gaps": [Gap("silence", 0, 1)]}, "incomplete"),
         ({"invalid": 1, "reasons": {"no_model": 1}}, "incomplete"),
         ({"invalid": 1, "reasons": {"flat": 1}}, "conforms"),
+        ({"invalid": 100, "reasons": {"clipped": 100}}, "incomplete"),
+        ({"invalid": 100, "reasons": {"no_sample": 100}}, "conforms"),
     ],
 )
 def test_a_fault_comes_first_and_then_anything_unwatched(more, conclusion):
