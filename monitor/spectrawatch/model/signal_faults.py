@@ -19,6 +19,8 @@ SPIKE_REMAINDER, REACH = 0.25, 8
 DISTANCE_REMAINDER = 0.8
 # Interpolation overshoots a clipped top, and leaves rounding errors in it. Both are shares of the range.
 NEAR_TOP, EQUAL = 0.05, 1e-9
+# A smooth top that rounding has levelled is this many times as wide within a few steps of the last digit.
+ROUNDED_WIDENING, ROUNDED_STEPS = 1.5, 4.5
 SEGMENTS = 8
 SPIKE_SHAPES = ((0,), (-1, 0), (0, 1))
 # Fewer points are separate bands, whose neighbours say nothing of each other.
@@ -63,7 +65,7 @@ class SignalCheck:
         `ratio` is its distance over the limit, and `ratios` gives the same for changed copies [n, points].
         """
         used = spectrum if len(spectrum) == len(self._points) else spectrum[self._points]
-        if (points := plateau(used)) >= self._signal.plateau:
+        if (points := plateau(used)) >= self._signal.plateau and not _is_rounded_top(used):
             return invalid(CLIPPED, f"{points} points lie level at the top, {used.max():.4g}: saturated")
         if ratio <= 1 or not len(self._bends) or (place := find_spike(used, self._bends)) is None:
             return None
@@ -126,6 +128,16 @@ def plateau(spectrum: Array) -> int:
         return int(np.count_nonzero(values == high))
     ends = np.flatnonzero(np.r_[True, ~level | (np.diff(top) > 1), True])
     return int(max(np.count_nonzero(values == high), np.diff(ends).max()))
+
+
+def _is_rounded_top(spectrum: Array) -> bool:
+    """Whether few digits explain its level top, as on a band that is broader than any of the reference."""
+    values, counts = np.unique(spectrum, return_counts=True)
+    span, steps = values[-1] - values[0], np.diff(values)
+    level = values[np.where(values >= values[-1] - NEAR_TOP * span, counts, 0).argmax()]
+    digit, distances = steps[steps > EQUAL * span].min(initial=span), np.abs(spectrum - level)
+    near, equal = (np.count_nonzero(distances <= most) for most in (ROUNDED_STEPS * digit, EQUAL * span))
+    return bool(near >= ROUNDED_WIDENING * equal)
 
 
 def level_tops(spectra: Array) -> list[int]:

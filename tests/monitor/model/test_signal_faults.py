@@ -55,3 +55,11 @@ def test_what_happens_in_a_range_that_is_cut_out_is_no_fault(train):
     spectra = foreign(20)
     spectra[:, 56:62], spectra[:, 64] = 9, 5
     assert reasons(model, spectra) == {"reject"}
+
+
+@pytest.mark.parametrize("width", [150, 400])
+def test_the_rounded_top_of_another_product_s_broad_band_is_not_clipped(train, width):
+    model = Model.open(train((good(100) + 2 * peak(96, 1100, 20)).round(2)))
+    broad = np.linspace(0.5, 2, 50)[:, None] * peak(96, 1500, width)
+    assert reasons(model, broad.round(2)) == {"reject"}
+    assert reasons(model, np.minimum(broad, 0.8 * broad.max(axis=1, keepdims=True)).round(2)) == {"clipped"}
