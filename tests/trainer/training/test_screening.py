@@ -30,6 +30,15 @@ def other_material(n, points=96):
     )
 
 
+def clipped(n, points=96):
+    spectra = good(n, points, seed=6)
+    return np.minimum(spectra, 0.7 * spectra.max())
+
+
+def noisy(n, points=96):
+    return good(n, points, seed=5) + np.random.default_rng(5).normal(0, 0.04, (n, points))
+
+
 def screened(spectra, axis=None, **parameters):
     return screen(Dataset.of(spectra, axis), Consensus(**parameters))
 
@@ -41,7 +50,14 @@ def rejected(training, spectra):
 @settings(max_examples=10)
 @given(count=st.integers(1, 49), points=st.sampled_from([64, 96, 500]), seed=st.integers(0, 99))
 @pytest.mark.parametrize(
-    ("stray", "reason"), [(belt, "empty belt"), (spiked, "spike"), (other_material, "another material")]
+    ("stray", "reason"),
+    [
+        (belt, "empty belt"),
+        (spiked, "spike"),
+        (other_material, "another material"),
+        (clipped, "saturated"),
+        (noisy, "noise"),
+    ],
 )
 def test_strays_are_left_out_at_any_share_below_a_half(stray, reason, count, points, seed):
     order = np.random.default_rng(seed).permutation(100)
@@ -85,6 +101,12 @@ def test_what_the_user_cuts_or_scales_away_is_not_held_against_a_row():
 def test_a_narrow_band_of_many_spectra_is_no_spike():
     spectra = good(100)
     spectra[::3, 40] += 0.2
+    assert screened(spectra).kept.all()
+
+
+def test_fine_structure_that_a_second_kind_shares_is_no_noise():
+    spectra = good(100)
+    spectra[:20] += 0.03 * np.sin(2 * np.arange(96))
     assert screened(spectra).kept.all()
 
 

@@ -29,22 +29,32 @@ def usual_bends(spectra: Array) -> Array:
     return bound
 
 
-def signal_limits(reference: Array, used: Array, spikes: bool) -> Signal:
-    """From raw spectra. `used` marks the points that the model sees; `spikes` is false if it removes them."""
-    spectra = reference[evenly(len(reference), MOST_ROWS)][:, used]
+def clipped_from(spectra: Array) -> int:
+    """The fewest points of a level top that count as clipped, where most of these spectra are not."""
     tops = np.array([plateau(spectrum) for spectrum in spectra])
     tops = tops[tops <= 3 * np.median(tops) + 3]
     # Taken as geometric: each further point shares the top with this chance.
     chance = (tops.sum() - len(tops) + 0.5) / (tops.sum() + 1)
+    return max(SHORTEST_PLATEAU, int(np.ceil(1 + np.log(CHANCE_PLATEAU) / np.log(chance))))
+
+
+def noise_factors(spectra: Array) -> tuple[Array, Array]:
+    """The usual noise in each segment of the axis, and how many times that each spectrum has."""
     levels = noise_levels(spectra)
     usual = np.maximum(np.median(levels, axis=0), 1e-9 * np.abs(spectra).mean())
-    factors = noisiness(levels, usual)
+    return usual, noisiness(levels, usual)
+
+
+def signal_limits(reference: Array, used: Array, spikes: bool) -> Signal:
+    """From raw spectra. `used` marks the points that the model sees; `spikes` is false if it removes them."""
+    spectra = reference[evenly(len(reference), MOST_ROWS)][:, used]
+    usual, factors = noise_factors(spectra)
     middle, high = np.quantile(factors, [0.5, 0.9])
     ends = np.flatnonzero(np.diff(used, prepend=False, append=False)).tolist()
     return Signal(
         ranges=list(zip(ends[::2], ends[1::2], strict=True)),
         bends=[float(f"{bound:.3g}") for bound in usual_bends(spectra)] if spikes else [],
-        plateau=max(SHORTEST_PLATEAU, int(np.ceil(1 + np.log(CHANCE_PLATEAU) / np.log(chance)))),
+        plateau=clipped_from(spectra),
         noise=[float(f"{level:.3g}") for level in usual],
         most_noise=round(max(LEAST_NOISE_FACTOR, float(middle + 3 * (high - middle))), 3),
     )

@@ -10,7 +10,9 @@ from scipy.ndimage import binary_dilation
 from scipy.spatial.distance import cdist
 
 from spectrawatch.base.arrays import Array
+from spectrawatch.model.signal_faults import level_tops, plateau
 from spectrawatch_trainer.data.sampling import binned, sample_rows
+from spectrawatch_trainer.limits.causes import clipped_from, noise_factors
 from spectrawatch_trainer.limits.outliers import most_outliers
 
 MOST_SAMPLED, SHAPE_POINTS, ROWS_IN_CACHE = 500, 64, 16
@@ -24,6 +26,8 @@ APART = 9
 SPIKE_HEIGHT = 15
 # A band, however narrow, has flanks that rise by more than this share of its height.
 FLANK = 0.04
+# In multiples of the majority's noise, and how many such spectra each is compared with.
+NOISE_FACTOR, MOST_COMPARED = 5, 50
 # For variables: in robust standard deviations, and in multiples of the range of the middle 80%.
 FAR_VALUE, WILD_VALUE = 10, 30
 
@@ -105,6 +109,29 @@ def _spikes(rows: Array, usual: Array) -> Array:
     # Among narrow bands that differ as much from the usual ones, one more is no spike.
     spikes &= height > 2 * np.where(binary_dilation(spikes, np.ones((1, 5))), 0, height).max(axis=1)[:, None]
     return spikes
+
+
+def clipped_spectra(spectra: Array) -> Strays:
+    """The spectra that the monitor would call clipped."""
+    clipped = np.zeros(len(spectra), bool)
+    if level := level_tops(spectra):
+        fewest = clipped_from(spectra[sample_rows(len(spectra), MOST_SAMPLED)])
+        clipped[level] = [plateau(spectra[row]) >= fewest for row in level]
+    return Strays(clipped, "their top is level, as from a saturated detector")
+
+
+def noisy_spectra(spectra: Array) -> Strays:
+    """The spectra with far more noise than the majority, as from a failing lamp."""
+    noise = np.log(np.maximum(noise_factors(spectra)[1], 1e-9))
+    core = noise[_majority(noise[:, None])]
+    usual = np.median(core)
+    noisy = noise > max(usual, 0) + np.log(NOISE_FACTOR)
+    noisy &= noise > usual + APART * np.median(abs(core - usual))
+    # Fine structure that rows share, such as a second kind's narrow bands, is no noise.
+    if len(fine := np.diff(spectra[noisy], 4)) > 1:
+        nearest = np.sort(cdist(fine, fine[sample_rows(len(fine), MOST_COMPARED)]))[:, 1]
+        noisy[noisy] = nearest > np.linalg.norm(fine, axis=1) / 2
+    return Strays(noisy, f"they have over {NOISE_FACTOR} times the noise of the rest")
 
 
 def unlike_variables(rows: Array) -> list[Strays]:

@@ -8,11 +8,19 @@ import numpy as np
 
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
+from spectrawatch.model import signal_faults
 from spectrawatch_trainer.data.copies import first_near_copies
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.sampling import FEWEST_POINTS
 from spectrawatch_trainer.data.text import listing
-from spectrawatch_trainer.limits.strays import Strays, spiked_spectra, unlike_spectra, unlike_variables
+from spectrawatch_trainer.limits.strays import (
+    Strays,
+    clipped_spectra,
+    noisy_spectra,
+    spiked_spectra,
+    unlike_spectra,
+    unlike_variables,
+)
 from spectrawatch_trainer.methods.base import OneClassModel, is_spectral
 from spectrawatch_trainer.preprocessing.chain import Chain
 from spectrawatch_trainer.preprocessing.steps import Autoscale, make_steps
@@ -67,6 +75,9 @@ def screen(data: Dataset, estimator: OneClassModel[Any], keep_all: bool = False)
         found = unlike_spectra(rows[kept]) if spectral else unlike_variables(rows[kept])
         _require_majority(found, data.ids[kept], "model each product by itself (--each-class)")
         leave_out(*found)
+    if spectral and not keep_all and rows.shape[1] >= signal_faults.FEWEST_POINTS:
+        leave_out(clipped_spectra(rows[kept]))
+        leave_out(noisy_spectra(rows[kept]))
     # The published methods count every row.
     if estimator.limits != "training":
         leave_out(Strays(first_near_copies(rows[kept]) != np.arange(kept.sum()), "they repeat another row"))
