@@ -16,6 +16,8 @@ class BatchClock(msgspec.Struct):
     watching: bool = False
     """Whether the line was being watched before the next reading, so that a new lot is known to be new."""
     sequence: int | None = None
+    doubted: tuple[float, float] | None = None
+    """After a long outage: a next reading in this time, with no number, may be of a lot that began unseen."""
 
     def age(
         self, lot: str | None, time: float | None, sequence: int | None = None, missing: int = 0
@@ -25,6 +27,9 @@ class BatchClock(msgspec.Struct):
         Readings that are `missing` just before this one, or by its `sequence`, may have been the lot's first.
         """
         gap = missing or (sequence is not None and self.sequence is not None and sequence > self.sequence + 1)
+        if self.doubted and sequence is None and time is not None:
+            gap = gap or self.doubted[0] <= time <= self.doubted[1]
+        self.doubted = None
         watching, self.watching, self.sequence = self.watching and not gap, True, sequence
         if not lot:
             return math.nan

@@ -55,7 +55,9 @@ class EndPointRule:
             return False
         if self._block and self._block[-1][0].model != verdict.model:
             self._block.clear()
-        self._block.append((verdict, spectrum))
+        # A frozen instrument's copies would pass for a perfectly even blend.
+        if not (self._block and np.array_equal(self._block[-1][1], spectrum)):
+            self._block.append((verdict, spectrum))
         state.began = time if state.began is None else state.began
         if len(self._block) == BLOCK and verdict.verdict == ACCEPT:
             file = model.judges(verdict.product)[0].file

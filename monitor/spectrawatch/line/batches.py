@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from datetime import datetime
 
 import numpy as np
 
@@ -25,6 +26,16 @@ def give_ages(readings: list[Reading], clock: BatchClock, lot: str | None, arriv
             age = clock.age(reading.lot or lot, time, reading.sequence, reading.missing)
             if reading.elapsed is None and not math.isnan(age):
                 reading.elapsed = age
+
+
+def note_interruption(clock: BatchClock, event: Event, silence_seconds: float) -> None:
+    """Tell the clock of an event during which a lot's first readings may have been lost."""
+    if event.change == "session_lost":
+        clock.watching = False
+    elif event.type == "outage" and event.since and event.until:
+        since, until = (datetime.fromisoformat(text).timestamp() for text in (event.since, event.until))
+        if until - since > silence_seconds:
+            clock.doubted = until - silence_seconds, until + silence_seconds
 
 
 class Blend:

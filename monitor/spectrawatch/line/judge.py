@@ -14,7 +14,7 @@ from spectrawatch.batches.clock import BatchClock
 from spectrawatch.batches.end_point import BlendState
 from spectrawatch.errors import UserError
 from spectrawatch.events import AlarmSpectra, Command, Event
-from spectrawatch.line.batches import Blend, give_ages
+from spectrawatch.line.batches import Blend, give_ages, note_interruption
 from spectrawatch.line.copies import Copies
 from spectrawatch.line.counters import Counters
 from spectrawatch.line.outcome import Fault, Judged, Outcome
@@ -124,8 +124,8 @@ class Line:
     def report(self, event: Event, now: Now) -> Outcome:
         """Make an event that arose outside the line one of the line's own."""
         outcome = self._begin(now)
-        if event.change == "session_lost" and self.state.batch_clock:
-            self.state.batch_clock.watching = False
+        if self.state.batch_clock:
+            note_interruption(self.state.batch_clock, event, self.settings.silence_seconds)
         self._emit(event)
         return outcome
 
@@ -232,7 +232,7 @@ class Line:
         state.lot = state.running_lot = lot
         self._outcome.lot_ended = True
         state.batch_clock = state.batch_clock or BatchClock()
-        state.batch_clock.watching = True
+        state.batch_clock.watching, state.batch_clock.doubted = True, None
         if self.blend:
             self.blend.enter(lot)
         return f"The lot is now {lot}." if lot else f"Lot {ended} has ended."

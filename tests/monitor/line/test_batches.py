@@ -6,8 +6,8 @@ import pytest
 
 from made_up import batches, good, maturing, peak, spectrawatch
 from plant import reading, wait_for
-from spectrawatch.base.clock import Now
-from spectrawatch.events import Command
+from spectrawatch.base.clock import Now, iso
+from spectrawatch.events import Command, Event
 from spectrawatch.line.judge import Line
 from spectrawatch.line.settings import LineSettings
 from spectrawatch.line.state import LineState
@@ -150,3 +150,18 @@ def test_a_blend_that_varies_more_than_a_finished_one_has_not_ended_though_it_is
     assert np.mean([verdict["verdict"] == "accept" for verdict in uneven]) > 0.8
     assert not uneven[-1]["end_point"]
     assert bench.feed(good(60, seed=3), lot="A")[-1]["end_point"]
+
+
+def test_an_instrument_that_froze_on_a_finished_blend_does_not_end_the_next(model):
+    bench = Bench(model, end_point=True)
+    assert not bench.feed(np.tile(good(50).mean(axis=0), (40, 1)), lot="A")[-1]["end_point"]
+
+
+@pytest.mark.parametrize(("outage", "wait", "age"), [(600, 5, None), (600, 300, 0), (10, 5, 0)])
+def test_a_lot_that_is_under_way_when_a_long_outage_ends_has_no_age(trajectory, outage, wait, age):
+    bench = Bench(trajectory)
+    bench.feed(good(1), lot="the one before")
+    times = {"since": iso(START), "until": iso(START + outage)}
+    bench.line.report(Event(type="outage", change="daemon_back", message="", **times), Now.read())
+    payload = reading(maturing([0])[0], lot="A", timestamp=START + outage + wait)
+    assert bench.line.judge([payload], Now.read()).judged[0].verdict.elapsed == age
