@@ -9,6 +9,7 @@ from made_up import axis, good
 from measure import digits, heading, show
 from plant import Process, wait_for
 from rig import Rig, share_of_a_core
+from spectrawatch_trainer import Dataset
 
 POINTS, FILES, NEW = 1024, 100_000, 7
 
@@ -18,7 +19,7 @@ def run(folder):
     for number in range(FILES):
         (scans / f"old-{number}.csv").touch()
     with Rig(folder) as rig:
-        rig.daemon({"a": {"model": rig.model(good(200, POINTS), axis=axis(POINTS))}}).start()
+        rig.daemon({"a": {"model": rig.model(Dataset.of(good(200, POINTS), axis=axis(POINTS)))}}).start()
         words = [
             "watch",
             scans,
