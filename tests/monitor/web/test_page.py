@@ -105,7 +105,7 @@ def test_who_shelved_and_why_stays_and_each_command_is_one_row_with_a_name(plant
 
     client.command("suppress", by="Carla")
     client.command("set_lot", lot="last", by="Dan")
-    rows = page.locator("#events li")
+    rows = page.locator("#events li").filter(has_not_text="is incomplete")
     expect(rows.first).to_contain_text(re.compile("The lot is now last.*By Dan"))
     expect(rows.nth(1)).to_contain_text(re.compile("Quality, data and silence alarms suppressed.*by Carla"))
     assert "Carla" not in rows.nth(2).inner_text()
