@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spectrawatch_trainer.limits.tails import Limit, fitted_tail, thin_data_warnings
+from spectrawatch_trainer.limits.tails import Limit, covering, fitted_tail, thin_data_warnings
 
 
 def limit(distances, alpha=0.05, units=None):
@@ -58,3 +58,16 @@ def test_thin_data_is_told_how_much_more_is_needed():
     assert few_groups.startswith("3 groups")
     assert "at least 2 more" in few_groups
     assert thin_data_warnings(0.05, np.arange(19)) == []
+
+
+def test_a_limit_covers_an_unusual_week_of_known_good_product():
+    logs = np.random.default_rng(0).normal(size=100)
+    usual, mixed = np.exp(logs), np.exp(logs + 6 * (np.arange(100) < 14))
+    shares = np.array([0.5, 0.05, 0.001])
+    tail = fitted_tail(usual, np.arange(100))
+    assert covering(tail, usual, 0.05)(shares).tolist() == tail(shares).tolist()
+    middle, accept, far = covering(tail, mixed, 0.05)(shares)
+    # Of 100 rows, a right limit leaves at most 7 beyond it four times in five.
+    assert (mixed > accept * (1 + 1e-9)).sum() == 7
+    assert middle == pytest.approx(tail(shares)[0])
+    assert far > accept

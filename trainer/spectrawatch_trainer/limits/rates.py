@@ -7,7 +7,7 @@ from scipy.special import betaincinv
 
 from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.data.folds import Folds
-from spectrawatch_trainer.limits.tails import Kind, held_out_tail
+from spectrawatch_trainer.limits.tails import Kind, covering, held_out_tail
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,14 @@ class Rate:
         return f"{self.value:.1%} ({self.count} of {self.total}; 95% interval {low:.1%} to {high:.1%})"
 
 
-def held_out_limits(kind: Kind, alpha: float, distances: Array, folds: Folds) -> Array:
+def held_out_limits(
+    kind: Kind, alpha: float, distances: Array, folds: Folds, all_good: bool = False
+) -> Array:
     """For each row, the limit set from the other folds' distances: no row helps to set its own limit."""
     limits = np.empty(len(distances))
     for held in folds.masks():
         tail = held_out_tail(kind, distances[~held], folds.unit[~held])
+        if all_good:
+            tail = covering(tail, distances[~held], alpha)
         limits[held] = tail(np.array([alpha]))[0]
     return limits

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
-from scipy.stats import yeojohnson, yeojohnson_llf
+from scipy.stats import binom, yeojohnson, yeojohnson_llf
 
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
@@ -32,6 +32,8 @@ CAUTION = 5
 # Real product has a longer far tail than few rows show. From 5% to 1%, the limit moves out by this many more
 # standard deviations; the margin halves at the second figure's number of rows, and then fades quickly.
 FAR_MARGIN, FAR_MARGIN_ROWS = 2.5, 110
+# Of rows that are known to be good, no more may lie beyond the limit than a right limit leaves this often.
+PLAUSIBLE = 0.8
 
 
 @dataclass(frozen=True)
@@ -150,6 +152,19 @@ def percentile_tail(distances: Array, units: Array) -> Tail:
 def held_out_tail(kind: Kind, distances: Array, units: Array) -> Tail:
     """The distribution of held-out distances for this kind of limit; `units` groups the rows."""
     return (percentile_tail if kind == "percentile" else fitted_tail)(distances, units)
+
+
+def covering(tail: Tail, good: Array, alpha: float) -> Tail:
+    """`tail`, stretched from its median if it rejects too many of these distances, all known to be `good`.
+
+    A fitted tail takes an unusual week for outliers, and would go on rejecting such product.
+    """
+    least = np.sort(good)[-1 - int(binom.ppf(PLAUSIBLE, len(good), alpha))]
+    middle, accept = tail(np.array([0.5, alpha]))
+    if least <= accept or accept <= middle:
+        return tail
+    power = np.log(least / middle) / np.log(accept / middle)
+    return lambda p: np.maximum(tail(p), middle * (tail(p) / middle) ** power)
 
 
 def rows_needed(alpha: float) -> int:

@@ -25,6 +25,7 @@ from spectrawatch_trainer.limits.tails import (
     Kind,
     Limit,
     Tail,
+    covering,
     held_out_tail,
     require_reach,
     thin_data_warnings,
@@ -142,7 +143,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
 
         Rows with the same label in `groups` (replicates, a batch) are held out together.
         `axis` is by default a DataFrame's column labels, or else counts the points from 1.
-        With `keep_all`, every row is known to be good, and none is left out of the fit as an outlier.
+        With `keep_all`, every row is known to be good, and neither fit nor limit takes one for an outlier.
         `y` is ignored, as scikit-learn requires of an outlier detector.
         """
         if y is not None and groups is None:
@@ -155,7 +156,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
             X = validate_data(
                 self, X, dtype=np.float64, order="C", ensure_min_samples=2, ensure_min_features=2
             )
-        self.labelled_ = labels is not None
+        self.labelled_, self.all_good_ = labels is not None, keep_all
         self.axis_ = axis_of(range(1, X.shape[1] + 1) if labels is None else labels, X.shape[1])
         groups = _group_labels(groups, len(X))
         require_rows(X)
@@ -287,7 +288,8 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
     def _tail(self) -> Tail:
         if self.limits == "training":
             return self._published_tail()
-        return held_out_tail(self.limits, self.held_out_, self.folds_.unit)
+        tail = held_out_tail(self.limits, self.held_out_, self.folds_.unit)
+        return covering(tail, self.held_out_, self.alpha) if self.all_good_ else tail
 
     def _judge(self, x: Array) -> tuple[Array, Array]:
         """The statistics and the distance of raw spectra. Traceable."""

@@ -44,7 +44,7 @@ def held_out_validation(estimator: OneClassModel[Any], reference: Dataset) -> Va
     if estimator.limits == "training":
         limits = np.full(len(distances), estimator.limit_.accept)
     else:
-        limits = held_out_limits(estimator.limits, estimator.alpha, distances, folds)
+        limits = held_out_limits(estimator.limits, estimator.alpha, distances, folds, estimator.all_good_)
     return Validation(
         reference.ids, reference.spectra, distances, folds, limits, "held-out reference spectra"
     )
