@@ -110,3 +110,32 @@ def test_other_spectra_do_not_pass_for_a_released_bundle_s_training_data():
     assert challenge(folder, training_data=reference)[0].limit
     with pytest.raises(UserError, match="not the training data"):
         challenge(folder, training_data=Dataset.of(reference.spectra[:, ::-1], reference.axis))
+
+
+def test_a_released_model_of_several_classes_is_updated_transferred_and_challenged(tmp_path):
+    folder, reference = RELEASE / "models" / "two-classes", read(REFERENCE)
+    old, rng = Model.open(folder), np.random.default_rng(0)
+
+    def both(spectra):
+        """The release's classes differ by a fixed band, which their bundles show."""
+        first, second = (np.add(b.file.band.low, b.file.band.high) / 2 for b in old.bundles.values())
+        classes = np.repeat(["A", "B"], len(spectra))
+        return Dataset.of(np.vstack([spectra, spectra + second - first]), reference.axis, classes=classes)
+
+    trained = both(reference.spectra[:40])
+    new = both(reference.spectra[40:] + rng.normal(0, 0.0005, (20, len(reference.axis))))
+    update(folder, new.take(new.classes == "A"), training_data=trained).save(tmp_path / "half")
+    assert Model.open(tmp_path / "half").bundles["B"].id == old.bundles["B"].id
+    update(tmp_path / "half", new.take(new.classes == "B"), training_data=trained).save(tmp_path / "whole")
+    assert {found.product for found in challenge(tmp_path / "whole")} == {"A", "B"}
+    there = Dataset.of(1.1 * new.spectra + 0.05, new.axis, classes=new.classes)
+    verdicts = transfer(folder, there, training_data=trained).model.score(1.1 * trained.spectra + 0.05, "B")
+    accepted = np.array([verdict.verdict == "accept" for verdict in verdicts])
+    assert (accepted[:40].sum(), accepted[40:].mean() > 0.85) == (0, True)
+    with pytest.raises(UserError, match="has no class 'B'"):
+        challenge(folder, training_data=trained.take(trained.classes == "A"))
+
+
+def test_training_data_that_would_not_be_used_is_refused(model):
+    with pytest.raises(UserError, match="leave out --training-data"):
+        challenge(model, training_data=good(60))

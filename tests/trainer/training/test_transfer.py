@@ -94,3 +94,24 @@ def test_several_classes_share_what_was_measured(measured):
 def test_spectra_that_cannot_carry_the_model_are_refused(data, pairs, message):
     with pytest.raises(UserError, match=message):
         transfer(usual(), data, pairs)
+
+
+def test_pairs_that_the_model_rejects_do_not_make_their_fault_good_product():
+    samples = foreign(10, height=0.06)
+    with pytest.raises(UserError, match="rejects 10 of the 10 spectra"):
+        transfer(usual(), new(samples), old(samples))
+    assert "--pairs" in " ".join(
+        transfer(usual(), new(samples), old(samples), force=True).classes[0].warnings
+    )
+
+
+def test_the_graded_rows_stand_for_all_simulated_ones():
+    model = train(old(good(400)))
+    moved = [transfer(model, new(good(10, seed=s)), old(good(10, seed=s))) for s in range(100, 106)]
+    assert np.mean([each.classes[0].false_rejects.value for each in moved]) < 0.1
+
+
+def test_after_a_transfer_the_slide_is_judged_by_the_first_model_on_the_new_instrument():
+    moved = transfer(update(usual(), old(good(20, seed=5))), new(good(10, seed=1)))
+    later = update(update(moved, new(good(20, seed=2))), new(good(21, seed=3)))
+    assert f"{moved.model.id}, the first on this instrument" in later.changes[0].notes[-1]

@@ -142,3 +142,47 @@ def test_a_user_s_own_detector_must_be_given_again():
     with pytest.raises(UserError, match="your own LocalOutlierFactor"):
         update(old, new)
     assert update(old, new, method=LocalOutlierFactor(5)).changes[0].added == 20
+    with pytest.raises(UserError, match="keeps its model's method"):
+        update(usual(), new, method=LocalOutlierFactor(5))
+
+
+@pytest.mark.parametrize(("faulty", "count"), [(4, 20), (6, 20), (7, 40)])
+def test_a_few_spectra_with_the_same_fault_are_no_kind_of_the_product(faulty, count):
+    new = update(usual(), data(np.vstack([good(count - faulty, seed=3), foreign(faulty, height=0.06)])))
+    assert new.changes[0].left_out == faulty
+    assert rejected(new, foreign(100, seed=5, height=0.06)) > 0.95
+
+
+def test_a_minority_that_the_old_model_rejects_is_named_when_it_is_added():
+    spectra = np.vstack([good(30, seed=3), good(10, seed=4) + SUPPLIER])
+    (change,) = update(usual(), data(spectra)).changes
+    assert "although the old model rejects them" in change.notes[-1]
+    assert "31, 32, 33" in change.notes[-1]
+
+
+def test_an_unusual_week_in_the_reference_does_not_block_later_updates():
+    rng = np.random.default_rng(0)
+    odd = good(13, seed=1) + [0.03 * peak(96, centre, 20) for centre in rng.uniform(1050, 1950, 13)]
+    model = update(train(data(good(80))), data(odd), keep_all=True)
+    for successor in (model, update(model, data(good(15, seed=2)))):
+        assert successor.classes[0].false_rejects.value <= 0.1
+        assert successor.classes[0].bundle.file.grade != "unfit"
+
+
+def test_the_first_model_shows_a_slide_that_is_small_beside_the_usual_variation():
+    model = usual()
+    for step in range(1, 5):
+        model = update(model, data(good(30, seed=step) + 0.008 * step * peak(96, 1370, 15)))
+    (change,) = model.changes
+    assert change.from_first.size < 1
+    assert f"{usual().model.id}, the first on this instrument, rejects 30 of the 30" in change.notes[-1]
+
+
+def test_updates_that_each_blunt_a_little_are_stopped_in_the_end():
+    model, objections = usual(), []
+    for step, noise in enumerate((0.005, 0.012, 0.03, 0.07)):
+        spectra = good(150, seed=step + 1) + np.random.default_rng(step).normal(0, noise, (150, 96))
+        model = update(model, data(spectra))
+        objections.append(" ".join(model.objections))
+        assert model.changes[0].bluntness < 4
+    assert (objections[0], "Step by step" in objections[-1]) == ("", True)

@@ -125,14 +125,15 @@ def transfer(
     """Move `model` to the instrument that measured `data`: about ten good spectra, on its own axis.
 
     `pairs` holds the same samples, under the same ids, as the old instrument measured them.
-    `force` takes spectra that hardly resemble the reference. The other arguments are those of `update`.
+    `force` takes spectra that hardly resemble the reference, and pairs that the model rejects.
+    The other arguments are those of `update`.
     Raises UserError for too few spectra, an axis that covers too little, or a sample without its pair.
     """
     old, parents = _opened(model, training_data, method)
     _require_static(old)
     new = _new(data, exclude)
     new = by_class(on_axis(new, shared_axis(old.axis, new.axis), "the new data"), parents, old.several)
-    paired = None if pairs is None else on_axis(as_dataset(pairs), new.axis, "--pairs")
+    paired = None if pairs is None else as_dataset(pairs)
     changes = transfer_classes(parents, new, paired, method, keep_all, force)
     recipe = Recipe(each_class=old.several, report=report)
     return Successor(new, recipe, [change.successor for change in changes], changes)

@@ -31,12 +31,14 @@ class Origin(msgspec.Struct, frozen=True):
     """The first ancestor's reference and detection limits.
 
     `mean` and `spread` are carried along to each new instrument; `detection` stays on its own `axis`.
+    `model` holds the files of the first model on the present instrument, once that has a successor.
     """
 
     mean: list[float]
     spread: list[float]
     detection: Detection
     axis: Axis
+    model: dict[str, bytes] | None = None
 
     @classmethod
     def of(cls, good: Dataset, detection: Detection) -> "Origin":

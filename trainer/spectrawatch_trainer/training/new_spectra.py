@@ -20,7 +20,8 @@ from spectrawatch_trainer.training.parents import Parent
 from spectrawatch_trainer.training.screening import as_seen, screen
 
 # Spectra that resemble each other are a kind of the product if they are more than this share of the new ones.
-FAULTY_SHARE = 0.15
+# Fewer than a model needs must be more than the second share.
+FAULTY_SHARE, FEW_FAULTY_SHARE = 0.15, 1 / 3
 # A faulty spectrum's squared distance from the others is at least this many times the usual one.
 LEAST_FAULT = 2
 MOST_COMPARED = 300
@@ -130,7 +131,7 @@ def _isolated(old: Array, new: Array) -> Array:
     scores, residuals = pca.project(new)
     rows = np.hstack([scores / np.sqrt(pca.variances), residuals / np.sqrt(noise)])
     others = rows[sample_rows(len(rows), MOST_COMPARED)]
-    rank = max(int(FAULTY_SHARE * len(others)), 2)
+    rank = int(max(FAULTY_SHARE * len(others), min(FEW_FAULTY_SHARE * len(others), FEWEST_ROWS - 1)))
     squares = np.partition(cdist(rows, others, "sqeuclidean"), rank, axis=1)[:, rank] + 1e-12
     isolated: Array = apart(np.log(squares)) & (squares > LEAST_FAULT * np.median(squares))
     return isolated

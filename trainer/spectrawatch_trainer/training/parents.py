@@ -63,6 +63,8 @@ class Parent:
                 f"the model was made with your own {listing(stored.own_parts)}, which no bundle holds; "
                 "call this from Python, and give the same estimator or pipeline as `method`"
             )
+        if prototype is not None and not stored.own_parts:
+            raise UserError(f"a successor keeps its model's method, {stored.method}; leave out `method`")
         parameters = dict(stored.parameters)
         if prototype is not None:
             parameters = {name: parameters[name] for name in ("alpha", "limits")}
@@ -93,9 +95,11 @@ def parents_of(
     model: Model, files: Sequence[Mapping[str, bytes]], training_data: Dataset | None
 ) -> dict[str, Parent]:
     """Each class by its name. A bundle that holds no reference, as in format 1, needs `training_data`."""
+    held = [StoredReference.of(own, b.file) for b, own in zip(model.bundles.values(), files, strict=True)]
+    if training_data is not None and all(held):
+        raise UserError(f"model {model.id} holds its own reference spectra; leave out --training-data")
     parents = {}
-    for (name, bundle), own in zip(model.bundles.items(), files, strict=True):
-        stored = StoredReference.of(own, bundle.file)
+    for (name, bundle), own, stored in zip(model.bundles.items(), files, held, strict=True):
         if stored is None and training_data is not None:
             stored = _from_training_data(bundle, training_data)
         if stored is None:
@@ -112,7 +116,7 @@ def _from_training_data(bundle: Bundle, data: Dataset) -> StoredReference:
     data = on_axis(data, file.axis, "the training data")
     data = data.take(usable(data) & ~np.isin(data.ids, file.settings.get("excluded", [])))
     own = data.classes == file.class_name
-    if not own.any() and len(set(data.classes)) > 1:
+    if not own.any() and (len(set(data.classes)) > 1 or file.settings.get("each_class")):
         raise UserError(f"the training data has no class {file.class_name!r}; it has {class_counts(data)}")
     good = data.take(own) if own.any() else data
     foreign = data.take(~own & (data.classes != "") & own.any())

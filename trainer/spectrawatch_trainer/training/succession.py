@@ -22,6 +22,8 @@ from spectrawatch_trainer.training.run import TrainedClass
 
 # A few spectra tell less of an instrument than a whole reference, which about doubles the detection limits.
 MOST_BLUNTER = {"update": MUCH_BLUNTER, "transfer": 2 * MUCH_BLUNTER}
+# Beyond this against the first ancestor, no update may add to it, however little.
+MOST_BLUNTER_SINCE_FIRST = 2 * MUCH_BLUNTER
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,12 @@ class Change:
         if self.much_blunter:
             found.append(
                 f"It is much blunter: a fault must be {self.bluntness:.1f} times as large to be rejected."
+            )
+        since, grew = self.bluntness_since_first or 0, (self.bluntness or 0) > 1
+        if self.lineage.made_by == "update" and since > MOST_BLUNTER_SINCE_FIRST and grew and not found:
+            found.append(
+                f"Step by step it has grown much blunter: a fault must be {since:.1f} times as large as for "
+                f"the first model, {self.lineage.first}. Train a new model on recent product."
             )
         return found
 

@@ -45,6 +45,8 @@ FEWEST_MEASURED, MOST_MEASURED = 6, 250
 LEAST_COVERED = 0.5
 # Below this correlation of the mean spectra, baselines aside, the new ones are not of this product.
 LEAST_ALIKE = 0.5
+# Fewer may be rejected by chance, where a class has only a pair or two.
+FEWEST_REJECTED_PAIRS = 3
 SOURCE = "held-out spectra, simulated for the new instrument"
 
 
@@ -92,13 +94,17 @@ def transfer_classes(
     if not is_spectral(data.axis):
         spread = np.mean([each.spectra.std(axis=0) for each in references.values()], axis=0)
         unit = np.where(spread > 0, spread, 1)
-    classes = {}
+    classes, doubts = {}, {}
     for name, parent in parents.items():
         given, old = data.take(data.classes == name), OldReference(references[name].spectra, unit)
         with parent.method(prototype, data.axis) as (estimator, _):
             new = vouched(given, references[name], estimator, np.zeros(len(given), bool), keep_all)
         new = replace(new, data=new.data.take(evenly(len(new.data), MOST_MEASURED)))
-        before = np.zeros_like(new.data.spectra) if pairs is None else _paired(new.data, pairs) - old.mean
+        before = np.zeros_like(new.data.spectra)
+        if pairs is not None:
+            paired = _paired(new.data, pairs)
+            before = on_axis(paired, data.axis, "--pairs").spectra - old.mean
+            doubts[name] = _rejected_pairs(parent, paired, force)
         classes[name] = _Class(old, new, old.mean + old.main_part(before))
     changes = []
     for name, own in classes.items():
@@ -108,7 +114,7 @@ def transfer_classes(
         numbers, warnings = _units(measured, [note for source in sources for note in source.new.notes])
         expected = np.vstack([source.expected for source in sources])
         change = InstrumentChange.fit(expected, measured.spectra, numbers, unit, pairs is not None)
-        warnings += _unlike(change, data.axis, force)
+        warnings += _unlike(change, data.axis, force) + doubts.get(name, [])
         if not len(own.new.data):
             warnings.append("none of the new spectra is of this class, so its limit there is not confirmed.")
         others = data.take(~np.isin(data.classes, list(parents)) & usable(data))
@@ -137,7 +143,7 @@ def _transferred(
     before = parent.stored.origin
     mean, spread = align(np.array([before.mean, before.spread]), parent.bundle.file.axis, axis)
     origin = msgspec.structs.replace(
-        before, mean=carried(mean).tolist(), spread=abs(change.gain * spread).tolist()
+        before, mean=carried(mean).tolist(), spread=abs(change.gain * spread).tolist(), model=None
     )
     lineage = lineage_after(parent, "transfer")
     with parent.method(prototype, axis) as (estimator, recipe):
@@ -179,7 +185,7 @@ def _moved(data: Dataset, axis: Axis) -> Dataset:
     return on_axis(data, axis, "the model's reference")
 
 
-def _paired(new: Dataset, pairs: Dataset) -> Array:
+def _paired(new: Dataset, pairs: Dataset) -> Dataset:
     """For each new spectrum, the one of the same id in `pairs`."""
     counts, valid = Counter(pairs.ids), set(pairs.ids[usable(pairs)])
     for wrong, words in (
@@ -189,7 +195,16 @@ def _paired(new: Dataset, pairs: Dataset) -> Array:
         if wrong:
             raise UserError(f"--pairs has {words} for {listing(wrong)}; it needs each sample once, by its id")
     row = {name: number for number, name in enumerate(pairs.ids)}
-    return pairs.spectra[[row[name] for name in new.ids]]
+    return pairs.take(np.array([row[name] for name in new.ids], int))
+
+
+def _rejected_pairs(parent: Parent, pairs: Dataset, force: bool) -> list[str]:
+    """What sets such samples apart would pass for the instruments' difference, and become good product."""
+    found = _rejects(parent.bundle, pairs)
+    if not found or found.value <= 0.5 or found.count < FEWEST_REJECTED_PAIRS:
+        return []
+    doubt = f"the model rejects {found.count} of the {found.total} spectra of {parent.name} in --pairs"
+    return _doubted(doubt, "Measure samples that it accepts, or `update` it first if they are good", force)
 
 
 def _units(measured: Dataset, notes: list[str]) -> tuple[Array, list[str]]:
@@ -215,18 +230,26 @@ def _unlike(change: InstrumentChange, axis: Axis, force: bool) -> list[str]:
     if alike >= LEAST_ALIKE:
         return []
     doubt = f"the new spectra hardly resemble the reference (correlation {alike:.2f})"
+    mend = "Check that they are the same product and the same quantity, such as absorbance"
+    return _doubted(doubt, mend, force)
+
+
+def _doubted(doubt: str, mend: str, force: bool) -> list[str]:
     if not force:
-        raise UserError(
-            f"{doubt}. Check that they are the same product and the same quantity, such as absorbance; "
-            "--force transfers all the same"
-        )
+        raise UserError(f"{doubt}. {mend}; --force transfers all the same")
     return [f"{doubt}."]
 
 
 def _one_row_each(trained: TrainedClass) -> Validation:
-    """One simulated row for each new spectrum: the others that share its residual are no further evidence."""
+    """One simulated row for each new spectrum: the others that share its residual are no further evidence.
+
+    The rows are taken at evenly spread ranks of distance, so that they stand for all and not for chance.
+    """
     whole = trained.validation
-    rows = np.sort(np.unique(whole.ids + trained.reference.groups, return_index=True)[1])
+    source = in_order_of_appearance(whole.ids + trained.reference.groups)
+    sizes = np.bincount(source)
+    ranks = (sizes * (np.arange(len(sizes)) + 0.5) / len(sizes)).astype(int)
+    rows = np.lexsort((whole.distances, source))[sizes.cumsum() - sizes + ranks]
     folds = Folds(whole.folds.number[rows], whole.folds.unit[rows], "what each new spectrum adds, in turn")
     return Validation(
         whole.ids[rows], whole.spectra[rows], whole.distances[rows], folds, whole.limits[rows], SOURCE

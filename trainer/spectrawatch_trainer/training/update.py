@@ -4,15 +4,18 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
+from spectrawatch.model.bundle import REFERENCE, Bundle
 from spectrawatch_trainer.data.classes import usable
 from spectrawatch_trainer.data.copies import first_near_copies
 from spectrawatch_trainer.data.dataset import Dataset, joined
 from spectrawatch_trainer.data.folds import FOLDS, units
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS, evenly
+from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.limits.tails import rows_needed
 from spectrawatch_trainer.methods.base import OneClassModel
@@ -70,29 +73,45 @@ def update_class(
         most = max(min(OLD_FOR_EACH_NEW * len(new), MOST_FITTED), FEWEST_OLD, rows_needed(estimator.alpha))
         old_rows, new_rows = varied(old.spectra, old.axis, most), varied(new.spectra, new.axis, most)
         foreign = foreign_sample(joined([parent.stored.foreign, others]))
-        unlike = parent.rejected(new.spectra).mean() > parent.bundle.file.limits.alpha + UNLIKE
+        refused = parent.rejected(new.spectra)
+        unlike = refused.mean() > parent.bundle.file.limits.alpha + UNLIKE
         reference = _merged(old.take(old_rows), new.take(new_rows), unlike)
         trained = train_class(joined([reference, foreign]), name, estimator, recipe)
-        lineage, origin = lineage_after(parent, "update"), parent.stored.origin
+        first = parent.stored.origin.model or {n: file for n, file in parent.files.items() if n != REFERENCE}
+        origin = msgspec.structs.replace(parent.stored.origin, model=first)
+        lineage = lineage_after(parent, "update")
         trained = replace(trained, warnings=warnings + trained.warnings)
         kept = old.take(varied(old.spectra, old.axis, max(most_stored(estimator) - len(new), len(new))))
         successor = completed(trained, parent, lineage, origin, _merged(kept, new, unlike), foreign)
-    mean = new.spectra.mean(axis=0)
+    mean, notes = new.spectra.mean(axis=0), [*screened.notes]
+    if 2 * estimator.alpha < refused.mean() <= 0.5:
+        notes += [f"Added, although the old model rejects them: {listing(new.ids[refused], 30)}."]
+    if parent.stored.origin.model:
+        notes += [_judged_by_first(Bundle(first), new.spectra)]
     return Change(
         parent,
         successor,
         lineage,
         origin,
         old_rejects=(recorded_rejects(parent), _rejects(successor, old.spectra)),
-        new_rejects=(rate(parent.rejected(new.spectra)), _rejects(successor, new.spectra)),
+        new_rejects=(rate(refused), _rejects(successor, new.spectra)),
         from_parent=Shift(mean - old.spectra.mean(axis=0), old.spectra.std(axis=0), old.axis),
         from_first=Shift(mean - np.array(origin.mean), np.array(origin.spread), old.axis),
         added=len(new),
         dropped=max(len(old) + len(new) - most_stored(estimator), 0),
         left_out=screened.left_out,
-        notes=screened.notes,
+        notes=notes,
         detection=detection_pair(parent, successor),
         misses=miss_pairs(parent, successor),
+    )
+
+
+def _judged_by_first(first: Bundle, spectra: Array) -> str:
+    """A slide in a narrow band is small beside the product's usual variation, but the first model sees it."""
+    ratios = first.distances(spectra) / first.file.limits.accept
+    return (
+        f"Model {first.id}, the first on this instrument, rejects {(ratios > 1).sum()} of the {len(ratios)} "
+        f"new spectra; their median distance is {np.median(ratios):.2f} times its limit."
     )
 
 
