@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import sqlite3
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -72,8 +74,11 @@ def test_the_daemon_and_its_commands_need_nothing_that_windows_lacks(plant, mode
     assert (daemon.get("/")[0], daemon.get("/readyz")) == (200, (200, "ok\n"))
     assert daemon.stop() == 0
 
-    with (plant.folder / "edge-state/journal.sqlite").open("r+b") as journal:
-        journal.seek(-4096, os.SEEK_END)
+    # An index holds nothing that the repair cannot make again.
+    with closing(sqlite3.connect(file := plant.folder / "edge-state/journal.sqlite")) as database:
+        [(page,)] = database.execute("SELECT rootpage FROM sqlite_master WHERE name = 'events_by_time'")
+    with file.open("r+b") as journal:
+        journal.seek(4096 * (page - 1))
         journal.write(b"\xff" * 4096)
     daemon.start(env=env)
     client.event(change="damaged")
