@@ -15,7 +15,7 @@ from spectrawatch.mqtt.wire import Arrival
 # How long a new daemon waits for another of its name to answer, by the status that the broker holds.
 # `online` also outlives a power cut, and there is none if the broker retains nothing or hides it.
 WAIT_SECONDS = {b"offline": 0.0, b"online": 5.0}
-WAIT_WITHOUT_STATUS_SECONDS = 0.5
+WAIT_WITHOUT_STATUS_SECONDS, WAIT_FOR_NEW_NAME_SECONDS = 0.5, 0.02
 
 
 class Names(NamedTuple):

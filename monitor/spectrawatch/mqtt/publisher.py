@@ -9,7 +9,13 @@ from spectrawatch.base.topics import matches
 from spectrawatch.errors import UserError
 from spectrawatch.mqtt.client import Secrets
 from spectrawatch.mqtt.connection import LOGIN_SECONDS, LOST, Connection, Network, Retry
-from spectrawatch.mqtt.names import WAIT_SECONDS, WAIT_WITHOUT_STATUS_SECONDS, NameClaim, Names
+from spectrawatch.mqtt.names import (
+    WAIT_FOR_NEW_NAME_SECONDS,
+    WAIT_SECONDS,
+    WAIT_WITHOUT_STATUS_SECONDS,
+    NameClaim,
+    Names,
+)
 from spectrawatch.mqtt.outbox import Allowed, Failures, Outbox, Outgoing
 from spectrawatch.mqtt.subscriptions import Subscriptions
 from spectrawatch.mqtt.wire import Arrival
@@ -29,7 +35,7 @@ class Trial:
         self._probe = names.probe
         self._asked_at: float | None = None
         self._status: bytes | None = None
-        self._qos = 1
+        self._qos, self._status_grants = 1, 0
         self.connection = Connection(network, names.client_id(f"check:{os.urandom(4).hex()}"), self._read)
 
     @property
@@ -47,6 +53,9 @@ class Trial:
         if self._claim.since is not None:
             return self._asked_at  # a daemon that took the name meanwhile gives way on hearing the question
         status = self._status if self.allowed.retain else b"online"
+        # MQTT 5 says that the broker retains, so a status that has not come by the second grant is not there.
+        if status is None and self._mqtt5 and self._status_grants > 1:
+            return self._asked_at + WAIT_FOR_NEW_NAME_SECONDS
         return self._asked_at + WAIT_SECONDS.get(status or b"", WAIT_WITHOUT_STATUS_SECONDS)
 
     def _read(self) -> None:
@@ -64,6 +73,10 @@ class Trial:
                 connection.publish(self._probe.encode(), self._claim.question())
                 # Last, since some brokers close the connection on a subscription that they deny.
                 connection.subscribe(self._names.status)
+            elif not reason.is_failure:
+                self._status_grants += 1
+                if self._status_grants == 1:
+                    connection.subscribe(topic)
         connection.answers.clear()
 
 
