@@ -27,6 +27,7 @@ from spectrawatch.model import Model
 from spectrawatch_trainer import Dataset, Recipe
 from spectrawatch_trainer.limits import alarm_design, slow_lines, tails
 from spectrawatch_trainer.methods import consensus, consensus_members
+from spectrawatch_trainer.methods.pca_model import PcaModel
 from spectrawatch_trainer.training.run import train_classes
 from spectrawatch_trainer.training.screening import screen
 
@@ -34,16 +35,16 @@ Figures = dict[str, float]
 FEWEST_ROWS, MOST_GROUPS, MOST_FOREIGN = 27, 120, 400
 POINTS, RUN, BUDGET, LONGEST_DELAY = 128, 20_000, 10_000, 200
 # The alarm serves every method, and the distance of `uneq` is made of the slow sources alone.
-LINES = [("consensus", 0), ("consensus", 0.8), ("consensus", 0.95), ("uneq", 0.8)]
+LINES = [("consensus", 0), ("consensus", 0.8), ("consensus", 0.95), ("uneq", 0.8), ("uneq", 0.95)]
 # A neighbour must lower the loss by this share to count as better.
 CLEARLY = 0.01
 
 
 @dataclass(frozen=True)
 class Constant:
-    """A module's constant, or one `place` of it. Its neighbours are a `step` away, or a `factor`."""
+    """A named constant, or one `place` of it. Its neighbours are a `step` away, or a `factor`."""
 
-    module: ModuleType
+    module: ModuleType | type
     name: str
     step: float = 0
     factor: float = 1
@@ -92,6 +93,7 @@ ON_SETS = [
 ]
 ON_LINES = [
     Constant(consensus, "LEAST_SPREAD", factor=2),
+    Constant(PcaModel, "drift_caution", 0.5),
     Constant(slow_lines, "MEMORY_MARGIN", 6),
     Constant(slow_lines, "SLOWEST_MARGIN", 3),
     *(

@@ -86,6 +86,13 @@ def test_a_short_run_of_a_slow_line_keeps_alpha_and_the_budget_and_sees_a_new_ba
     assert all(v.verdict == "reject" for model in models for v in model.score(foreign(50, height=0.03)))
 
 
+@pytest.mark.parametrize("method", ["dd-simca", "uneq"])
+def test_a_distance_made_of_the_slow_sources_keeps_the_default_budget(method):
+    line, models = good(25_000, seed=99, memory=0.95), [trained(0.95, seed, method) for seed in range(12)]
+    assert sum(rises(alarm(model, line)) for model in models) <= 12 * 25_000 / 100_000
+    assert all(v.verdict == "reject" for model in models for v in model.score(foreign(50, height=0.05)))
+
+
 def test_an_overfitted_published_limit_rejects_much_but_does_not_alarm():
     model = train(good(30), "dd-simca", limits="training", components=10, report=False).model
     line = good(2000, seed=3)

@@ -149,7 +149,11 @@ def test_the_amlodipine_outliers_are_named_and_foreign_tablets_still_rejected(sh
     spectra = train.iloc[:, 4:].to_numpy()
     model = Consensus().fit(spectra, groups=train.group if grouped else None)
     assert train["class"].iloc[model.suspects(spectra)].tolist() == ["outlier"] * 3
-    assert rejected(model, table[table["class"].isin(["A4", "A5"])].iloc[:, 4:].to_numpy()) >= 0.85
+    others, kept = table[table["class"].isin(["A4", "A5"])].iloc[:, 4:].to_numpy(), model.kept_
+    # Until they are removed, suspects widen the limit, and with five groups it is wide already.
+    assert rejected(model, others) >= (0.85 if grouped else 1)
+    cleaned = Consensus().fit(spectra[kept], groups=train.group[kept] if grouped else None)
+    assert rejected(cleaned, others) == 1
 
 
 def test_autoscaling_replaces_the_views_so_that_columns_need_no_order():

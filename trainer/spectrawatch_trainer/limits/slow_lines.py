@@ -64,18 +64,18 @@ def _scores(sample: Array) -> Array:
     return fit_pca(sample, SOURCES).project(sample)[0]
 
 
-def widened(spectra: Array, batch: Array) -> Array | None:
+def widened(spectra: Array, batch: Array, caution: float = 1) -> Array | None:
     """The rows with seeded further variation along their slow sources, up to what the line will show.
 
     Each source is taken as a first-order autoregression. Its steps are known well even from a short run, and
     with its memory they give its variance. Other directions hardly change, so a new band is still
-    seen. None if the run is long enough as it is.
+    seen. `caution` multiplies the margins on the memory. None if the run is long enough as it is.
     """
     n, sources = len(spectra), SlowSources.of(spectra, batch)
     if not len(sources.correlations):
         return None
     seen = np.minimum(sources.correlations, 1 - 4 / n)
-    margin = seen.max() ** 3 / n
+    margin = caution * seen.max() ** 3 / n
     memory = np.minimum(seen + MEMORY_MARGIN * margin, min(seen.max() + SLOWEST_MARGIN * margin, 1 - 2 / n))
     unknown_mean = 1 + (1 + memory) / (1 - memory) / n
     factors = np.minimum((1 - seen**2) / (1 - memory**2) * unknown_mean, MOST_WIDENING)

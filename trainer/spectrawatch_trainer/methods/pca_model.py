@@ -27,6 +27,8 @@ class PcaModel(OneClassModel[Pca]):
 
     outputs: ClassVar[tuple[str, ...]] = ("h", "q")
     search_space: ClassVar[Mapping[str, Sequence[object]]] = {"components": range(1, MOST_AUTOMATIC + 1)}
+    # The score distance is made of the slow sources alone, so one that is understated raises false alarms.
+    drift_caution: ClassVar[float] = 2.0
 
     components: Count | None = None
 
