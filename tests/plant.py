@@ -112,7 +112,10 @@ class Daemon(Process):
 
     def start(self, until="/readyz", **options):
         self.spawn(**options)
-        wait_for(lambda: self.process.poll() is not None or self.get(until)[0] == 200)
+        try:
+            wait_for(lambda: self.process.poll() is not None or self.get(until)[0] == 200)
+        except TimeoutError as error:
+            raise TimeoutError(f"{until} says {self.get(until)[1]}") from error
         assert self.process.poll() is None, self.log
         return self
 

@@ -106,7 +106,10 @@ def test_every_query_returns_data_and_a_dead_monitor_looks_dead(
     assert instrument.stop(getattr(signal, stack.services["instrument"]["stop_signal"])) == 0
 
     (highest,) = re.findall(r'"(max\(max_over_time\(spectrawatch_highest.*)",', dashboards["line"])
-    operator, spectrum = stack.login("operator"), [0.0, 1.0] * 297
+    operator, spectrum = (
+        stack.login("operator"),
+        [1 + (-1) ** point * (1 + point / 594) for point in range(594)],
+    )
     sender.publish("plant/fermenter/ftir", reading(spectrum, id="far out", timestamp=time.time()))
     ratio = wait_for(lambda: [v for v in operator.verdicts(1, "fermenter") if v["id"] == "far out"])[0][
         "ratio"
