@@ -4,7 +4,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import chain, cycle
+from itertools import chain, cycle, dropwhile
 
 import msgspec
 from paho.mqtt.packettypes import PacketTypes
@@ -21,6 +21,8 @@ FULL_MESSAGES, FULL_BYTES = 2 * WINDOW, 8_000_000
 FIRST_FAILURE_CODE, QUOTA_EXCEEDED = 0x80, 0x97
 # These refusals name no cause. RabbitMQ gives one when a subscriber's queue is deleted at that moment.
 UNEXPLAINED, MOST_UNEXPLAINED = (0x80, 0x83), 3
+# MQTT 3.1.1 has no refusals. RabbitMQ then leaves that message unconfirmed, and confirms the later ones.
+PASSED_OVER_SECONDS = 2.0
 # paho numbers its subscriptions from 1.
 NUMBERS = range(0x8000, 0x10000)
 
@@ -81,6 +83,7 @@ class Outbox:
         self._bytes = 0
         self._suspect: Outgoing | None = None
         self._first_postponed: Outgoing | None = None
+        self._oldest: tuple[int | None, float] = None, 0.0
 
     def __len__(self) -> int:
         return len(self._waiting) + len(self._sent)
@@ -140,6 +143,16 @@ class Outbox:
             self._bytes -= len(message.payload)
             if message.acknowledges:
                 self._network.acknowledge(message.acknowledges)
+
+    def retry_passed_over(self, now: float) -> None:
+        """Take a message as refused if the broker has left it unconfirmed and confirmed later ones."""
+        number = next(iter(self._unconfirmed), None)
+        if number != self._oldest[0]:
+            self._oldest = number, now
+        elif number and now - self._oldest[1] >= PASSED_OVER_SECONDS:
+            later = dropwhile(lambda message: message is not self._unconfirmed[number], self._sent)
+            if any(message.settled and message.topic for message in later):
+                self._confirm(number, UNEXPLAINED[0])
 
     def count_failure(self) -> None:
         """The connection has ended: count that against the oldest message that was never confirmed."""

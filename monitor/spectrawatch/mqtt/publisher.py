@@ -149,6 +149,8 @@ class Publisher:
         if (outbox := self.outbox) is None:
             return
         connection.ping(now)
+        if not self._network.settings.mqtt5:
+            outbox.retry_passed_over(now)
         self._subscribe(now)
         refused = self._network.refusals.current["publish"]
         if refused and now - self._greeted_at >= RETRY_REFUSED_SECONDS and not outbox.full:
