@@ -126,11 +126,7 @@ class Lines:
             for role, slot in self.slots[line.name].items():
                 if slot.refresh():
                     self._keep(line, line.use_model(role, slot.model, slot.problem, now), now)
-                try:
-                    if not self.journal.problem:  # or the disk is known to be failing
-                        slot.keep()
-                except OSError as error:
-                    self._log.throttled("warning", "model not kept", line.name, cause=str(error))
+            self._store_model(line.name)
 
     def change_model(self, request: Rollback, now: Now) -> str:
         """Promote or roll back, and say what was done. On a UserError nothing has changed."""
@@ -189,7 +185,15 @@ class Lines:
         self._report(line, outage, now)
         self._report(line, doubt, now)
 
+    def _store_model(self, line: str) -> None:
+        try:
+            if not self.journal.problem:  # or the disk is known to be failing
+                self.slots[line]["live"].keep()
+        except OSError as error:
+            self._log.throttled("warning", "model not kept", line, cause=str(error))
+
     def _use_models(self, line: Line, now: Now) -> None:
+        self._store_model(line.name)
         for role, slot in self.slots[line.name].items():
             self._keep(line, line.use_model(role, slot.model, slot.problem, now), now)
 

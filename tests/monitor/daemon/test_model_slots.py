@@ -172,3 +172,12 @@ def test_an_unfit_model_at_a_new_path_needs_a_pin_too(tmp_path, model):
     refused = ModelSlot(unfit, ModelCache(), store=store)
     assert (refused.model, "not fit" in refused.problem) == (None, True)
     assert ModelSlot(unfit, ModelCache(), pin=Model.open(unfit).id, store=store).model
+
+
+def test_a_model_is_kept_before_it_judges_so_a_restart_on_damaged_files_goes_on(plant, model):
+    daemon, client = plant.start(model=(path := install(model, plant.folder / "live")))
+    daemon.kill()
+    half_copied(path)
+    daemon.start()
+    assert client.ask(reading(good(1)[0]))["model"] == Model.open(model).id
+    assert daemon.metric("model_ok") == 0
