@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(_args: argparse.Namespace) -> None:
     """Print the hash."""
     if not sys.stdin.isatty():
-        print(hash_password(sys.stdin.readline(LONGEST + 3).rstrip("\r\n")))
+        print(hash_password(_piped()))
         return
     try:
         hashed = hash_password(password := getpass.getpass())
@@ -26,3 +26,15 @@ def run(_args: argparse.Namespace) -> None:
         raise UserError("no password was given") from None
     print(hashed)
     print("Put this after the user's name in `http.users`, then run `spectrawatch reload`.", file=sys.stderr)
+
+
+def _piped() -> str:
+    """The first line of standard input. Read wrongly, it would give a hash that no typed password matches."""
+    # UTF-8 takes up to 4 bytes for a character, the byte order mark and the line's end included.
+    line = sys.stdin.buffer.readline(4 * (LONGEST + 3))
+    try:
+        return line.decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError:
+        raise UserError(
+            f"standard input must be one line of UTF-8, of at most {LONGEST} characters"
+        ) from None
