@@ -5,6 +5,8 @@ from collections import deque
 from spectrawatch.lots.rows import OWN_TIME, GapKind, Row
 
 REMEMBERED = 8
+# Late readings raise no silence alarm, so a pause of this many of their usual steps stands in for one.
+USUAL_STEPS = 20
 
 
 class Pauses:
@@ -13,6 +15,17 @@ class Pauses:
     def __init__(self) -> None:
         self.outages: deque[tuple[float, float]] = deque(maxlen=REMEMBERED)
         self.silences: deque[tuple[float, float]] = deque(maxlen=REMEMBERED)
+        self.step = 0.0
+        """The longest time between two readings of the running lot, gaps aside; 0 if unknown."""
+        self.lag = 0.0
+        """How old the last reading was on arrival."""
+        self.planned = False
+        """Whether the silence alarm has been suppressed since the last reading."""
+
+    def is_hole(self, since: float, row: Row, longest: float) -> bool:
+        """Whether late readings of one lot pause before this one for far longer than they usually do."""
+        late = row.flags & OWN_TIME and self.lag > longest
+        return bool(late) and not self.planned and 0 < USUAL_STEPS * self.step < row.time - since
 
     def kind(self, since: float, row: Row) -> GapKind | None:
         """Why nothing was seen from `since` to this reading, if a silence or an outage explains it."""

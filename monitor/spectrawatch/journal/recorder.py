@@ -115,8 +115,11 @@ class Recorder:
             reference = Reference.of(line.model) if line.model else None
         frame = Frame([], [], self.position, msgspec.json.encode(line.state))
         batch = Batch(line.name, self._basis, frame, None, [], outcome.events, wall, reference)
+        suppressed = line.alarms.alarms["silence"].suppressed
+        self._pauses.planned |= suppressed
         if outcome.judged:
             self._add_readings(batch, outcome.judged, line)
+            self._pauses.planned = suppressed
         sender = line.state.sparkplug
         if bool(self.position.time and (sender.interrupted or sender.lost)) != self.position.interrupted:
             self.position = replace(self.position, interrupted=not self.position.interrupted)
@@ -172,7 +175,7 @@ class Recorder:
         self._add_gaps_before(batch, rows[0], judged[0].missing, line)
         position, longest, gaps = self.position, line.settings.silence_seconds, batch.frame.gaps
         time, lot = position.time or rows[0].time, position.lot
-        silent, ended = position.silent, position.ended
+        silent, ended, pauses = position.silent, position.ended, self._pauses
         for row, one in zip(rows, judged, strict=True):
             if not row.lot and one.reading.fault:
                 row.lot = lot  # a message that could not be read belongs to the lot around it
@@ -188,6 +191,13 @@ class Recorder:
             if abs(row.time - time) > longest and (pause := self._pause(row, time, silent, line)):
                 begun = row.lot if self._pauses.may_hide_start(row, longest) else None
                 gaps.append(Gap.between(pause, time, row.time, lot, begun))
+            elif row.lot != lot:
+                pauses.step = 0
+            elif row.time - time > longest and not one.missing and pauses.is_hole(time, row, longest):
+                gaps.append(Gap.between("no_readings", time, row.time, lot))
+            elif row.time - time > pauses.step and not pauses.planned:
+                pauses.step = row.time - time
+            pauses.lag = row.arrived - row.time
             if row.lot != lot and lot:
                 batch.ended.append(lot)
             time, lot, silent, ended = row.time, row.lot, False, None

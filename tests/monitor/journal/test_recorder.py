@@ -291,3 +291,17 @@ def test_the_open_lot_of_a_removed_line_ends_incomplete(start):
     send(run, "A", good(10), range(10))
     run.keep("a", run.lines["a"].retire(Now.read()))
     assert ends(run) == [("A", "incomplete")]
+
+
+@pytest.mark.parametrize(
+    ("step", "pause", "planned", "conclusion"),
+    [(1, 3600, False, "incomplete"), (1, 3600, True, "conforms"), (120, 600, False, "conforms")],
+)
+def test_a_hole_among_late_readings_is_a_gap_unless_planned_or_usual(start, step, pause, planned, conclusion):
+    run, times = start(), BEGAN + step * np.arange(20) + pause * (np.arange(20) >= 10)
+    run.send(good(10), lot="A", timestamp=times[:10].tolist())
+    if planned:
+        run.command("suppress", kind="silence")
+        run.command("resume", kind="silence")
+    run.send(good(10, seed=1), lot="A", timestamp=times[10:].tolist())
+    assert conclude(tally(run, "A")).conclusion == conclusion
