@@ -3,7 +3,7 @@
 import copy
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import takewhile
 from typing import Annotated, Any, ClassVar, Generic, Self, TypeAlias, TypeVar, get_type_hints
@@ -32,11 +32,10 @@ from spectrawatch_trainer.limits.tails import (
 )
 from spectrawatch_trainer.methods.diagnostics import Diagnostics
 from spectrawatch_trainer.methods.known_faults import Discriminants, KnownFaults
-from spectrawatch_trainer.methods.reference_rows import Reference
+from spectrawatch_trainer.methods.reference_rows import Reference, in_row_order, splits
 from spectrawatch_trainer.preprocessing.chain import Chain
 from spectrawatch_trainer.preprocessing.formulas import FORMULAS
 from spectrawatch_trainer.preprocessing.steps import describe, make_steps
-from spectrawatch_trainer.progress import progress
 from spectrawatch_trainer.tracing.operations import rows_of
 
 Fit = TypeVar("Fit")
@@ -310,38 +309,9 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
         return np.concatenate([self._measure(fit, chunk) for chunk in chunks(rows)])
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class SampledModel(OneClassModel[Fit]):
-    """A method whose cost, or whose graph, would grow faster than the number of reference rows.
-
-    It is fitted on at most `most_rows` of them, evenly spread; all rows are held out to set the limit.
-    """
-
-    most_rows: Annotated[int, msgspec.Meta(ge=FEWEST_ROWS, le=10_000)] = 1000
-
-    def _sample(self, rows: Array) -> Array:
-        """Without copies, whose distance of zero upsets every estimate of density."""
-        distinct = np.unique(first_near_copies(rows))
-        sample: Array = rows[distinct[evenly(len(distinct), self.most_rows)]]
-        return sample
-
-
 def is_spectral(axis: Axis) -> bool:
     """Whether the columns are a spectrum, rather than a few unrelated variables."""
     return not axis.names and len(axis) >= FEWEST_POINTS
-
-
-def splits(reference: Reference) -> Iterable[tuple[Array, Array]]:
-    """`reference.splits()`, showing progress."""
-    return progress(reference.splits(), "holding out", "fold", len(reference.folds))
-
-
-def in_row_order(reference: Reference, by_fold: Sequence[Array]) -> Array:
-    """Join the results for each fold's held-out rows."""
-    joined = np.concatenate(by_fold)
-    ordered = np.empty_like(joined)
-    ordered[np.argsort(reference.folds.number, kind="stable")] = joined
-    return ordered
 
 
 def chunks(rows: Array) -> list[Array]:

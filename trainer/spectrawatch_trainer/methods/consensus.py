@@ -12,7 +12,7 @@ from spectrawatch_trainer.data.sampling import FEWEST_POINTS, sample_rows
 from spectrawatch_trainer.learners.pca import fit_pca
 from spectrawatch_trainer.limits.outliers import most_outliers, outlying, outlying_batch
 from spectrawatch_trainer.limits.tails import Tail, fitted_tail
-from spectrawatch_trainer.methods.base import Count, OneClassModel, in_row_order, is_spectral
+from spectrawatch_trainer.methods.base import Count, OneClassModel, is_spectral
 from spectrawatch_trainer.methods.consensus_members import (
     COORDINATES,
     FLOOR,
@@ -23,7 +23,7 @@ from spectrawatch_trainer.methods.consensus_members import (
     View,
 )
 from spectrawatch_trainer.methods.diagnostics import Diagnostics
-from spectrawatch_trainer.methods.reference_rows import Reference
+from spectrawatch_trainer.methods.reference_rows import Reference, in_row_order
 from spectrawatch_trainer.preprocessing.chain import Chain
 from spectrawatch_trainer.preprocessing.formulas import FORMULAS
 

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from spectrawatch.base.arrays import Array
-from spectrawatch_trainer.methods.base import Fit, SampledModel
+from spectrawatch_trainer.methods.base import Fit
+from spectrawatch_trainer.methods.sampled import SampledModel
 
 # The fence stands this many standard deviations farther out than the score's own limit.
 MARGIN = 1.0

@@ -10,9 +10,9 @@ from scipy.stats import binom
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.learners.pca import MOST_AUTOMATIC, Pca, fit_pca, fit_pcas
-from spectrawatch_trainer.methods.base import Count, OneClassModel, in_row_order
+from spectrawatch_trainer.methods.base import Count, OneClassModel
 from spectrawatch_trainer.methods.diagnostics import Acceptance, Choice, Diagnostics, Projection
-from spectrawatch_trainer.methods.reference_rows import Reference
+from spectrawatch_trainer.methods.reference_rows import Reference, in_row_order
 from spectrawatch_trainer.progress import progress
 
 DOMINANT = 4

@@ -15,10 +15,11 @@ from spectrawatch_trainer.learners.pls import Pls, fit_pls
 from spectrawatch_trainer.learners.points import Points
 from spectrawatch_trainer.limits.published import box, each_of_two
 from spectrawatch_trainer.limits.tails import Tail
-from spectrawatch_trainer.methods.base import Count, Positive, SampledModel, in_row_order, splits
+from spectrawatch_trainer.methods.base import Count, Positive
 from spectrawatch_trainer.methods.diagnostics import Acceptance, Choice, Diagnostics, Projection
 from spectrawatch_trainer.methods.pca_model import most_components, too_many_components
-from spectrawatch_trainer.methods.reference_rows import Reference
+from spectrawatch_trainer.methods.reference_rows import Reference, in_row_order, splits
+from spectrawatch_trainer.methods.sampled import SampledModel
 from spectrawatch_trainer.tracing.operations import log_sum_exp
 
 

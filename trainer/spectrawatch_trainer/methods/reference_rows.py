@@ -1,6 +1,6 @@
 """The reference rows as a method sees them: preprocessed, and split into folds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from spectrawatch_trainer.limits.outliers import most_outliers
 from spectrawatch_trainer.limits.slow_lines import batches, widened
 from spectrawatch_trainer.preprocessing.chain import Chain
 from spectrawatch_trainer.preprocessing.steps import Step
+from spectrawatch_trainer.progress import progress
 
 
 class Reference:
@@ -67,3 +68,16 @@ class Reference:
                 yield held, Chain.fit(self.chain.steps, self.raw[~held])[0](self.raw)
             else:
                 yield held, self.prepared
+
+
+def splits(reference: Reference) -> Iterable[tuple[Array, Array]]:
+    """`reference.splits()`, showing progress."""
+    return progress(reference.splits(), "holding out", "fold", len(reference.folds))
+
+
+def in_row_order(reference: Reference, by_fold: Sequence[Array]) -> Array:
+    """Join the results for each fold's held-out rows."""
+    joined = np.concatenate(by_fold)
+    ordered = np.empty_like(joined)
+    ordered[np.argsort(reference.folds.number, kind="stable")] = joined
+    return ordered

@@ -18,9 +18,10 @@ from spectrawatch_trainer.learners.kohonen import grid_distances, train_map
 from spectrawatch_trainer.learners.pca import fit_pca
 from spectrawatch_trainer.learners.points import Points
 from spectrawatch_trainer.limits.tails import Tail, held_out_tail
-from spectrawatch_trainer.methods.base import SampledModel, Seed
+from spectrawatch_trainer.methods.base import Seed
 from spectrawatch_trainer.methods.diagnostics import Diagnostics, MapFigures
 from spectrawatch_trainer.methods.reference_rows import Reference
+from spectrawatch_trainer.methods.sampled import SampledModel
 from spectrawatch_trainer.tracing.operations import smallest
 
 Rate: TypeAlias = Annotated[float, msgspec.Meta(gt=0, lt=1)]
