@@ -3,6 +3,7 @@ from contextlib import closing
 from http.client import HTTPConnection
 
 from made_up import good, spectrawatch
+from plant import wait_for
 from spectrawatch.web.logins import FREE_GUESSES
 
 LOGIN = {"name": "asha", "password": "correct horse"}
@@ -20,6 +21,7 @@ def test_the_port_answers_only_to_local_names_and_refuses_what_makes_no_sense(pl
     daemon, client = plant.start(model=model)
     client.send(good(3))
     client.verdicts(3)
+    wait_for(lambda: daemon.metric("unconfirmed_messages") == 0)  # a verdict leaves before it is stored
     methods = ("GET", "HEAD", "POST", "DELETE")
     assert [ask(daemon, method, "/")[0] for method in methods] == [200, 200, 405, 405]
     assert "default-src 'none'" in ask(daemon, "GET", "/")[2]["Content-Security-Policy"]

@@ -24,6 +24,7 @@ def test_downloads_that_nobody_reads_hold_up_neither_health_nor_the_page(plant, 
     daemon, client = plant.start(model=model)
     client.send(good(2000))
     client.verdicts(2000)
+    wait_for(lambda: daemon.metric("unconfirmed_messages") == 0)  # a verdict leaves before it is stored
     with ExitStack() as stack:
         for _ in range(10):
             stalled = stack.enter_context(socket.create_connection(("127.0.0.1", daemon.port), 10))
