@@ -8,7 +8,7 @@ from itertools import repeat
 import msgspec
 
 from spectrawatch.alarms.line_alarms import LineAlarms
-from spectrawatch.alarms.trend_rule import DRIFT_MESSAGE, Course
+from spectrawatch.alarms.trend_rule import DRIFT_MESSAGE
 from spectrawatch.base.clock import Now, iso, spoken
 from spectrawatch.batches.clock import BatchClock
 from spectrawatch.batches.end_point import BlendState
@@ -17,6 +17,7 @@ from spectrawatch.events import AlarmSpectra, Command, Event
 from spectrawatch.line.batches import Blend, give_ages, note_interruption
 from spectrawatch.line.copies import Copies
 from spectrawatch.line.counters import Counters
+from spectrawatch.line.model_changes import note_model
 from spectrawatch.line.outcome import Fault, Judged, Outcome
 from spectrawatch.line.scoring import Scored, score
 from spectrawatch.line.settings import LineSettings
@@ -168,32 +169,15 @@ class Line:
     def use_model(
         self, role: str, model: Model | None, problem: str | None, now: Now, event: Event | None = None
     ) -> Outcome:
-        """Go on with this `live` or `shadow` model.
-
-        `problem` says why newer files were refused. `event` records a change that a person asked for.
-        """
+        """Go on with this `live` or `shadow` model. The other arguments are as for `note_model`."""
         outcome = self._begin(now)
         if role != "live":
             self.shadow = model
         elif model and model is not self.model:
             self.model = model
             self.alarms.use(model)
-        before = self.state.models.get(role)
-        if model and (event or model.id != before):
-            self.state.models[role] = model.id
-            if role == "live":
-                self.state.course = Course()
-            message = f"The {role} model is now {model.id}{f', after {before}' if before else ''}."
-            change = "loaded" if role == "live" else "shadow_loaded"
-            self._emit(event or Event(type="model", change=change, message=message, model=model.id))
-        elif model and not problem and self.state.refused.get(role):
-            message = f"The {role} model's files are in order again. Model {model.id} is running."
-            self._emit(Event(type="model", change="mended", message=message, model=model.id))
-        self.state.refused[role] = bool(problem)
-        if problem:
-            goes_on = f"Model {model.id} keeps running" if model else "None is running"
-            message = f"The {role} model was refused: {problem}. {goes_on}."
-            self._emit(Event(type="model", change="refused", message=message))
+        for change in note_model(self.state, role, model, problem, event):
+            self._emit(change)
         return outcome
 
     def _new_alarms(self, now: Now) -> LineAlarms:
