@@ -21,13 +21,13 @@ from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS
 from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.progress import progress
-from spectrawatch_trainer.training.challenge import FaultLimit, challenge_class
-from spectrawatch_trainer.training.new_spectra import by_class
-from spectrawatch_trainer.training.parents import Parent, open_model, parents_of
+from spectrawatch_trainer.training.maintenance.challenge import FaultLimit, challenge_class
+from spectrawatch_trainer.training.maintenance.new_spectra import by_class
+from spectrawatch_trainer.training.maintenance.parents import Parent, open_model, parents_of
+from spectrawatch_trainer.training.maintenance.succession import Change
+from spectrawatch_trainer.training.maintenance.transfer import shared_axis, transfer_classes
+from spectrawatch_trainer.training.maintenance.update import update_class
 from spectrawatch_trainer.training.recipe import Recipe
-from spectrawatch_trainer.training.succession import Change
-from spectrawatch_trainer.training.transfer import shared_axis, transfer_classes
-from spectrawatch_trainer.training.update import update_class
 
 MOST_READINGS, MOST_CONTAMINANTS = 100, 200
 

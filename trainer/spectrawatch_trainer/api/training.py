@@ -18,7 +18,7 @@ from spectrawatch_trainer.training.grading import graded
 from spectrawatch_trainer.training.recipe import Recipe
 from spectrawatch_trainer.training.run import TrainedModel, train_classes
 from spectrawatch_trainer.training.suggestions import with_suggestions
-from spectrawatch_trainer.training.trajectories import TrajectoryFit, train_trajectory
+from spectrawatch_trainer.training.trajectory.fitting import TrajectoryFit, train_trajectory
 
 
 class Training(TrainedModel):

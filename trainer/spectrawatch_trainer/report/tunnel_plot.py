@@ -4,7 +4,7 @@ import numpy as np
 
 from spectrawatch_trainer.data.sampling import evenly
 from spectrawatch_trainer.report.drawing import BAND, MOST_VERTICES, OTHERS, REFERENCE, Chart, chart
-from spectrawatch_trainer.training.trajectories import TrajectoryFit
+from spectrawatch_trainer.training.trajectory.fitting import TrajectoryFit
 
 MOST_BATCHES = 20
 

@@ -12,12 +12,12 @@ from spectrawatch_trainer.report.class_figures import ClassFigures
 from spectrawatch_trainer.report.detection_plots import change_charts, detection_limits
 from spectrawatch_trainer.report.page import render
 from spectrawatch_trainer.report.tunnel_plot import tunnel_plot
-from spectrawatch_trainer.training.change_words import remarks, side_by_side
 from spectrawatch_trainer.training.class_statistics import WELL_SEPARATED
 from spectrawatch_trainer.training.conclusion import UNRELIABLE, Conclusion, conclude
+from spectrawatch_trainer.training.maintenance.change_words import remarks, side_by_side
+from spectrawatch_trainer.training.maintenance.succession import Change
 from spectrawatch_trainer.training.run import UNNAMED, TrainedClass, TrainedModel
-from spectrawatch_trainer.training.succession import Change
-from spectrawatch_trainer.training.trajectories import TrajectoryFit
+from spectrawatch_trainer.training.trajectory.fitting import TrajectoryFit
 from spectrawatch_trainer.training.wording import limit_words, preprocessing_words, value_words
 
 MOST_PAIRS, MOST_COLUMNS, MOST_EXPLAINED = 30, 10, 50

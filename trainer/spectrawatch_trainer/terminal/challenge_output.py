@@ -8,7 +8,7 @@ from typing import TextIO
 from spectrawatch.tables.cells import as_text
 from spectrawatch_trainer.data.text import printable
 from spectrawatch_trainer.terminal.columns import aligned
-from spectrawatch_trainer.training.challenge import SHARE_OF_MIX, SHARE_OF_SIGNAL, FaultLimit
+from spectrawatch_trainer.training.maintenance.challenge import SHARE_OF_MIX, SHARE_OF_SIGNAL, FaultLimit
 
 
 def write_table(found: Sequence[FaultLimit], readings: int, out: TextIO) -> None:

@@ -8,8 +8,8 @@ from spectrawatch_trainer.api.maintaining import Successor
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS
 from spectrawatch_trainer.data.text import listing, printable
 from spectrawatch_trainer.terminal.columns import aligned
-from spectrawatch_trainer.training.change_words import remarks, side_by_side
 from spectrawatch_trainer.training.conclusion import conclude
+from spectrawatch_trainer.training.maintenance.change_words import remarks, side_by_side
 
 
 def summary(successor: Successor) -> list[str]:

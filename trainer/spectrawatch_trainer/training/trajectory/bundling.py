@@ -20,10 +20,10 @@ from spectrawatch_trainer.learners.batch_path import Curve, knots_for
 from spectrawatch_trainer.limits.causes import foreign_classes
 from spectrawatch_trainer.methods.base import OneClassModel
 from spectrawatch_trainer.preprocessing.chain import Chain
-from spectrawatch_trainer.training.age_correction import AgeCorrection
 from spectrawatch_trainer.training.conclusion import conclude
 from spectrawatch_trainer.training.grading import amended, foreign_sample, graded, signal_of
 from spectrawatch_trainer.training.run import TrainedClass
+from spectrawatch_trainer.training.trajectory.age_correction import AgeCorrection
 
 # A reading is judged up to this many times the oldest good one's age, as a slow good batch may be.
 LATEST = 1.15

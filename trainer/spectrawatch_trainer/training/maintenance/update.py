@@ -20,10 +20,9 @@ from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.limits.tails import rows_needed
 from spectrawatch_trainer.methods.base import OneClassModel
 from spectrawatch_trainer.training.grading import foreign_sample, most_stored
-from spectrawatch_trainer.training.new_spectra import Vouched, other_product, vouched
-from spectrawatch_trainer.training.parents import Parent, rejected
-from spectrawatch_trainer.training.run import TrainedClass, train_class
-from spectrawatch_trainer.training.succession import (
+from spectrawatch_trainer.training.maintenance.new_spectra import Vouched, other_product, vouched
+from spectrawatch_trainer.training.maintenance.parents import Parent, rejected
+from spectrawatch_trainer.training.maintenance.succession import (
     Change,
     Shift,
     completed,
@@ -34,6 +33,7 @@ from spectrawatch_trainer.training.succession import (
     rate,
     recorded_rejects,
 )
+from spectrawatch_trainer.training.run import TrainedClass, train_class
 from spectrawatch_trainer.training.thinning import varied
 
 # The most old spectra in the fit, and the most new. Among more, a kind of 20 would pass for outliers.

@@ -24,10 +24,9 @@ from spectrawatch_trainer.limits.instrument_change import InstrumentChange, OldR
 from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.limits.tails import rows_needed
 from spectrawatch_trainer.methods.base import is_spectral
-from spectrawatch_trainer.training.new_spectra import Vouched, vouched
-from spectrawatch_trainer.training.parents import Parent, rejected
-from spectrawatch_trainer.training.run import TrainedClass, train_class
-from spectrawatch_trainer.training.succession import (
+from spectrawatch_trainer.training.maintenance.new_spectra import Vouched, vouched
+from spectrawatch_trainer.training.maintenance.parents import Parent, rejected
+from spectrawatch_trainer.training.maintenance.succession import (
     Change,
     Shift,
     completed,
@@ -38,6 +37,7 @@ from spectrawatch_trainer.training.succession import (
     rate,
     recorded_rejects,
 )
+from spectrawatch_trainer.training.run import TrainedClass, train_class
 from spectrawatch_trainer.training.validation import Validation
 
 FEWEST_MEASURED, MOST_MEASURED = 6, 250

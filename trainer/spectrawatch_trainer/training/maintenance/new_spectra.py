@@ -16,7 +16,7 @@ from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.learners.pca import MOST_AUTOMATIC, Pca, fit_pca
 from spectrawatch_trainer.limits.steady import apart
 from spectrawatch_trainer.methods.base import OneClassModel
-from spectrawatch_trainer.training.parents import Parent
+from spectrawatch_trainer.training.maintenance.parents import Parent
 from spectrawatch_trainer.training.screening import as_seen, screen
 
 # Spectra that resemble each other are a kind of the product if they are more than this share of the new ones.

@@ -8,7 +8,7 @@ from made_up import axis, foreign, good, peak
 from spectrawatch.errors import UserError
 from spectrawatch_trainer import Dataset, train, update
 from spectrawatch_trainer.methods import METHODS
-from spectrawatch_trainer.training.change_words import remarks
+from spectrawatch_trainer.training.maintenance.change_words import remarks
 
 SUPPLIER = 0.12 * peak(96, 1500, 40) + 0.03 * peak(96, 1900, 30)
 QUICK = {"oc-cnn": {"epochs": 5}, "som": {"epochs": 20}}

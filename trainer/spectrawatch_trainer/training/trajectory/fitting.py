@@ -24,11 +24,11 @@ from spectrawatch_trainer.preprocessing.chain import Chain
 from spectrawatch_trainer.preprocessing.formulas import FORMULAS
 from spectrawatch_trainer.preprocessing.prepared_axis import prepared_axis
 from spectrawatch_trainer.preprocessing.steps import describe, make_steps, split
-from spectrawatch_trainer.training.age_correction import fit_correction
 from spectrawatch_trainer.training.estimators import make_estimator
 from spectrawatch_trainer.training.recipe import Recipe
 from spectrawatch_trainer.training.run import TrainedClass, train_classes
-from spectrawatch_trainer.training.trajectory_bundle import Wrapper, exported
+from spectrawatch_trainer.training.trajectory.age_correction import fit_correction
+from spectrawatch_trainer.training.trajectory.bundling import Wrapper, exported
 
 FEWEST_AGES = 3
 ROWS_AT_ONCE = 1000

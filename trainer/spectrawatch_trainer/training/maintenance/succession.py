@@ -17,7 +17,7 @@ from spectrawatch_trainer.limits.detection import band_detection
 from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.training.conclusion import Grade, conclude
 from spectrawatch_trainer.training.grading import amended, graded
-from spectrawatch_trainer.training.parents import Parent, rejected
+from spectrawatch_trainer.training.maintenance.parents import Parent, rejected
 from spectrawatch_trainer.training.run import TrainedClass
 
 # A few spectra tell less of an instrument than a whole reference, which about doubles the detection limits.

@@ -22,7 +22,7 @@ from spectrawatch_trainer.limits.detection import (
 )
 from spectrawatch_trainer.methods.base import is_spectral
 from spectrawatch_trainer.progress import progress
-from spectrawatch_trainer.training.parents import Parent
+from spectrawatch_trainer.training.maintenance.parents import Parent
 
 # The largest axis shift tried, as a share of the axis.
 LARGEST_SHIFT = 0.1

@@ -1,0 +1,1 @@
+"""`update`, `transfer` and `challenge`: work that starts from an existing model."""
