@@ -1,6 +1,5 @@
 """`payload: json`: an object a reading, or an array of them."""
 
-import codecs
 import json
 import re
 from typing import Any
@@ -51,15 +50,11 @@ class JsonFormat(PayloadFormat):
 
 
 def _text(payload: bytes) -> str:
-    """Up to the first NUL, since what follows is the rest of a C client's buffer."""
-    encoding = json.detect_encoding(payload)
-    if not encoding.startswith("utf-8"):
-        return payload.decode(encoding, "replace").partition("\0")[0]
-    content = payload.removeprefix(codecs.BOM_UTF8).partition(b"\0")[0]
-    try:
-        return content.decode()
-    except UnicodeError:
-        return content.decode("cp1252", "replace")
+    """Up to the first NUL, since what follows is the rest of a C client's buffer.
+
+    Bytes that are not UTF-8 stay marked, so they do no harm in an unused field, and are refused in a label.
+    """
+    return payload.partition(b"\0")[0].decode("utf-8-sig", "surrogateescape")
 
 
 def _parse_leniently(text: str) -> Any:
@@ -71,4 +66,4 @@ def _parse_leniently(text: str) -> Any:
                 raise
             return json.loads(_MENDABLE.sub(lambda m: m[1] or ("" if m[2] else "NaN"), text), strict=False)
     except (ValueError, RecursionError) as error:
-        raise MessageError("malformed", f"not JSON: {error}"[:200]) from None
+        raise MessageError("malformed", f"not JSON in UTF-8: {error}"[:200]) from None

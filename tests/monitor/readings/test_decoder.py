@@ -136,7 +136,8 @@ CLEAN = '{"lot": "B204 \u00b5, ] nan", "spectrum": [0.5, -1250, 0.03], "axis": [
     [
         CLEAN.encode() + b"\0",
         CLEAN.encode() + b"\r\n\0\0\xffleft in the buffer}",
-        *(CLEAN.encode(encoding) + b"\0\0" for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
+        CLEAN.encode("utf-8-sig") + b"\0\0",
+        CLEAN.encode().replace(b"]}", '], "unit": "\u00b0C"}'.encode("cp1252")),
         json.dumps(CLEAN).encode(),
         CLEAN.replace("]}", ', ], "dark": -nan, "gain": inf, "note": "a\tb",}').encode(),
         CLEAN.replace("[900, 902.5, 905]", '["900", "902.5", "905"]').encode(),
@@ -158,6 +159,13 @@ def test_a_sloppy_message_gives_the_same_reading_as_a_clean_one(payload):
     reading = one(payload)
     assert (reading.fault, reading.lot) == (None, "B204 \u00b5, ] nan")
     assert (reading.spectrum.tolist(), reading.axis.values) == ([0.5, -1250, 0.03], (900, 902.5, 905))
+
+
+@pytest.mark.parametrize(("encoding", "reason"), [("cp1252", "bad_field"), ("utf-16", "malformed")])
+def test_a_label_in_another_encoding_is_refused_and_never_garbled(encoding, reason):
+    reading = one(CLEAN.encode(encoding))
+    assert (reading.lot, reading.fault.reason) == (None, reason)
+    assert "UTF-8" in reading.fault.detail
 
 
 @given(st.lists(st.floats(allow_nan=False), min_size=1))
