@@ -1,27 +1,16 @@
 """What the sections of the configuration share."""
 
-import re
 from typing import Annotated
 from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Meta
 
-from spectrawatch.errors import UserError
-
 Text = Annotated[str, Meta(min_length=1, max_length=200)]
 
 
 class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A part of the file, in which an unknown key is an error."""
-
-
-def check_topic(topic: str) -> None:
-    """Raise UserError unless `topic` is one that a client may publish on."""
-    if re.search(r"[+#]|^\$", topic) or not topic.isprintable() or not 0 < len(topic) <= 1000:
-        raise UserError(
-            f"the topic {topic[:80]!r} must be one topic, with no `+`, `#`, leading `$` or control character"
-        )
 
 
 def host_and_port(url: str) -> tuple[str, int | None]:

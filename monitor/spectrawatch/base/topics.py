@@ -26,6 +26,13 @@ def check_filter(topic: str) -> None:
         )
 
 
+def check_topic(topic: str) -> None:
+    """Refuse a topic that a client may not publish on."""
+    if has_wildcard(topic):
+        raise UserError(f"the topic {topic[:80]!r} must be one topic, with no `+` or `#`")
+    check_filter(topic)
+
+
 @lru_cache(4096)
 def pattern(topic_filter: str) -> re.Pattern[str]:
     """It matches the whole of each topic that the filter brings, with a group for each `+`."""

@@ -8,8 +8,8 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
-from spectrawatch.base.settings import Section, check_topic, host_and_port
-from spectrawatch.base.topics import has_wildcard, overlap
+from spectrawatch.base.settings import Section, host_and_port
+from spectrawatch.base.topics import check_topic, has_wildcard, overlap
 from spectrawatch.config.passwords import HASH
 from spectrawatch.errors import UserError
 from spectrawatch.events import Label, is_blank

@@ -182,7 +182,7 @@ class Daemon:
         """Point the link at the configuration's lines, and away from those that it no longer has."""
         config = self.config
         routes = {
-            name: Route(line.filters, config.topic(name, "command"), int(line.max_megabytes * 1e6))
+            name: Route(line.filters, config.topic(name, "command"), line.most_bytes)
             for name, line in config.lines.items()
         }
         self._link.use_lines(routes)

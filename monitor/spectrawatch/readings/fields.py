@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import msgspec
 import simdjson
 
 from spectrawatch.axis import Axis
@@ -17,7 +16,7 @@ OBJECT, ARRAY = (simdjson.Object, dict), (simdjson.Array, list)
 LONGEST_ERROR = 500
 
 _EXPECTED = {
-    "id": ("bad_field", f"a number, or text of at most {labels.LONGEST} characters"),
+    "id": ("bad_field", f"a number, or UTF-8 text of at most {labels.LONGEST} characters"),
     "sequence": ("bad_field", "a whole number, from 0"),
     "present": ("bad_field", "true or false"),
     "spectrum": ("not_numeric", "a flat array of numbers, or float32 values in base64"),
@@ -42,10 +41,10 @@ class FieldReader:
             "spectrum": numbers,
             "axis": self._axis,
         }
-        paths = msgspec.structs.asdict(source.fields)
-        paths["present"] = source.presence and source.presence.flag
         self._parts = [
-            (name, paths[name], paths[name].split("."), read) for name, read in readers.items() if paths[name]
+            (name, path, path.split("."), read)
+            for name, read in readers.items()
+            if (path := source.paths.get(name))
         ]
 
     def reading(self, item: Any) -> Reading:

@@ -15,7 +15,7 @@ class PayloadFormat:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.most_bytes = int(source.max_megabytes * 1e6)
+        self.most_bytes = source.most_bytes
         self.waiting: str | None = None
         """What must happen before readings can arrive, as a sentence."""
         self.events: list[Event] = []

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal
 
-from msgspec import Meta, field
+from msgspec import Meta, field, structs
 
 from spectrawatch.base.settings import Section, Text
 from spectrawatch.base.topics import check_filter
@@ -57,6 +57,17 @@ class Source(Section, frozen=True, kw_only=True):
     fields: Fields = field(default_factory=Fields)
     presence: Presence | None = None
     rebirth: bool = False
+
+    @property
+    def most_bytes(self) -> int:
+        """The size of the largest message that is read."""
+        return int(self.max_megabytes * 1e6)
+
+    @property
+    def paths(self) -> dict[str, str]:
+        """Where each part of a reading is: `fields`, and `present` if there is a presence flag."""
+        flag = self.presence and self.presence.flag
+        return structs.asdict(self.fields) | ({"present": flag} if flag else {})
 
     @property
     def topic_filter(self) -> str:

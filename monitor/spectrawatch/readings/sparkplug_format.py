@@ -3,8 +3,6 @@
 import math
 from typing import Any, NamedTuple
 
-import msgspec
-
 from spectrawatch.base.clock import Now
 from spectrawatch.base.topics import pattern
 from spectrawatch.events import Event
@@ -46,9 +44,8 @@ class SparkplugFormat(PayloadFormat):
         self._sender = sender = SparkplugTopic.parse(source.topic)
         self._birth_topic = sender.of_kind("DBIRTH" if sender.device else "NBIRTH")
         self._of_node, self._own = pattern(source.filters[0]), pattern(sender.of_kind("+"))
-        paths = msgspec.structs.asdict(source.fields) | {"present": source.presence and source.presence.flag}
-        self._names = {name.encode(): name for name in paths.values() if name}
-        chosen = sorted(name for part, name in paths.items() if name and name != part)
+        self._names = {name.encode(): name for name in source.paths.values()}
+        chosen = sorted(name for part, name in source.paths.items() if name != part)
         state.keep_for(repr([source.topic, *chosen]))
         self._gap = False
         self._asked_at, self._pause = -math.inf, 0.0

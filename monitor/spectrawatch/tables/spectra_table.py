@@ -16,7 +16,7 @@ LABELS = ("id", "class", "group", "timestamp")
 class SpectraTable:
     """A column for each of `labels`, then one for each point of `axis`."""
 
-    def __init__(self, file: TextIO, axis: Axis, labels: Sequence[str] = LABELS) -> None:
+    def __init__(self, file: TextIO, axis: Axis, labels: Sequence[str]) -> None:
         self.axis, self._writer = axis, csv.writer(file)
         points = [as_text(name) for name in axis.names] or [
             f"{np.format_float_positional(value, trim='-')} {axis.unit}".rstrip() for value in axis.values

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from spectrawatch.base.clock import iso
-from spectrawatch.base.settings import check_topic
+from spectrawatch.base.topics import check_topic
 from spectrawatch.errors import UserError
 from spectrawatch.mqtt.settings import BrokerSettings
 from spectrawatch.mqtt.short_session import ShortSession

@@ -12,7 +12,7 @@ from contextlib import closing
 from pathlib import Path
 
 from spectrawatch.base.log import Log
-from spectrawatch.base.settings import check_topic
+from spectrawatch.base.topics import check_topic
 from spectrawatch.errors import UserError
 from spectrawatch.mqtt.client import Secrets
 from spectrawatch.mqtt.settings import BrokerSettings
