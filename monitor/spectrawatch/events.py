@@ -88,6 +88,10 @@ class Command(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     product: Label | None = None
     lot: Label | None = None
     expires: Annotated[datetime, Meta(tz=True)] | None = None
+    if_lot: Annotated[str, Meta(max_length=256)] | None = None
+    """The lot that the sender saw running, or "" for none. If that has changed, the command is refused."""
+    if_since: Annotated[datetime, Meta(tz=True)] | None = None
+    """The alarm's `since` as the sender saw it. If the alarm has risen anew, the command is refused."""
 
     def __post_init__(self) -> None:
         needs = {
@@ -99,6 +103,8 @@ class Command(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
         for name in ("by", *needs.get(self.command, ())):
             if is_blank(str(getattr(self, name) or "")):
                 raise ValueError(f"{self.command} needs `{name}`, which must not be blank")
+        if self.if_since and not self.kind:
+            raise ValueError("`if_since` needs `kind`")
 
     def answer(self, change: str, message: str) -> Event:
         """The event that answers this command."""

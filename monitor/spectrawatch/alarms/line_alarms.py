@@ -140,6 +140,8 @@ class LineAlarms:
         """Carry out an alarm command and say what was done, or raise UserError."""
         self._follow_clock(now)
         kinds = [command.kind] if command.kind else list(KINDS)
+        if command.if_since and self.alarms[kinds[0]].has_risen_anew(command.if_since.timestamp()):
+            raise UserError(f"it was meant for an earlier {command.kind} alarm. Look at the new one first")
         done = [kind for kind in kinds if self._apply(command.command, kind, now, command)]
         if not done:
             states = ", ".join(f"{kind} is {self.alarms[kind].state}" for kind in kinds)

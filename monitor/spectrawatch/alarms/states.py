@@ -36,6 +36,8 @@ class Alarm(msgspec.Struct):
     suppressed_until: float | None = None
     since: float | None = None
     """When `active` last changed."""
+    earlier_since: float | None = None
+    """When it changed before that."""
     message: str = ""
     ratio: float | None = None
     regions: list[Region] = []
@@ -85,9 +87,14 @@ class Alarm(msgspec.Struct):
         """Take the condition as it is now."""
         if active == self.active:
             return False
-        self.active, self.since, self.doubted = active, now, False
+        self.active, self.earlier_since, self.since, self.doubted = active, self.since, now, False
         self.seen = self.seen and not active
         return True
+
+    def has_risen_anew(self, seen_since: float) -> bool:
+        """Whether this is another alarm than the one seen with that `since`. One that has cleared is not."""
+        own = (self.since,) if self.active else (self.since, self.earlier_since)
+        return iso(seen_since) not in (iso(time) for time in own if time is not None)
 
     def acknowledge(self) -> bool:
         """Record that a person has seen the alarm."""

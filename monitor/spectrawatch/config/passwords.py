@@ -1,10 +1,12 @@
-"""Salted password hashes for `http.users`. PBKDF2 is used since it needs no memory, unlike scrypt."""
+"""The accounts and password hashes of `http.users`. PBKDF2 needs no memory, unlike scrypt."""
 
 import hashlib
 import hmac
 import os
 import re
 import unicodedata
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from spectrawatch.errors import UserError
 
@@ -13,6 +15,18 @@ SHORTEST, LONGEST = 8, 200
 HASH = re.compile(r"pbkdf2-sha256:([1-9][0-9]{0,6}):([0-9a-f]{32}):([0-9a-f]{64})")
 # Checked in place of an unknown user's, so that the time of the answer does not tell who exists.
 NOBODY = f"pbkdf2-sha256:{ROUNDS}:{'0' * 32}:{'0' * 64}"
+
+
+class Account(NamedTuple):
+    """A user's password hash. A login holds only as long as the daemon keeps this very object."""
+
+    hashed: str
+
+
+def accounts(users: Mapping[str, str], before: Mapping[str, Account]) -> dict[str, Account]:
+    """Each user's account: the one from `before` if the hash is the same, and otherwise a new one."""
+    kept = {name: account for name, account in before.items() if users.get(name) == account.hashed}
+    return {name: Account(hashed) for name, hashed in users.items()} | kept
 
 
 def hash_password(password: str, rounds: int = ROUNDS) -> str:

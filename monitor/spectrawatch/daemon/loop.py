@@ -9,6 +9,7 @@ from pathlib import Path
 from spectrawatch.base.clock import Now
 from spectrawatch.base.log import Log
 from spectrawatch.config.loading import load_config
+from spectrawatch.config.passwords import accounts
 from spectrawatch.config.schema import Config
 from spectrawatch.daemon import operator_commands, reloading, requests
 from spectrawatch.daemon.lines import Lines
@@ -31,12 +32,14 @@ COMMAND_WAIT_SECONDS = 5.0
 class Daemon:
     """Runs the lines of the configuration at `path` on one thread.
 
-    Other threads may only call `view` and `command`. Signal handlers may set `stopping` and `reload_wanted`.
+    Other threads may use only `config`, `accounts`, `view` and `command`. Signal handlers may set `stopping`
+    and `reload_wanted`.
     """
 
     def __init__(self, path: Path, log: Log) -> None:
         config = load_config(path)
         self._path, self._log = path, log
+        self.accounts = accounts(config.http.users, {})
         self.stopping = self.reload_wanted = False
         self._ticked_at = time.monotonic()
         self._changing = threading.Lock()
@@ -84,13 +87,15 @@ class Daemon:
         """A frozen copy of the present state. It is made on request, so it costs nothing while unwatched."""
         locked = self._changing.acquire(timeout=VIEW_WAIT_SECONDS)
         try:
-            alive = time.monotonic() - self._ticked_at < STALLED_SECONDS
+            tick_age = time.monotonic() - self._ticked_at
+            alive = tick_age < STALLED_SECONDS
             return DaemonView(
                 name=self.config.name,
                 http=self.config.http,
                 state_dir=self.config.state_dir,
                 made_at=time.time(),
                 alive=alive,
+                tick_age=tick_age,
                 problems=tuple(self._problems(alive)),
                 unpublished=len(self._announcer.unpublished),
                 broker=BrokerView.of(self._link),
@@ -174,6 +179,7 @@ class Daemon:
         message = reloading.describe_changes(old, config)
         self._log.info("reloaded", message=message)
         with self._changing:
+            self.accounts = accounts(config.http.users, self.accounts)
             lines.reconfigure(config, slots, message, now)
             self._route()
         return message

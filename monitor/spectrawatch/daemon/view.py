@@ -191,7 +191,9 @@ class DaemonView(msgspec.Struct, frozen=True, kw_only=True):
     made_at: float
     """Seconds since the epoch."""
     alive: bool
-    """False if the scoring loop has stalled."""
+    """False if the scoring loop has stalled for so long that the daemon should be restarted."""
+    tick_age: float
+    """Seconds since the scoring loop's last tick."""
     problems: tuple[str, ...]
     """Why the daemon is not ready."""
     unpublished: int

@@ -23,6 +23,8 @@ SPECTRA = "spectra"
 FLOAT32 = np.dtype("<f4")
 # What a row costs in its table and indexes besides its content, and the unit in which files take room.
 BLOCK_BYTES, PART_BYTES, PAGE_BYTES = 400, 60, 4096
+# How much of a block's spectra a reader holds at a time.
+PIECE_BYTES = 65_536
 
 decode_tally = msgpack.Decoder(Tally).decode
 
@@ -90,13 +92,12 @@ class Block(msgspec.Struct):
         kept = np.unpackbits(np.frombuffer(self.kept, np.uint8), count=len(rows))
         size = self.basis.points * FLOAT32.itemsize
         offsets = (np.cumsum(kept, dtype=np.int64) - 1) * size
-        try:
-            # Read at once, so that a slow consumer holds no file that the daemon wants to delete.
-            stored = memoryview(self.file(folder).read_bytes())
-        except FileNotFoundError:
-            stored = memoryview(b"")
+        file, start, piece = self.file(folder), 0, memoryview(b"")
         for place in wanted:
-            values = stored[offsets[place] : offsets[place] + size] if kept[place] else b""
+            offset = int(offsets[place])
+            if kept[place] and not start <= offset <= start + len(piece) - size:
+                start, piece = offset, _read_piece(file, offset, max(size, PIECE_BYTES))
+            values = piece[offset - start : offset - start + size] if kept[place] else b""
             spectrum = np.frombuffer(values, FLOAT32) if values and len(values) == size else None
             sound = spectrum is not None and checksums(spectrum[None]) == [rows[place].checksum]
             yield spectrum if sound else None
@@ -110,6 +111,16 @@ class Block(msgspec.Struct):
             parts = [(self.line, lot, added.lastrowid, tally) for lot, tally in lots.items()]
             connection.executemany("INSERT INTO lot_parts VALUES (?, ?, ?, ?)", parts)
         return bool(added.rowcount)
+
+
+def _read_piece(file: Path, offset: int, size: int) -> memoryview:
+    """Opened for each piece, so that a slow consumer holds no file that the daemon wants to delete."""
+    try:
+        with file.open("rb") as stream:
+            stream.seek(offset)
+            return memoryview(stream.read(size))
+    except FileNotFoundError:
+        return memoryview(b"")
 
 
 def fetch(connection: sqlite3.Connection, number: int) -> Block | None:

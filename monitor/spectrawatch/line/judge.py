@@ -199,6 +199,9 @@ class Line:
     def _carry_out(self, command: Command, now: Now) -> str:
         if command.expires and command.expires.timestamp() < now.wall:
             raise UserError(f"it expired before it arrived, at {spoken(now.wall)} by the monitor's clock")
+        running = self.state.running_lot or ""
+        if {command.if_lot, command.lot if command.command == "end_lot" else None} - {None, running}:
+            raise UserError(f"the lot has changed, and {f'lot {running}' if running else 'none'} is running")
         if command.command in ("set_lot", "end_lot"):
             return self._change_lot(command.lot if command.command == "set_lot" else None)
         if command.command != "set_product":

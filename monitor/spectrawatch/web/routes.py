@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from importlib.resources import files
 from pathlib import PurePath
@@ -18,9 +19,10 @@ from spectrawatch.errors import UserError
 from spectrawatch.journal import records
 from spectrawatch.journal.history import History, Selection
 from spectrawatch.lots import page as record_page
-from spectrawatch.web import download, event_rows, live_json, spectrum_plot, timeline
+from spectrawatch.web import event_rows, live_json, spectrum_plot, timeline
 from spectrawatch.web.backend import Backend
 from spectrawatch.web.controls import Controls
+from spectrawatch.web.download import Downloads
 
 if TYPE_CHECKING:
     from wsgiref.types import WSGIApplication
@@ -30,14 +32,14 @@ TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".s
 
 def make_page(backend: Backend, log: Log) -> "WSGIApplication":
     """The page's application. The first part of an address picks its threads: see `server.THREADS`."""
-    app, controls = Bottle(catchall=False), Controls(backend, log)
+    app, controls, downloads = Bottle(catchall=False), Controls(backend, log), Downloads()
     app.default_error_handler = _error
     app.install(_as_json)
 
     def live() -> object:
         daemon = backend.view()
         chosen = None if "overview" in request.query else _text("line") or next(iter(daemon.lines))
-        return live_json.snapshot(daemon, chosen) | {"access": controls.access(daemon.http)}
+        return live_json.snapshot(daemon, chosen) | {"access": controls.access()}
 
     def from_history(answer: Callable[[DaemonView, History], object]) -> Callable[[], object]:
         def read() -> object:
@@ -53,11 +55,11 @@ def make_page(backend: Backend, log: Log) -> "WSGIApplication":
     app.get("/history/chart.json", callback=from_history(_chart))
     app.get("/history/reading.json", callback=from_history(_reading))
     app.get("/history/record.html", callback=from_history(_record))
-    app.get("/download/spectra.csv", callback=lambda: _spectra(backend.view()))
+    app.get("/download/spectra.csv", callback=lambda: _spectra(backend.view(), downloads))
     app.post("/login", callback=controls.log_in)
     app.post("/logout", callback=controls.log_out)
     app.post("/command", callback=lambda: controls.command(_line(backend.view()).name))
-    app.get(r"/<name:re:(?:uplot/)?[A-Za-z_.]+\.(?:css|js|svg)>", callback=_static)
+    app.get(r"/<name:re:(?:uplot/)?[A-Za-z_.]{1,40}\.(?:css|js|svg)>", callback=_static)
     application: WSGIApplication = app
     return application
 
@@ -67,16 +69,22 @@ def _as_json(callback: Callable[..., object]) -> Callable[..., object]:
 
     @wraps(callback)
     def encoded(**parts: str) -> object:
-        try:
+        with _user_errors():
             answer = callback(**parts)
-        except UserError as error:
-            raise HTTPError(409, f"{str(error)[:1].upper()}{str(error)[1:]}.") from None
         if not isinstance(answer, dict):
             return answer
         response.content_type = "application/json"
         return msgspec.json.encode(answer)
 
     return encoded
+
+
+@contextmanager
+def _user_errors() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise HTTPError(409, f"{str(error)[:1].upper()}{str(error)[1:]}.") from None
 
 
 def _error(error: Any) -> str:
@@ -113,13 +121,13 @@ def _record(daemon: DaemonView, history: History) -> bytes:
     return record_page.as_html(records.lot_record(history, line, lot)).encode()
 
 
-def _spectra(daemon: DaemonView) -> Iterator[bytes]:
+def _spectra(daemon: DaemonView, downloads: Downloads) -> Iterator[bytes]:
     selection = _period(daemon)._replace(lot=_text("lot") or None)
-    chunks = download.spectra_csv(daemon.state_dir, selection)
     name = "-".join(filter(None, (selection.line, selection.lot, "spectra.csv")))
     response.content_type = "text/csv; charset=utf-8"
     response.set_header("Content-Disposition", f"attachment; filename*=UTF-8''{quote(name, safe='')}")
-    return chunks
+    with _user_errors():
+        yield from downloads.spectra_csv(daemon.state_dir, selection)
 
 
 def _line(daemon: DaemonView) -> LineView:
@@ -133,7 +141,9 @@ def _period(daemon: DaemonView) -> Selection:
 
 
 def _text(name: str) -> str:
-    return str(request.query.getunicode(name, ""))
+    if (text := request.query.getunicode(name)) is None and name in request.query:
+        raise HTTPError(400, f"`{name}` must be UTF-8.")
+    return str(text or "")
 
 
 def _number(name: str, default: float, most: float = LATEST) -> float:

@@ -3,6 +3,7 @@
 import logging
 import socket
 import threading
+from contextlib import suppress
 from ipaddress import ip_address
 from typing import Any
 
@@ -14,21 +15,22 @@ from spectrawatch.base.log import Log
 from spectrawatch.config.schema import HttpSettings
 from spectrawatch.errors import UserError
 from spectrawatch.web.application import PROBES, Application
-from spectrawatch.web.backend import Backend
+from spectrawatch.web.backend import MOST_DOWNLOADS, Backend
 
 MOST_CLIENTS = 64
 IDLE_SECONDS = 30
 MOST_REQUEST_BYTES = 16_384
 # Each kind of request has its own threads, so that a health check never waits for a download.
 # The history has one, which bounds what its readers can take from the scoring.
-THREADS = {"page": 2, "probes": 2, "history": 1, "download": 1, "login": 1, "command": 2}
+# Downloads have one to spare, which refuses those that are too many. Guesses at unknown names only sleep.
+THREADS = {"page": 2, "probes": 2, "history": 1, "download": MOST_DOWNLOADS + 1, "login": 8, "command": 2}
 LIMITS: dict[str, Any] = {
     "ident": "SpectraWatch",
     "connection_limit": 10 * MOST_CLIENTS,
     "max_request_header_size": 4 * MOST_REQUEST_BYTES,  # cookies of other services on this host come too
     "max_request_body_size": MOST_REQUEST_BYTES,
     # A download waits for its reader long before it would overflow into a temporary file.
-    "outbuf_high_watermark": 500_000,
+    "outbuf_high_watermark": 64_000,
     "outbuf_overflow": 16_000_000,
     "cleanup_interval": 5,
     "asyncore_loop_timeout": 5,
@@ -37,7 +39,7 @@ LIMITS: dict[str, Any] = {
 
 
 class Server(TcpWSGIServer):
-    """waitress, with threads for each kind of request, and no place that a slow client can keep.
+    """waitress, with threads for each kind of request, and limits on what slow clients can hold.
 
     With `MOST_CLIENTS` connected, a new client takes the place of an idle one, the oldest first.
     """
@@ -66,6 +68,10 @@ class Server(TcpWSGIServer):
 
     def add_task(self, task: Any) -> None:
         """Queue a client's next request for the threads of its kind, which start on first use."""
+        if len(task.requests) > 1:
+            # A client that sends many requests ahead and reads no answer would hold a thread.
+            del task.requests[1:]
+            task.requests[0].headers["CONNECTION"] = "close"
         path = getattr(task.requests[0], "path", "")  # a malformed request has none
         kind = "probes" if path in PROBES else path.lstrip("/").partition("/")[0]
         kind = kind if kind in THREADS else "page"
@@ -73,20 +79,22 @@ class Server(TcpWSGIServer):
         pool.set_thread_count(THREADS[kind])
         pool.add_task(task)
 
-    def readable(self) -> bool:
-        """Make room for the next client."""
+    def handle_accept(self) -> None:
+        """Take a client, and make room for the next."""
+        super().handle_accept()
         clients = list(self.active_channels.values())
         if len(clients) > MOST_CLIENTS:
             # The newest has had no time to send its request.
             min(clients[:-1], key=_is_served).handle_close()
-        return super().readable()
 
     def maintenance(self, now: float) -> None:
         """Drop clients that neither send nor read. waitress would keep one that holds a thread."""
         for client in list(self.active_channels.values()):
             stalled = client.total_outbufs_len or not client.requests
             if stalled and now - client.last_activity > IDLE_SECONDS:
-                client.handle_close()
+                # Closed now, before the poll, its descriptor and its events could pass to a new client.
+                with suppress(OSError):
+                    client.socket.shutdown(socket.SHUT_RDWR)
 
 
 def _is_served(client: Any) -> bool:

@@ -12,7 +12,7 @@ from spectrawatch.web.event_rows import listed
 MANY_REJECTS, OF_LAST = 5, 10
 # A reading is overdue after this many of the line's usual pauses, and never sooner than the least.
 PAUSES, LEAST_OVERDUE_SECONDS = 2.5, 5.0
-HUNG_BROKER_SECONDS = 3.0
+HUNG_BROKER_SECONDS = STALLED_SECONDS = 3.0
 ALARMS = {
     "quality": "Readings have left the reference class.",
     "data": "The instrument's readings are unusable.",
@@ -32,7 +32,7 @@ class Status(NamedTuple):
 
 def status(daemon: DaemonView, line: LineView) -> Status:
     """The most urgent thing that is true of the line."""
-    return _unwatched(daemon, line) or _alarmed(line) or _doubtful(line) or _reminder(line)
+    return _unwatched(daemon, line) or _alarmed(line) or _doubtful(line) or _caution_or_ok(line)
 
 
 def urgency(line: LineView, state: Status) -> tuple[int, ...]:
@@ -56,8 +56,10 @@ def _is_overdue(line: LineView) -> bool:
 
 
 def _unwatched(daemon: DaemonView, line: LineView) -> Status | None:
-    if not daemon.alive:
-        return Status("unknown", "Monitor stalled", "The monitor has stopped scoring readings.")
+    if daemon.tick_age >= STALLED_SECONDS:
+        return Status(
+            "unknown", "Monitor stalled", f"The monitor has scored nothing for {daemon.tick_age:.0f} s."
+        )
     if not daemon.broker.connected:
         return Status("unknown", "No broker", "No readings can arrive until the broker is back.")
     if daemon.broker.unanswered_seconds >= HUNG_BROKER_SECONDS:
@@ -109,7 +111,7 @@ def _doubtful(line: LineView) -> Status | None:
     return None
 
 
-def _reminder(line: LineView) -> Status:
+def _caution_or_ok(line: LineView) -> Status:
     alarms = line.alarms.items()
     for kind, alarm in alarms:
         if alarm.active:

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from playwright.sync_api import expect
 
-from made_up import foreign, spectrawatch
+from made_up import foreign, good, spectrawatch
 
 
 def log_in(page, password="correct horse"):
@@ -66,6 +66,58 @@ def test_each_command_needs_a_login_which_becomes_its_by(staffed, two_classes, l
 
     press(page, "Log out", "header")
     expect(page.locator("#account")).to_have_text("Log in")
+
+
+def test_a_form_is_refused_if_its_lot_or_its_alarm_has_been_replaced(staffed, typical, look):
+    daemon, client = staffed()
+    page = look(daemon, expected="status of 409")
+    press(page, "Set lot")
+    # The lot changes while the operator logs in.
+    client.send(good(1), lot="A")
+    expect(page.locator("#state")).to_contain_text("Lot A")
+    log_in(page)
+    page.get_by_label("New lot").fill("C")
+    page.keyboard.press("Enter")
+    expect(page.locator(".problem")).to_contain_text("the lot has changed, and lot A is running")
+    press(page, "Cancel", "dialog")
+
+    press(page, "End lot")
+    client.send(foreign(10), lot="B")
+    first = client.alarm("quality", active=True)
+    press(page, "End lot", "dialog")
+    expect(page.locator(".problem")).to_contain_text("lot B is running")
+    assert client.command("end_lot", lot="A")["change"] == "refused"
+    press(page, "Cancel", "dialog")
+
+    press(page, "Shelve")
+    client.send(typical(80), lot="B")
+    client.alarm("quality", active=False)
+    assert client.command("acknowledge", kind="quality", if_since=first["since"])["change"] == "obeyed"
+    client.send(foreign(10, seed=2), lot="B")
+    client.alarm("quality", active=True)
+    page.get_by_label("Reason").fill("known")
+    page.keyboard.press("Enter")
+    expect(page.locator(".problem")).to_contain_text("meant for an earlier quality alarm")
+    client.send(typical(80), lot="B")
+    client.alarm("quality", active=False)
+    assert client.command("acknowledge", kind="quality", if_since=first["since"])["change"] == "refused"
+    assert not client.events(type="lot", lot="B")
+
+
+def test_wrong_passwords_from_elsewhere_do_not_keep_a_user_out_of_the_usual_browser(staffed, look):
+    daemon, _ = staffed()
+    usual, other = look(daemon), look(daemon, expected="status of 4")
+    press(usual, "Log in", "header")
+    log_in(usual)
+    press(usual, "Log out", "header")
+    press(other, "Log in", "header")
+    for _ in range(6):
+        log_in(other, "wrong horse")
+        expect(other.locator(".problem")).to_contain_text("wrong")
+    expect(other.locator(".problem")).to_contain_text("Too many")
+    press(usual, "Log in", "header")
+    log_in(usual)
+    expect(usual.locator("#account")).to_contain_text("Log out")
 
 
 def test_with_no_users_it_is_read_only_and_says_how_to_add_one(plant, model, look):

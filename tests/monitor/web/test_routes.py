@@ -1,4 +1,5 @@
 import json
+import os
 from contextlib import closing
 from http.client import HTTPConnection
 
@@ -35,7 +36,9 @@ def test_the_port_answers_only_to_local_names_and_refuses_what_makes_no_sense(pl
         "/uplot/../page.js": 404,
         "/absent.js": 404,
         "/history/chart.json?line=absent": 404,
-        "/history/chart.json?line=%ff": 404,
+        "/history/chart.json?line=%ff": 400,
+        f"/{'a' * 300}.js": 404,
+        "/download/spectra.csv?line=a&lot=%ff": 400,
         "/history/chart.json?line=a&since=nan": 400,
         "/history/chart.json?line=a&since=9&until=1": 200,
         "/history/events.json?since=x": 400,
@@ -62,14 +65,35 @@ def test_a_command_needs_a_private_path_and_a_session_whose_user_it_names(staffe
         assert ask(daemon, "POST", "/login", LOGIN, **headers)[0] == 403
     assert [ask(daemon, "POST", "/login", body)[0] for body in ("", "[" * 9000, b"\xff")] == [400] * 3
     assert ask(daemon, "POST", *command)[0] == ask(daemon, "POST", *command, X_Session="guess")[0] == 401
-    token = json.loads(ask(daemon, "POST", "/login", LOGIN, Origin="https://plant.example")[1])["token"]
+    token, device = json.loads(
+        ask(daemon, "POST", "/login", LOGIN, Origin="https://plant.example")[1]
+    ).values()
     assert ask(daemon, "POST", *command, X_Session=token)[0] == 200
     assert client.event(type="command")["by"] == "asha"
     assert ask(daemon, "POST", command[0], {"command": "explode"}, X_Session=token)[0] == 409
 
     guesses = [ask(daemon, "POST", "/login", LOGIN | {"password": "x"})[0] for _ in range(FREE_GUESSES + 1)]
     assert guesses == [401] * FREE_GUESSES + [429]
-    daemon.settings["http"]["users"] = {"ben": daemon.settings["http"]["users"]["asha"]}
-    daemon.save()
-    spectrawatch("reload", daemon.config)
+    assert ask(daemon, "POST", "/login", LOGIN | {"device": device})[0] == 200
+    hashed = daemon.settings["http"]["users"]["asha"]
+    for name in ("ben", "asha"):
+        daemon.settings["http"]["users"] = {name: hashed}
+        daemon.save()
+        spectrawatch("reload", daemon.config)
     assert ask(daemon, "POST", *command, X_Session=token)[0] == 401
+
+
+def test_a_stalled_loop_shows_on_the_page_long_before_the_health_check_fails(plant, model):
+    daemon, client = plant.start(model=model)
+    client.send(good(1))
+    client.verdicts(1)
+    # The loop waits in reading this request until something is written to it.
+    os.mkfifo(request := plant.folder / "edge-state" / "stuck.request")
+
+    def shown():
+        return json.loads(daemon.get("/live.json")[1])["line"]
+
+    wait_for(lambda: shown()["title"] == "Monitor stalled")
+    assert (shown()["current"], daemon.metric("last_ratio"), daemon.get("/healthz")[0]) == (False, None, 200)
+    request.write_bytes(b"")
+    wait_for(lambda: shown()["title"] != "Monitor stalled")

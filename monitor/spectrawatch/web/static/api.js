@@ -7,7 +7,19 @@ export const address = (path, query = {}) =>
 
 export const lineAddress = (line, span) => address("", { line, span }).replace("?", "#");
 
-export const keepSession = (token) => sessionStorage.setItem(SESSION, token);
+// The device token lets nobody in. It keeps wrong passwords from other browsers from delaying this one.
+export async function startSession(name, password) {
+  const key = `device ${location.pathname} ${name}`;
+  const { token, device } = await ask("login", {}, { body: { name, password, device: localStorage.getItem(key) ?? "" } });
+  sessionStorage.setItem(SESSION, token);
+  localStorage.setItem(key, device);
+}
+
+export function endSession() {
+  const ended = ask("logout", {}, { body: {} });
+  sessionStorage.removeItem(SESSION);
+  return ended;
+}
 
 // Throws an error whose message is for the visitor, with the answer's `status` if there was one.
 export async function ask(path, query, { body, seconds = 15 } = {}) {

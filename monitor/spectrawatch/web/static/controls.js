@@ -1,6 +1,6 @@
 // Logging in, and the operator's commands.
 
-import { ask, keepSession, refresh } from "./api.js";
+import { ask, endSession, refresh, startSession } from "./api.js";
 import { field, openForm, openNotice, select, toast } from "./dialog.js";
 import { actions, button, byId, fill, html } from "./dom.js";
 import { name, own } from "./words.js";
@@ -18,7 +18,7 @@ const OBSTACLES = {
 };
 const TIMES = [["15 minutes", 900], ["1 hour", 3600], ["4 hours", 14400], ["8 hours", 28800], ["1 day", 86400], ["1 week", 604800]];
 
-let user = null, obstacle = "no_users", line = null;
+let user = null, obstacle = "no_users", shown = null;
 
 export function showAccount(access) {
   // Only the browser knows whether its own way to a proxy is encrypted.
@@ -28,26 +28,27 @@ export function showAccount(access) {
   fill(byId("account"), obstacle ? button("Read-only", "explain") : account);
 }
 
-const commandButton = (label, command, kind, attributes) => button(label, "command", { command, kind: kind ?? "" }, attributes);
+const commandButton = (label, command, about, attributes) => button(label, "command", { command, ...about }, attributes);
 
-export function alarmButtons({ kinds, state }) {
+export function alarmButtons({ kinds, state, since }) {
   if (obstacle) return [];
-  if (state === "suppressed") return [commandButton("Resume", "resume", kinds.length === 1 ? kinds[0] : null)];
-  if (state === "shelved") return [commandButton("Unshelve", "unshelve", kinds[0])];
+  if (state === "suppressed") return [commandButton("Resume", "resume", { kind: kinds.length === 1 ? kinds[0] : null })];
+  if (state === "shelved") return [commandButton("Unshelve", "unshelve", { kind: kinds[0] })];
+  const about = { kind: kinds[0], since };
   return [
-    state !== "acknowledged" && commandButton("Acknowledge", "acknowledge", kinds[0], { class: "main" }),
-    commandButton("Shelve…", "shelve", kinds[0]),
+    state !== "acknowledged" && commandButton("Acknowledge", "acknowledge", about, { class: "main" }),
+    commandButton("Shelve…", "shelve", about),
   ];
 }
 
-export function showControls(shown) {
-  line = shown;
+export function showControls(line) {
+  shown = line;
   if (obstacle) return fill(byId("controls"), html("p", { class: "note" }, OBSTACLES[obstacle]()));
   const suppressed = line.alarms.filter(({ state }) => state === "suppressed").length;
   fill(
     byId("controls"),
-    commandButton("Set lot…", "set_lot"),
-    line.lot && commandButton("End lot…", "end_lot"),
+    commandButton("Set lot…", "set_lot", { lot: line.lot ?? "" }),
+    line.lot && commandButton("End lot…", "end_lot", { lot: line.lot }),
     line.model?.classes.length > 1 && commandButton("Set product…", "set_product"),
     suppressed ? commandButton("Resume all alarms", "resume") : null,
     suppressed < 3 && commandButton("Suppress alarms…", "suppress"),
@@ -58,7 +59,7 @@ const reason = () => field("Reason", { name: "why", maxlength: 1000 });
 
 // For each command that needs more than a click: its title, its button, and its form's content.
 const FORMS = {
-  shelve: (kind) => [
+  shelve: (line, kind) => [
     `Shelve the ${kind} alarm`, "Shelve",
     html("p", {}, "It calls nobody for this time, and then comes back by itself if it is still active."),
     select("For", "seconds", TIMES, 3600), reason(),
@@ -68,16 +69,16 @@ const FORMS = {
     html("p", {}, "For a stop, a cleaning or a changeover. Afterwards the alarms start afresh."),
     select("For", "seconds", [...TIMES, ["until someone resumes them", ""]], 3600), reason(),
   ],
-  set_product: () => [
+  set_product: (line) => [
     "Set the product", "Set product",
     select("The class that must accept the readings", "product", line.model.classes.map((each) => [each, each]), line.product),
   ],
-  set_lot: () => [
+  set_lot: (line) => [
     "Set the lot", "Set lot",
     html("p", {}, line.lot && ["This ends lot ", own(line.lot), ". "], "Readings that name no lot go to the new one."),
     field("New lot", { name: "lot", maxlength: 256 }),
   ],
-  end_lot: () => ["End the lot", "End lot", html("p", {}, "This ends lot ", own(line.lot), " and publishes its conclusion.")],
+  end_lot: (line) => ["End the lot", "End lot", html("p", {}, "This ends lot ", own(line.lot), " and publishes its conclusion.")],
 };
 
 function logIn(then = () => {}) {
@@ -86,20 +87,21 @@ function logIn(then = () => {}) {
     field("Password", { name: "password", type: "password", autocomplete: "current-password", maxlength: 200 }),
   ];
   openForm("Log in", "Log in", fields, async (body) => {
-    keepSession((await ask("login", {}, { body })).token);
+    await startSession(body.name.trim(), body.password);
     user = body.name.trim();
     refresh();
     return then;
   });
 }
 
-actions.command = ({ command, kind }) => {
-  const target = line.name;
+// A command names the alarm or the lot that was on the screen at the click. The daemon refuses it if that has changed.
+actions.command = ({ command, kind, since, lot }) => {
+  const line = shown;
   async function send({ seconds, ...fields }) {
     for (const key of ["why", "lot"]) fields[key] &&= fields[key].trim();
-    const body = { command, kind: kind || null, seconds: Number(seconds) || null, ...fields };
+    const body = { command, kind, if_since: since, if_lot: lot, seconds: Number(seconds) || null, ...fields };
     try {
-      toast((await ask("command", { line: target }, { body })).message);
+      toast((await ask("command", { line: line.name }, { body })).message);
     } catch (error) {
       if (error.status !== 401) throw error;
       return () => logIn(start);
@@ -109,8 +111,8 @@ actions.command = ({ command, kind }) => {
   }
   function start() {
     if (!FORMS[command]) return send({}).then((then) => then?.(), (error) => openNotice("Not done", error.message));
-    const [title, verb, ...content] = FORMS[command](kind);
-    openForm([title, html("small", {}, name(target))], verb, content, send);
+    const [title, verb, ...content] = FORMS[command](line, kind);
+    openForm([title, html("small", {}, name(line.name))], verb, content, send);
   }
   if (user) start();
   else logIn(start);
@@ -118,8 +120,7 @@ actions.command = ({ command, kind }) => {
 
 actions["log-in"] = () => logIn();
 actions["log-out"] = () => {
-  const ended = ask("logout", {}, { body: {} });
-  keepSession("");
-  ended.then(refresh, refresh);
+  user = null;
+  endSession().then(refresh, refresh);
 };
 actions.explain = () => openNotice("Read-only", OBSTACLES[obstacle]());
