@@ -16,15 +16,15 @@ from spectrawatch.model import Model
 from spectrawatch.model.bundle import Bundle
 from spectrawatch_trainer.api.arguments import Data, as_dataset
 from spectrawatch_trainer.api.training import Training
-from spectrawatch_trainer.data.classes import on_axis, without
+from spectrawatch_trainer.data.classes import naming_class, on_axis, without
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS
 from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.progress import progress
 from spectrawatch_trainer.training.maintenance.challenge import FaultLimit, challenge_class
+from spectrawatch_trainer.training.maintenance.change import Change
 from spectrawatch_trainer.training.maintenance.new_spectra import by_class
 from spectrawatch_trainer.training.maintenance.parents import Parent, open_model, parents_of
-from spectrawatch_trainer.training.maintenance.succession import Change
 from spectrawatch_trainer.training.maintenance.transfer import shared_axis, transfer_classes
 from spectrawatch_trainer.training.maintenance.update import update_class
 from spectrawatch_trainer.training.recipe import Recipe
@@ -101,10 +101,8 @@ def update(
     names = [name for name in parents if counts[name] >= FEWEST_ROWS] or [max(counts, key=counts.__getitem__)]
     changes = []
     for name in progress(names, "updating", "class"):
-        try:
+        with naming_class(name, old.several):
             changes.append(update_class(name, parents, new, method, keep_all, force))
-        except UserError as error:
-            raise (UserError(f"class {name}: {error}") if old.several else error) from None
     unchanged = {name: parent.files for name, parent in parents.items() if name not in names}
     recipe = Recipe(each_class=old.several, report=report)
     return Successor(new, recipe, [change.successor for change in changes], changes, unchanged)

@@ -1,7 +1,8 @@
 """Which rows a model is trained on, and which are foreign to it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,20 @@ from spectrawatch_trainer.data.text import listing
 def class_counts(data: Dataset) -> str:
     """Each class with its number of rows, for a message."""
     return listing(f"{name or 'no class'} ({count})" for name, count in Counter(data.classes).items())
+
+
+def as_class(data: Dataset, name: str) -> Dataset:
+    """The rows as members of the class `name`."""
+    return replace(data, classes=np.full(len(data), name, object))
+
+
+@contextmanager
+def naming_class(name: str, several: bool) -> Iterator[None]:
+    """In a model of `several` classes, start a UserError's message with the class that it is about."""
+    try:
+        yield
+    except UserError as error:
+        raise (UserError(f"class {name}: {error}") if several else error) from None
 
 
 def without(data: Dataset, ids: Sequence[object]) -> Dataset:

@@ -16,3 +16,8 @@ def listing(names: Iterable[object], most: int = 10) -> str:
     items = list(names)
     shown = ", ".join(printable(str(name)[:80]) or "''" for name in items[:most])
     return shown + (f" and {len(items) - most} more" if len(items) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 component" or "3 components"."""
+    return f"{count} {noun}{'s' * (count != 1)}"

@@ -12,6 +12,7 @@ from spectrawatch.model.bundle import LIMITS
 from spectrawatch.model.limit_file import AlarmDesign, Band, LimitFile, Limits, NormalScores, SelfTest
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.sampling import evenly
+from spectrawatch_trainer.data.values import rounded
 from spectrawatch_trainer.export.graphs import export_graphs
 from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.methods.base import OneClassModel
@@ -63,8 +64,8 @@ def bundle_files(
 
 def reference_band(spectra: Array) -> Band:
     """The 1st and 99th percentile at each point."""
-    low, high = np.quantile(spectra[evenly(len(spectra), 1000)], [0.01, 0.99], axis=0)
-    return Band(_rounded(low), _rounded(high))
+    edges = np.quantile(spectra[evenly(len(spectra), 1000)], [0.01, 0.99], axis=0)
+    return Band(*([rounded(value, 6) for value in edge] for edge in edges.tolist()))
 
 
 def spectra_digest(spectra: Array) -> str:
@@ -97,10 +98,6 @@ def _parameters(estimator: OneClassModel[Any]) -> dict[str, Any]:
 def _plain(value: object) -> object:
     """numpy's numbers as Python's; anything else that JSON lacks, such as a user's detector, in words."""
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else str(value)
-
-
-def _rounded(values: Array) -> list[float]:
-    return [float(f"{value:.6g}") for value in values.tolist()]
 
 
 def _readable(value: object, indent: str = "") -> str:

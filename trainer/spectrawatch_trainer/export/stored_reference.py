@@ -4,6 +4,7 @@ import hashlib
 import io
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -14,6 +15,10 @@ from spectrawatch.base.arrays import Array
 from spectrawatch.model.bundle import LIMITS, REFERENCE, BundleError
 from spectrawatch.model.limit_file import Detection, LimitFile
 from spectrawatch_trainer.data.dataset import Dataset
+from spectrawatch_trainer.data.values import builtin
+from spectrawatch_trainer.methods import METHODS, method_class
+from spectrawatch_trainer.methods.base import OneClassModel
+from spectrawatch_trainer.preprocessing.steps import split
 
 
 class StoredRecipe(msgspec.Struct, frozen=True):
@@ -25,6 +30,23 @@ class StoredRecipe(msgspec.Struct, frozen=True):
     own_parts: list[str] = []
     network: bytes | None = None
     """The contents of the ONNX file that the parameter `network` names."""
+
+    @classmethod
+    def of(cls, estimator: OneClassModel[Any], approach: str) -> "StoredRecipe":
+        """The estimator's parameters as they were given or selected; automatic ones stay automatic."""
+        parameters, own = estimator.get_params(deep=False), []
+        if estimator.name not in METHODS or type(estimator) is not method_class(estimator.name):
+            parameters, own = {}, [type(parameters.get("detector", estimator)).__name__]
+        elif estimator.preprocess is not None:
+            steps = split(estimator.preprocess)
+            own = [type(step).__name__ for step in steps if not isinstance(step, str)]
+            parameters["preprocess"] = None if own else ",".join(steps) or "none"
+        parameters |= {"alpha": estimator.alpha, "limits": estimator.limits}
+        network = None
+        if parameters.get("network"):
+            path = Path(str(parameters["network"]))
+            parameters["network"], network = path.name, path.read_bytes()
+        return cls(estimator.name, {n: builtin(v) for n, v in parameters.items()}, approach, own, network)
 
 
 class Origin(msgspec.Struct, frozen=True):

@@ -9,6 +9,7 @@ from spectrawatch.model.foreign import LEAST_LIKENESS, ForeignClass, signatures
 from spectrawatch.model.signal_faults import Signal, bends, noise_levels, noisiness, plateau
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.sampling import evenly
+from spectrawatch_trainer.data.values import rounded
 
 MOST_ROWS = 500
 # The chance that rounding alone gives a good spectrum a top that counts as clipped.
@@ -53,9 +54,9 @@ def signal_limits(reference: Array, used: Array, spikes: bool) -> Signal:
     ends = np.flatnonzero(np.diff(used, prepend=False, append=False)).tolist()
     return Signal(
         ranges=list(zip(ends[::2], ends[1::2], strict=True)),
-        bends=[float(f"{bound:.3g}") for bound in usual_bends(spectra)] if spikes else [],
+        bends=[rounded(bound, 3) for bound in usual_bends(spectra)] if spikes else [],
         plateau=clipped_from(spectra),
-        noise=[float(f"{level:.3g}") for level in usual],
+        noise=[rounded(level, 3) for level in usual],
         most_noise=round(max(LEAST_NOISE_FACTOR, float(middle + 3 * (high - middle))), 3),
     )
 
@@ -91,5 +92,5 @@ def _foreign_class(name: str, contributions: Array, mixed: list[Array]) -> Forei
     least = float(np.clip(1 - 1.5 * (1 - np.quantile(nearest, 0.2)), LEAST_LIKENESS, MOST_LIKENESS))
     examples = np.vstack([examples, own.mean(axis=0), *(signatures(rows).mean(axis=0) for rows in mixed)])
     scaled = 127 * examples / np.maximum(np.abs(examples).max(axis=1, keepdims=True), 1e-300)
-    size = float(f"{np.median(np.abs(contributions).sum(axis=1)):.3g}")
+    size = rounded(np.median(np.abs(contributions).sum(axis=1)), 3)
     return ForeignClass(name, round(least, 3), size, scaled.round().astype(np.int8).tobytes())

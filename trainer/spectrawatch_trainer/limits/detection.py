@@ -12,6 +12,7 @@ from spectrawatch.axis import Axis
 from spectrawatch.base.arrays import Array
 from spectrawatch.model.limit_file import Detection
 from spectrawatch_trainer.data.sampling import evenly
+from spectrawatch_trainer.data.values import rounded
 from spectrawatch_trainer.learners.pca import MOST_AUTOMATIC, fit_pca
 
 Distance: TypeAlias = Callable[[Array], Array]
@@ -49,11 +50,11 @@ def signal(spectra: Array, axis: Axis) -> float:
     return 1.0 if axis.names else float(spectra.mean(axis=0).std() or spectra.std())
 
 
-def band_points(axis: Axis, places: int = BAND_PLACES) -> list[int]:
+def band_points(axis: Axis) -> list[int]:
     """Where made-up bands are put: evenly along a spectrum, or on each named variable."""
-    if axis.names or len(axis) <= places:
+    if axis.names or len(axis) <= BAND_PLACES:
         return [int(point) for point in evenly(len(axis), MOST_VARIABLES)]
-    return [int((i + 0.5) * len(axis) / places) for i in range(places)]
+    return [int((i + 0.5) * len(axis) / BAND_PLACES) for i in range(BAND_PLACES)]
 
 
 def band(good: Array, axis: Axis, point: int) -> Fault:
@@ -103,18 +104,18 @@ def band_detection(distance: Distance, accept: float, good: Array, axis: Axis) -
     bands = [band(good, axis, point) for point in points]
     limits = [detection_limit(distance, accept, fault) for fault in bands]
     return Detection(
-        signal=_rounded(signal(good, axis)),
+        signal=rounded(signal(good, axis), 4),
         points=points,
-        limits=[limit and _rounded(limit) for limit in limits],
-        largest=[_rounded(fault.largest) for fault in bands],
+        limits=[limit and rounded(limit, 4) for limit in limits],
+        largest=[rounded(fault.largest, 4) for fault in bands],
     )
 
 
 def probes(fitted: Array, distance: Distance, held_out: Array) -> Array:
     """Spectra that lie as far from a model as new good ones do, made from those that it was `fitted` on.
 
-    A model knows the noise of its own spectra. So these get fresh noise, of the size and smoothness of their
-    residuals, until their median distance nears that of the `held_out` distances.
+    A model fits the noise of its own spectra too. So these get fresh noise, of the size and smoothness of
+    their residuals, until their median distance nears that of the `held_out` distances.
     """
     rows = fitted[evenly(len(fitted), PROBES)]
     pca = fit_pca(rows, min(MOST_AUTOMATIC, len(rows) // 4, rows.shape[1] // 2))
@@ -136,7 +137,3 @@ def fresh_noise(residuals: Array, rng: np.random.Generator) -> Array:
     cosines = dct(residuals / np.where(size > 0, size, 1)) * rng.choice([-1, 1], residuals.shape)
     noise: Array = idct(cosines) * size
     return noise
-
-
-def _rounded(value: float) -> float:
-    return float(f"{value:.4g}")

@@ -7,6 +7,7 @@ from spectrawatch.model.limit_file import LimitFile
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.folds import units
 from spectrawatch_trainer.data.sampling import evenly
+from spectrawatch_trainer.data.values import rounded
 
 MARGIN, MOST_BLOCKS = 2.0, 100
 
@@ -21,4 +22,4 @@ def most_unevenness(good: Dataset, file: LimitFile) -> float:
         run[start : start + BLOCK] for run in runs for start in range(0, max(len(run) - BLOCK, 0) + 1, 3)
     ]
     found = [unevenness(good.spectra[blocks[i]], file) for i in evenly(len(blocks), MOST_BLOCKS)]
-    return float(f"{MARGIN * np.quantile(found, 0.9):.4g}")
+    return rounded(MARGIN * np.quantile(found, 0.9), 4)

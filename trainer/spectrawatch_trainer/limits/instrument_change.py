@@ -70,16 +70,11 @@ class InstrumentChange:
         residuals = (y - (gain if slope is None else slope) * x) * np.sqrt(1 + 1 / (units.max() + 1))
         return cls(before, after, gain, slope, residuals, units[units > 0])
 
-    def carry(self, spectra: Array) -> Array:
-        """Spectra of the old instrument at the offset and gain of the new one."""
-        carried: Array = self.measured + self.gain * (spectra - self.expected)
-        return carried
-
     def centre(self, old: OldReference) -> Array:
         """The mean of a class on the new instrument."""
         offset = old.mean - self.expected
         within = 0 if self.slope is None else (self.slope - self.gain) * old.main_part(offset)
-        centre: Array = self.carry(old.mean) + within
+        centre: Array = self.measured + self.gain * offset + within
         return centre
 
     def simulate(self, old: OldReference, least: int) -> tuple[Array, Array]:
@@ -104,7 +99,7 @@ class InstrumentChange:
     def widened(self, rows: Array, old: OldReference, spectral: bool) -> Array:
         """Simulated `rows` that also vary in the ways that the new instrument is likely to.
 
-        A model that knew only the residuals would find every new spectrum strange, and need a wide limit.
+        A model of the residuals alone would put every new spectrum far out, and need a wide limit.
         """
         rng, unit = np.random.default_rng(1), old.unit
         size = ((self.residuals - old.main_part(self.residuals)) / unit).std()

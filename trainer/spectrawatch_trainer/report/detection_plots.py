@@ -16,7 +16,7 @@ from spectrawatch_trainer.report.drawing import (
     chart,
     positions,
 )
-from spectrawatch_trainer.training.maintenance.succession import Change
+from spectrawatch_trainer.training.maintenance.change import Change
 
 
 def detection_limits(file: LimitFile) -> Chart:

@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from spectrawatch_trainer.data.classes import class_counts
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.text import listing, printable
+from spectrawatch_trainer.data.values import rounded
 from spectrawatch_trainer.training.wording import steps_words
 
 
@@ -52,4 +53,4 @@ def render(template: str, data: Dataset, **values: Any) -> str:
 
 def _short(number: float) -> str:
     """Three digits, and no exponent where a reader would not expect one."""
-    return f"{float(f'{number:.3g}'):,g}" if math.isfinite(number) else "-"
+    return f"{rounded(number, 3):,g}" if math.isfinite(number) else "-"

@@ -10,7 +10,7 @@ import numpy as np
 from spectrawatch.axis import Axis
 from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.data.dataset import Dataset
-from spectrawatch_trainer.data.text import listing, printable
+from spectrawatch_trainer.data.text import counted, listing, printable
 
 Facts = Iterator[tuple[str, str]]
 MOST = 10
@@ -19,7 +19,7 @@ MOST = 10
 def of_data(data: Dataset) -> Facts:
     """What was read, as pairs of a heading and a line."""
     for kind, count in Counter(data.files.values()).items():
-        yield "Format", f"{kind}: {count} file{'s' * (count > 1)}"
+        yield "Format", f"{kind}: {counted(count, 'file')}"
     yield "Spectra", str(len(data))
     yield "Axis", _axis(data.axis)
     if not np.isnan(data.spectra).all():

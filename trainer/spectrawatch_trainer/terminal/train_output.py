@@ -6,13 +6,12 @@ from pathlib import Path
 
 from spectrawatch.model.bundle import REPORT
 from spectrawatch_trainer.data.classes import class_counts
-from spectrawatch_trainer.data.text import listing, printable
+from spectrawatch_trainer.data.text import counted, listing, printable
 from spectrawatch_trainer.training.class_statistics import WELL_SEPARATED, ClassStatistics
 from spectrawatch_trainer.training.conclusion import conclude
 from spectrawatch_trainer.training.run import TrainedClass, TrainedModel
 from spectrawatch_trainer.training.selection import Selection
 from spectrawatch_trainer.training.wording import (
-    counted,
     limit_words,
     preprocessing_words,
     settings_words,

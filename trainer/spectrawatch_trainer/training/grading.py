@@ -2,36 +2,26 @@
 
 import hashlib
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from spectrawatch.model.bundle import LIMITS, REFERENCE
 from spectrawatch.model.limit_file import Lineage
 from spectrawatch.model.signal_faults import FEWEST_POINTS, Signal
 from spectrawatch_trainer.data.dataset import Dataset, joined
 from spectrawatch_trainer.data.sampling import evenly
-from spectrawatch_trainer.data.splits import thinned
 from spectrawatch_trainer.export.bundling import encode_limits
 from spectrawatch_trainer.export.stored_reference import Origin, StoredRecipe, StoredReference
 from spectrawatch_trainer.limits.causes import foreign_classes, signal_limits
 from spectrawatch_trainer.limits.detection import PROBES, band_detection, probes
 from spectrawatch_trainer.limits.evenness import most_unevenness
-from spectrawatch_trainer.limits.tails import rows_needed
-from spectrawatch_trainer.methods import METHODS, method_class
-from spectrawatch_trainer.methods.base import OneClassModel
 from spectrawatch_trainer.preprocessing.chain import Chain
 from spectrawatch_trainer.preprocessing.prepared_axis import used_points
 from spectrawatch_trainer.preprocessing.raman import Despike
-from spectrawatch_trainer.preprocessing.steps import split
 from spectrawatch_trainer.training.conclusion import conclude
 from spectrawatch_trainer.training.run import TrainedClass
-from spectrawatch_trainer.training.thinning import varied
-
-# The most good and foreign spectra that a bundle stores.
-MOST_GOOD, MOST_FOREIGN = 500, 200
+from spectrawatch_trainer.training.thinning import foreign_sample, most_stored, varied
 
 
 def graded(
@@ -59,7 +49,7 @@ def graded(
         good.take(varied(good.spectra, good.axis, most_stored(trained.estimator))),
         stored_foreign,
         tested,
-        stored_recipe(trained.estimator, file.settings["approach"]),
+        StoredRecipe.of(trained.estimator, file.settings["approach"]),
         origin or Origin.of(good, detection),
     ).encode()
     trained = amended(
@@ -80,11 +70,6 @@ def amended(trained: TrainedClass, **fields: Any) -> TrainedClass:
     return replace(trained, files=trained.files | {LIMITS: encode_limits(file)})
 
 
-def most_stored(estimator: OneClassModel[Any]) -> int:
-    """The most good spectra that a bundle stores. A percentile limit at a small alpha needs more."""
-    return max(MOST_GOOD, 2 * rows_needed(estimator.alpha) * (estimator.limits == "percentile"))
-
-
 def signal_of(chain: Chain, good: Dataset) -> Signal | None:
     """What the `good` spectra are like where the steps use them; None if they are no spectra."""
     used = used_points(chain, len(good.axis))
@@ -92,30 +77,3 @@ def signal_of(chain: Chain, good: Dataset) -> Signal | None:
         return None
     despiked = any(isinstance(step, Despike) for step in chain.steps)
     return signal_limits(good.spectra, used, spikes=not despiked)
-
-
-def foreign_sample(foreign: Dataset) -> Dataset:
-    """An even sample of each foreign class, of about `MOST_FOREIGN` spectra in all."""
-    each = max(MOST_FOREIGN // max(len(set(foreign.classes)), 1), 1)
-    return foreign.take(thinned(foreign, np.ones(len(foreign), bool), each)) if len(foreign) else foreign
-
-
-def stored_recipe(estimator: OneClassModel[Any], approach: str) -> StoredRecipe:
-    """The estimator's parameters as they were given or selected; automatic ones stay automatic."""
-    parameters, own = estimator.get_params(deep=False), []
-    if estimator.name not in METHODS or type(estimator) is not method_class(estimator.name):
-        parameters, own = {}, [type(parameters.get("detector", estimator)).__name__]
-    elif estimator.preprocess is not None:
-        steps = split(estimator.preprocess)
-        own = [type(step).__name__ for step in steps if not isinstance(step, str)]
-        parameters["preprocess"] = None if own else ",".join(steps) or "none"
-    parameters |= {"alpha": estimator.alpha, "limits": estimator.limits}
-    network = None
-    if parameters.get("network"):
-        path = Path(str(parameters["network"]))
-        parameters["network"], network = path.name, path.read_bytes()
-    return StoredRecipe(estimator.name, {n: _plain(v) for n, v in parameters.items()}, approach, own, network)
-
-
-def _plain(value: Any) -> Any:
-    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value

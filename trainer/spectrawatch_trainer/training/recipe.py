@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-import numpy as np
 
 from spectrawatch.base.yaml_file import convert, yaml_settings
 from spectrawatch.errors import UserError
+from spectrawatch_trainer.data.values import builtin
 from spectrawatch_trainer.methods import DEFAULT_METHOD
 from spectrawatch_trainer.readers.options import ReadOptions
 
@@ -58,9 +58,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
     def updated(self, settings: Mapping[str, object]) -> "Recipe":
         """A copy with these settings in place of its own."""
-        plain = {
-            name: v.tolist() if isinstance(v, np.generic | np.ndarray) else v for name, v in settings.items()
-        }
+        plain = {name: builtin(value) for name, value in settings.items()}
         try:
             return msgspec.convert(msgspec.structs.asdict(self) | plain, Recipe)
         except msgspec.ValidationError as error:

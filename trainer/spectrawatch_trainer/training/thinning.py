@@ -1,14 +1,32 @@
-"""Fewer reference spectra, with all their variety."""
+"""The samples of good and foreign spectra that a bundle stores."""
+
+from typing import Any
 
 import numpy as np
 
 from spectrawatch.axis import Axis
 from spectrawatch.base.arrays import Array
+from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.sampling import evenly
+from spectrawatch_trainer.data.splits import thinned
 from spectrawatch_trainer.learners.pca import MOST_AUTOMATIC, fit_pca
+from spectrawatch_trainer.limits.tails import rows_needed
+from spectrawatch_trainer.methods.base import OneClassModel
 
+MOST_GOOD, MOST_FOREIGN = 500, 200
 ROWS_A_CELL = 20
 MOST_DECOMPOSED, MOST_POINTS = 300, 256
+
+
+def most_stored(estimator: OneClassModel[Any]) -> int:
+    """The most good spectra that a bundle stores. A percentile limit at a small alpha needs more."""
+    return max(MOST_GOOD, 2 * rows_needed(estimator.alpha) * (estimator.limits == "percentile"))
+
+
+def foreign_sample(foreign: Dataset) -> Dataset:
+    """An even sample of each foreign class, of about `MOST_FOREIGN` spectra in all."""
+    each = max(MOST_FOREIGN // max(len(set(foreign.classes)), 1), 1)
+    return foreign.take(thinned(foreign, np.ones(len(foreign), bool), each)) if len(foreign) else foreign
 
 
 def varied(spectra: Array, axis: Axis, most: int) -> Array:

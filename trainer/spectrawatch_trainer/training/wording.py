@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from spectrawatch_trainer.data.text import counted
 from spectrawatch_trainer.methods.base import OneClassModel
 
 STEPS = {
@@ -21,11 +22,6 @@ LIMITS = {
     "percentile": "a percentile of the distances of {}",
     "training": "the published one, from the training spectra",
 }
-
-
-def counted(count: int, noun: str) -> str:
-    """Such as "1 component" or "3 components"."""
-    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def steps_words(steps: str) -> str:

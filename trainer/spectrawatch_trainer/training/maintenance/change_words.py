@@ -6,9 +6,9 @@ import numpy as np
 
 from spectrawatch.model.limit_file import GRADES, Detection
 from spectrawatch.model.replacement import MUCH_BLUNTER
+from spectrawatch_trainer.data.text import counted
 from spectrawatch_trainer.limits.rates import Rate
-from spectrawatch_trainer.training.maintenance.succession import Change, Shift
-from spectrawatch_trainer.training.wording import counted
+from spectrawatch_trainer.training.maintenance.change import Change, Shift
 
 MOST_CLASSES = 10
 

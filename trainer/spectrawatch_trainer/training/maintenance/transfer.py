@@ -14,7 +14,7 @@ from spectrawatch.axis import Axis, AxisMismatchError, align
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch.model.bundle import Bundle
-from spectrawatch_trainer.data.classes import on_axis, usable
+from spectrawatch_trainer.data.classes import as_class, on_axis, usable
 from spectrawatch_trainer.data.copies import first_near_copies
 from spectrawatch_trainer.data.dataset import Dataset, joined
 from spectrawatch_trainer.data.folds import Folds, in_order_of_appearance, units
@@ -24,19 +24,10 @@ from spectrawatch_trainer.limits.instrument_change import InstrumentChange, OldR
 from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.limits.tails import rows_needed
 from spectrawatch_trainer.methods.base import is_spectral
+from spectrawatch_trainer.training.maintenance.change import Change, Shift, rate
 from spectrawatch_trainer.training.maintenance.new_spectra import Vouched, vouched
 from spectrawatch_trainer.training.maintenance.parents import Parent, rejected
-from spectrawatch_trainer.training.maintenance.succession import (
-    Change,
-    Shift,
-    completed,
-    detection_pair,
-    lineage_after,
-    miss_pairs,
-    named,
-    rate,
-    recorded_rejects,
-)
+from spectrawatch_trainer.training.maintenance.succession import completed, lineage_after
 from spectrawatch_trainer.training.run import TrainedClass, train_class
 from spectrawatch_trainer.training.validation import Validation
 
@@ -89,7 +80,7 @@ def transfer_classes(
 
     `pairs` holds the same samples, under the same ids, as the old instrument measured them.
     """
-    references = {name: _moved(parent.stored.good, data.axis) for name, parent in parents.items()}
+    references = {name: _on_new_axis(parent.stored.good, data.axis) for name, parent in parents.items()}
     unit = np.ones(len(data.axis))
     if not is_spectral(data.axis):
         spread = np.mean([each.spectra.std(axis=0) for each in references.values()], axis=0)
@@ -114,7 +105,7 @@ def transfer_classes(
         numbers, warnings = _units(measured, [note for source in sources for note in source.new.notes])
         expected = np.vstack([source.expected for source in sources])
         change = InstrumentChange.fit(expected, measured.spectra, numbers, unit, pairs is not None)
-        warnings += _unlike(change, data.axis, force) + doubts.get(name, [])
+        warnings += _resemblance_warnings(change, data.axis, force) + doubts.get(name, [])
         if not len(own.new.data):
             warnings.append("none of the new spectra is of this class, so its limit there is not confirmed.")
         others = data.take(~np.isin(data.classes, list(parents)) & usable(data))
@@ -138,7 +129,7 @@ def _transferred(
         moved: Array = centre + change.gain * (spectra - own.old.mean)
         return moved
 
-    foreign = _moved(parent.stored.foreign, axis)
+    foreign = _on_new_axis(parent.stored.foreign, axis)
     foreign = joined([replace(foreign, spectra=carried(foreign.spectra)), others])
     before = parent.stored.origin
     mean, spread = align(np.array([before.mean, before.spread]), parent.bundle.file.axis, axis)
@@ -151,7 +142,7 @@ def _transferred(
         spectra, source = change.simulate(own.old, least)
         labels = [f"simulated from {each}" for each in ids[source]]
         groups = [f"transfer {lineage.steps}, {number}" for number in change.units[source]]
-        reference = named(Dataset.of(spectra, axis, ids=labels, groups=groups), name)
+        reference = as_class(Dataset.of(spectra, axis, ids=labels, groups=groups), name)
         wider = replace(reference, spectra=change.widened(spectra, own.old, is_spectral(axis)))
         trained = train_class(joined([wider, foreign]), name, estimator, recipe)
         note = "The reference and the foreign classes are simulated for the new instrument."
@@ -168,7 +159,7 @@ def _transferred(
         successor,
         lineage,
         origin,
-        old_rejects=(recorded_rejects(parent), _rejects(successor.bundle, parent.stored.good)),
+        old_rejects=(parent.false_rejects, _rejects(successor.bundle, parent.stored.good)),
         new_rejects=(_rejects(parent.bundle, own.new.data), successor.false_rejects),
         from_parent=Shift(centre - own.old.mean, own.old.spectra.std(axis=0), axis),
         from_first=Shift(centre - np.array(origin.mean), np.array(origin.spread), axis),
@@ -176,12 +167,10 @@ def _transferred(
         dropped=0,
         left_out=own.new.left_out,
         notes=own.new.notes,
-        detection=detection_pair(parent, successor),
-        misses=miss_pairs(parent, successor),
     )
 
 
-def _moved(data: Dataset, axis: Axis) -> Dataset:
+def _on_new_axis(data: Dataset, axis: Axis) -> Dataset:
     return on_axis(data, axis, "the model's reference")
 
 
@@ -204,7 +193,9 @@ def _rejected_pairs(parent: Parent, pairs: Dataset, force: bool) -> list[str]:
     if not found or found.value <= 0.5 or found.count < FEWEST_REJECTED_PAIRS:
         return []
     doubt = f"the model rejects {found.count} of the {found.total} spectra of {parent.name} in --pairs"
-    return _doubted(doubt, "Measure samples that it accepts, or `update` it first if they are good", force)
+    return _refuse_or_warn(
+        doubt, "Measure samples that it accepts, or `update` it first if they are good", force
+    )
 
 
 def _units(measured: Dataset, notes: list[str]) -> tuple[Array, list[str]]:
@@ -224,17 +215,17 @@ def _units(measured: Dataset, notes: list[str]) -> tuple[Array, list[str]]:
     ]
 
 
-def _unlike(change: InstrumentChange, axis: Axis, force: bool) -> list[str]:
+def _resemblance_warnings(change: InstrumentChange, axis: Axis, force: bool) -> list[str]:
     """Refuse new spectra that have little in common with the old ones, or with `force` warn of them."""
     alike = np.corrcoef(detrend(change.expected), detrend(change.measured))[0, 1] if is_spectral(axis) else 1
     if alike >= LEAST_ALIKE:
         return []
     doubt = f"the new spectra hardly resemble the reference (correlation {alike:.2f})"
     mend = "Check that they are the same product and the same quantity, such as absorbance"
-    return _doubted(doubt, mend, force)
+    return _refuse_or_warn(doubt, mend, force)
 
 
-def _doubted(doubt: str, mend: str, force: bool) -> list[str]:
+def _refuse_or_warn(doubt: str, mend: str, force: bool) -> list[str]:
     if not force:
         raise UserError(f"{doubt}. {mend}; --force transfers all the same")
     return [f"{doubt}."]

@@ -1,4 +1,4 @@
-"""A model's successor, from its stored reference and new spectra that a person vouches for."""
+"""A model's successor, from its stored reference and new spectra that are known to be good."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,7 +10,7 @@ import numpy as np
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch.model.bundle import REFERENCE, Bundle
-from spectrawatch_trainer.data.classes import usable
+from spectrawatch_trainer.data.classes import as_class, usable
 from spectrawatch_trainer.data.copies import first_near_copies
 from spectrawatch_trainer.data.dataset import Dataset, joined
 from spectrawatch_trainer.data.folds import FOLDS, units
@@ -19,22 +19,12 @@ from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.limits.tails import rows_needed
 from spectrawatch_trainer.methods.base import OneClassModel
-from spectrawatch_trainer.training.grading import foreign_sample, most_stored
+from spectrawatch_trainer.training.maintenance.change import Change, Shift, rate
 from spectrawatch_trainer.training.maintenance.new_spectra import Vouched, other_product, vouched
 from spectrawatch_trainer.training.maintenance.parents import Parent, rejected
-from spectrawatch_trainer.training.maintenance.succession import (
-    Change,
-    Shift,
-    completed,
-    detection_pair,
-    lineage_after,
-    miss_pairs,
-    named,
-    rate,
-    recorded_rejects,
-)
+from spectrawatch_trainer.training.maintenance.succession import completed, lineage_after
 from spectrawatch_trainer.training.run import TrainedClass, train_class
-from spectrawatch_trainer.training.thinning import varied
+from spectrawatch_trainer.training.thinning import foreign_sample, most_stored, varied
 
 # The most old spectra in the fit, and the most new. Among more, a kind of 20 would pass for outliers.
 MOST_FITTED = 150
@@ -51,7 +41,7 @@ def update_class(
 ) -> Change:
     """Refit class `name` with its rows of `data`, which lies on the model's axis. Other rows are foreign."""
     parent = parents[name]
-    old, given = named(parent.stored.good, name), data.take(data.classes == name)
+    old, given = as_class(parent.stored.good, name), data.take(data.classes == name)
     others = data.take((data.classes != name) & usable(data))
     with parent.method(prototype, old.axis) as (estimator, recipe):
         screened = _screened(given, old, parent, estimator, keep_all)
@@ -93,7 +83,7 @@ def update_class(
         successor,
         lineage,
         origin,
-        old_rejects=(recorded_rejects(parent), _rejects(successor, old.spectra)),
+        old_rejects=(parent.false_rejects, _rejects(successor, old.spectra)),
         new_rejects=(rate(refused), _rejects(successor, new.spectra)),
         from_parent=Shift(mean - old.spectra.mean(axis=0), old.spectra.std(axis=0), old.axis),
         from_first=Shift(mean - np.array(origin.mean), np.array(origin.spread), old.axis),
@@ -101,13 +91,11 @@ def update_class(
         dropped=max(len(old) + len(new) - most_stored(estimator), 0),
         left_out=screened.left_out,
         notes=notes,
-        detection=detection_pair(parent, successor),
-        misses=miss_pairs(parent, successor),
     )
 
 
 def _judged_by_first(first: Bundle, spectra: Array) -> str:
-    """A slide in a narrow band is small beside the product's usual variation, but the first model sees it."""
+    """A drift in a narrow band is small beside the product's usual variation, but the first model sees it."""
     ratios = first.distances(spectra) / first.file.limits.accept
     return (
         f"Model {first.id}, the first on this instrument, rejects {(ratios > 1).sum()} of the {len(ratios)} "

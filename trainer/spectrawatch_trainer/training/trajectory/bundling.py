@@ -21,8 +21,9 @@ from spectrawatch_trainer.limits.causes import foreign_classes
 from spectrawatch_trainer.methods.base import OneClassModel
 from spectrawatch_trainer.preprocessing.chain import Chain
 from spectrawatch_trainer.training.conclusion import conclude
-from spectrawatch_trainer.training.grading import amended, foreign_sample, graded, signal_of
+from spectrawatch_trainer.training.grading import amended, graded, signal_of
 from spectrawatch_trainer.training.run import TrainedClass
+from spectrawatch_trainer.training.thinning import foreign_sample
 from spectrawatch_trainer.training.trajectory.age_correction import AgeCorrection
 
 # A reading is judged up to this many times the oldest good one's age, as a slow good batch may be.
@@ -31,7 +32,7 @@ MOST_TUNNEL_KNOTS, ROWS_A_TUNNEL_KNOT = 30, 25
 
 
 @dataclass(frozen=True)
-class Wrapper:
+class TrajectoryModel:
     """The `chain` of these `steps`, the correction for age, and the method. Both methods are traceable."""
 
     chain: Chain
@@ -52,17 +53,17 @@ class Wrapper:
         ]
 
 
-def exported(
-    wrapper: Wrapper, inner: TrainedClass, data: Dataset, own: Array, excluded: list[str]
+def export_trajectory(
+    model: TrajectoryModel, inner: TrainedClass, data: Dataset, own: Array, excluded: list[str]
 ) -> TrainedClass:
     """`inner` with the complete bundle of the trajectory. `own` marks the good rows of the raw `data`."""
-    good, estimator, file = data.take(own), wrapper.estimator, inner.bundle.file
+    good, estimator, file = data.take(own), model.estimator, inner.bundle.file
     ages = require_ages(good)
-    model = ByAge(wrapper.results, ["distance", *estimator.outputs, PROGRESS])
-    explanation = ByAge(wrapper.contributions, ["contributions"])
-    graphs, agreement = export_age_graphs(model, explanation, estimator, good.spectra, ages)
+    scoring = ByAge(model.results, ["distance", *estimator.outputs, PROGRESS])
+    explanation = ByAge(model.contributions, ["contributions"])
+    graphs, agreement = export_age_graphs(scoring, explanation, estimator, good.spectra, ages)
     middle, age = _in_mid_batch(good, ages)
-    distances = wrapper.results(middle.spectra, np.full(len(middle), age))[0]
+    distances = model.results(middle.spectra, np.full(len(middle), age))[0]
     typical = int(np.argsort(distances)[len(middle) // 4])
     wrapped = amended(
         inner,
@@ -70,13 +71,13 @@ def exported(
         band=reference_band(good.spectra),
         self_test=SelfTest(middle.spectra[typical].tolist(), float(distances[typical]), age),
         sha256={name: hashlib.sha256(graph).hexdigest() for name, graph in graphs.items()},
-        trajectory=_tunnel(wrapper, good, ages),
+        trajectory=_tunnel(model, good, ages),
         settings=file.settings
         | {
             "export": agreement,
             "excluded": excluded + file.settings["excluded"],
-            "preprocess_before_path": wrapper.steps,
-            "pace_tolerance": round(wrapper.correction.path.tolerance, 3),
+            "preprocess_before_path": model.steps,
+            "pace_tolerance": round(model.correction.path.tolerance, 3),
         },
     )
     nothing = np.zeros(0, int)
@@ -95,7 +96,7 @@ def exported(
     return amended(
         wrapped,
         grade=conclude(inner).grade.name.lower(),
-        signal=signal_of(wrapper.chain, good),
+        signal=signal_of(model.chain, good),
         most_unevenness=None,
         foreign=foreign_classes(wrapped.bundle, good.spectra, foreign, require_ages(foreign)),
     )
@@ -110,13 +111,13 @@ def _in_mid_batch(good: Dataset, ages: Array) -> tuple[Dataset, float]:
     return replace(good.take(near), spectra=moved), age
 
 
-def _tunnel(wrapper: Wrapper, good: Dataset, ages: Array) -> Trajectory:
+def _tunnel(model: TrajectoryModel, good: Dataset, ages: Array) -> Trajectory:
     """At each age, the interval that holds the progress of 99 in 100 new good batches."""
-    progress = wrapper.correction.path.progress(wrapper.chain(good.spectra))[:, None]
+    progress = model.correction.path.progress(model.chain(good.spectra))[:, None]
     knots = knots_for(ages, min(len(ages) // ROWS_A_TUNNEL_KNOT + 2, MOST_TUNNEL_KNOTS))
     centre, batches = Curve.fitted(knots, ages, progress), len(set(good.groups))
     variance = Curve.averaged(knots, ages, (progress - centre(ages)) ** 2).values
     width = stdtrit(batches - 1, 0.995) * np.sqrt(variance * (batches + 1) / (batches - 1))
     low, high = ((centre.values + side * width)[:, 0].round(4).tolist() for side in (-1, 1))
     oldest = float(ages.max())
-    return Trajectory(oldest, LATEST * oldest + wrapper.correction.path.step / 2, knots.tolist(), low, high)
+    return Trajectory(oldest, LATEST * oldest + model.correction.path.step / 2, knots.tolist(), low, high)

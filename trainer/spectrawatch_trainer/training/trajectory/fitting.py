@@ -28,7 +28,7 @@ from spectrawatch_trainer.training.estimators import make_estimator
 from spectrawatch_trainer.training.recipe import Recipe
 from spectrawatch_trainer.training.run import TrainedClass, train_classes
 from spectrawatch_trainer.training.trajectory.age_correction import fit_correction
-from spectrawatch_trainer.training.trajectory.bundling import Wrapper, exported
+from spectrawatch_trainer.training.trajectory.bundling import TrajectoryModel, export_trajectory
 
 FEWEST_AGES = 3
 ROWS_AT_ONCE = 1000
@@ -79,7 +79,9 @@ def train_trajectory(
     if run is not None:
         run = on_axis(_with_ages(run), data.axis, "the calibration run")
         run = corrected(run.take(usable(run))) if usable(run).any() else run
-    plain = msgspec.structs.replace(recipe, exclude=[], preprocess=None, parameters=_but_steps(recipe))
+    plain = msgspec.structs.replace(
+        recipe, exclude=[], preprocess=None, parameters=_parameters_but_steps(recipe)
+    )
     (inner,) = train_classes(left, plain, estimator, run, force).classes
     slower, faster = np.expm1(np.array([-1, 1]) * correction.path.tolerance)
     note = (
@@ -88,10 +90,10 @@ def train_trajectory(
         f"A batch may run {-slower:.0%} slower or {faster:.0%} faster."
     )
     inner = replace(inner, notes=[note, *inner.notes])
-    wrapper = Wrapper(chain, describe(steps), correction, inner.estimator)
+    model = TrajectoryModel(chain, describe(steps), correction, inner.estimator)
     with np.errstate(all="ignore"):
         progress = correction.path.progress(chain(data.spectra))
-    bundle = exported(wrapper, inner, data, own, [str(name) for name in recipe.exclude])
+    bundle = export_trajectory(model, inner, data, own, [str(name) for name in recipe.exclude])
     return inner, TrajectoryFit(bundle, data, ages, progress)
 
 
@@ -101,7 +103,7 @@ def _with_ages(data: Dataset) -> Dataset:
     return replace(data, groups=lots_of(data), columns=data.columns | {"elapsed": ages})
 
 
-def _but_steps(recipe: Recipe) -> dict[str, Any]:
+def _parameters_but_steps(recipe: Recipe) -> dict[str, Any]:
     return {name: value for name, value in recipe.parameters.items() if name != "preprocess"}
 
 
