@@ -1,6 +1,5 @@
 """Progress on standard error, for work that turns out to take a while."""
 
-import multiprocessing
 import sys
 import threading
 import time
@@ -8,15 +7,19 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from tqdm import tqdm
-
 Item = TypeVar("Item")
 QUIET_SECONDS, TICK_SECONDS, LOG_SECONDS = 1.5, 0.5, 10
 
 
 def progress(items: Iterable[Item], doing: str, unit: str, total: int | None = None) -> Iterable[Item]:
     """A bar on a terminal; nothing in a log, and nothing from the workers of a sweep."""
-    if not sys.stderr.isatty() or multiprocessing.current_process().name != "MainProcess":
+    if not sys.stderr.isatty():
+        return items
+    import multiprocessing  # these two are slow to import
+
+    from tqdm import tqdm
+
+    if multiprocessing.current_process().name != "MainProcess":
         return items
     return _ticking(items, tqdm(items, doing, total, False, unit=f" {unit}", delay=QUIET_SECONDS, miniters=0))
 

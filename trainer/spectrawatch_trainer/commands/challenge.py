@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from spectrawatch_trainer.commands.data_options import add_reading_arguments, print_in_utf8
+from spectrawatch_trainer.commands.loading import loading
 from spectrawatch_trainer.commands.successor_options import add_model_arguments, read_option
 
 
@@ -33,8 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Print the detection limits."""
-    from spectrawatch_trainer.api.maintaining import challenge
-    from spectrawatch_trainer.terminal.challenge_output import WRITERS
+    with loading():
+        from spectrawatch_trainer.api.maintaining import challenge
+        from spectrawatch_trainer.terminal.challenge_output import WRITERS
 
     found = challenge(
         args.model,

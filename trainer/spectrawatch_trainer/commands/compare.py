@@ -8,6 +8,7 @@ from pathlib import Path
 from spectrawatch.errors import UserError
 from spectrawatch.model.bundle import REPORT
 from spectrawatch_trainer.commands.data_options import add_data_arguments
+from spectrawatch_trainer.commands.loading import loading
 from spectrawatch_trainer.commands.recipe_options import add_recipe_arguments, comma_separated, recipe_from
 from spectrawatch_trainer.comparison import DEFAULT_REPEATS
 from spectrawatch_trainer.methods import METHODS
@@ -43,10 +44,11 @@ def run(args: argparse.Namespace) -> None:
     data = read(args.data, recipe.read)
 
     # Imported last: a mistake above is reported without the wait for scikit-learn.
-    from spectrawatch_trainer.api.comparing import compare
-    from spectrawatch_trainer.comparison.tables import remarks
-    from spectrawatch_trainer.data.text import printable
-    from spectrawatch_trainer.terminal.compare_output import WRITERS
+    with loading():
+        from spectrawatch_trainer.api.comparing import compare
+        from spectrawatch_trainer.comparison.tables import remarks
+        from spectrawatch_trainer.data.text import printable
+        from spectrawatch_trainer.terminal.compare_output import WRITERS
 
     comparison = compare(data, args.methods, args.repeats, recipe)
     WRITERS[args.format](comparison, sys.stdout)

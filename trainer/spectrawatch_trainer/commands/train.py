@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from spectrawatch_trainer.commands.data_options import add_data_arguments
+from spectrawatch_trainer.commands.loading import loading
 from spectrawatch_trainer.commands.recipe_options import add_recipe_arguments, recipe_from
 from spectrawatch_trainer.methods import DEFAULT_METHOD, METHODS
 
@@ -48,8 +49,9 @@ def run(args: argparse.Namespace) -> None:
 
     # Imported last: a mistake above is reported without the wait for scikit-learn.
     with waiting("making the model"):
-        from spectrawatch_trainer.api.training import train
-        from spectrawatch_trainer.terminal.train_output import summary
+        with loading():
+            from spectrawatch_trainer.api.training import train
+            from spectrawatch_trainer.terminal.train_output import summary
 
         training = train(data, recipe=recipe, force=args.force)
         lines = summary(training, args.out)

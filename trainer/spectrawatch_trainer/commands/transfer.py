@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from spectrawatch_trainer.commands.loading import loading
 from spectrawatch_trainer.commands.successor_options import (
     add_successor_arguments,
     read_option,
@@ -24,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Write the model for the new instrument, and print old beside new."""
-    from spectrawatch_trainer.api.maintaining import transfer
+    with loading():
+        from spectrawatch_trainer.api.maintaining import transfer
 
     write_successor(args, transfer, pairs=read_option(args, "pairs"))

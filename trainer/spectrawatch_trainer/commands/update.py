@@ -2,6 +2,7 @@
 
 import argparse
 
+from spectrawatch_trainer.commands.loading import loading
 from spectrawatch_trainer.commands.successor_options import add_successor_arguments, write_successor
 
 
@@ -12,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Write the model's successor, and print old beside new."""
-    from spectrawatch_trainer.api.maintaining import update
+    with loading():
+        from spectrawatch_trainer.api.maintaining import update
 
     write_successor(args, update)

@@ -13,9 +13,10 @@ def reading_labels(cells: Mapping[str, str]) -> dict[str, Any]:
     found: dict[str, Any] = {name: cells[name] for name in ("lot", "product") if cells.get(name)}
     if seconds(cells.get("timestamp", "")) is not None:
         found["timestamp"] = cells["timestamp"]
-    with suppress(KeyError, *labels.ERRORS):
-        found["sequence"] = labels.whole_number(cells["sequence"])
-    if not math.isnan(age := labels.elapsed(cells.get("elapsed"))):
+    if "sequence" in cells:
+        with suppress(*labels.ERRORS):
+            found["sequence"] = labels.whole_number(cells["sequence"])
+    if "elapsed" in cells and not math.isnan(age := labels.elapsed(cells["elapsed"])):
         found["elapsed"] = age
     return found
 
@@ -23,6 +24,6 @@ def reading_labels(cells: Mapping[str, str]) -> dict[str, Any]:
 def seconds(timestamp: str) -> float | None:
     """The time since 1970, or None if the monitor could not read this timestamp."""
     try:
-        return labels.timestamp(timestamp)[1]
+        return labels.timestamp(timestamp)[1] if timestamp else None
     except labels.ERRORS:
         return None

@@ -66,6 +66,7 @@ SIGNALS = tuple(_SIGNALS)
 _SIGNAL = re.compile("|".join(f"%?(?P<{kind}>{form})(?:%|au)?" for kind, form in _SIGNALS.items()))
 _POINT_PREFIX = re.compile(r"v|var|variable|band|ch|col|px|spc|spec|spectra|nir|mir|ir")
 _PLANT_TAG = re.compile(r"[tfpla][icte]{1,2}")
+_PUNCTUATION = re.compile(r"[\W_]")
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 
 
@@ -75,7 +76,7 @@ def _fold(cell: Cell) -> str:
 
 def key(cell: Cell) -> str:
     """A name without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", _fold(cell))
+    return _PUNCTUATION.sub("", _fold(cell))
 
 
 def stem(cell: Cell) -> str:

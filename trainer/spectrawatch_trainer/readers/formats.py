@@ -102,7 +102,8 @@ def _encoding(start: bytes, options: ReadOptions) -> str:
 
 def _lines(file: io.BufferedReader, options: ReadOptions) -> Iterator[str]:
     # A stray byte in an instrument's settings does no harm; one in a label is refused where labels are read.
-    with io.TextIOWrapper(file, _encoding(file.peek(), options), errors="replace", newline="") as text:
+    with io.TextIOWrapper(file, _encoding(file.peek(), options), errors="replace") as text:
+        text._CHUNK_SIZE = 1 << 16  # type: ignore[attr-defined]  # the default is less than one spectrum
         yield from delimited.lines_of(text)
 
 

@@ -45,7 +45,12 @@ def _signed(cell: str) -> str:
 
 def is_number(cell: Cell) -> bool:
     """Whether the cell is a number under either decimal mark."""
-    return not isinstance(cell, str) or _ANY.fullmatch(_signed(cell)) is not None
+    return not isinstance(cell, str) or _is_plain(cell) or _ANY.fullmatch(_signed(cell)) is not None
+
+
+def _is_plain(cell: str) -> bool:
+    """Such as `-0.125`. Most cells are, and this is several times as fast as a pattern."""
+    return cell.removeprefix("-").replace(".", "", 1).isdecimal()
 
 
 @dataclass(frozen=True)

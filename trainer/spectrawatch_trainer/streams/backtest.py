@@ -119,9 +119,8 @@ class Backtest:
             rows_of[product].append(row)
         verdicts: dict[int, Verdict] = {}
         for product, rows in rows_of.items():
-            verdicts.update(
-                zip(rows, self.model.score(spectra[rows], product or None, ages[rows]), strict=True)
-            )
+            own = spectra if len(rows_of) == 1 else spectra[rows]
+            verdicts.update(zip(rows, self.model.score(own, product or None, ages[rows]), strict=True))
         for row, fault in chunk.faults.items():
             if verdicts[row].reason == "non_finite":
                 verdicts[row].detail = fault
