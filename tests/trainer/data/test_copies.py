@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from made_up import good
-from spectrawatch_trainer.data.copies import first_near_copies
+from spectrawatch_trainer.data.copies import first_copies, first_near_copies
 from spectrawatch_trainer.data.folds import make_folds
 
 
@@ -29,3 +29,15 @@ def test_rounded_copies_are_found_and_held_out_together(rows, times, points, see
 )
 def test_separate_measurements_are_no_copies(rows):
     assert np.array_equal(first_near_copies(rows), np.arange(len(rows)))
+
+
+def test_copies_are_found_however_far_apart_they_stand_in_a_long_table():
+    spectra, expected = good(700), np.arange(700)
+    expected[[1, 300, 699]] = 0, 255, 3
+    rounded = np.where(np.c_[expected != np.arange(700)], spectra[expected].round(4), spectra)
+    assert np.array_equal(first_near_copies(rounded), expected)
+
+
+def test_rows_with_the_same_sum_are_not_therefore_identical():
+    rows = np.array([[1, 2], [2, 1], [np.nan, 0], [1, 2], [np.nan, 0], [0, np.nan], [np.inf, -np.inf]])
+    assert first_copies(rows).tolist() == [0, 1, 2, 0, 2, 5, 6]

@@ -1,25 +1,31 @@
 """Rows that repeat another row, exactly or but for rounding."""
 
 import hashlib
+from itertools import combinations_with_replacement
 
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from spectrawatch.base.arrays import Array
-from spectrawatch_trainer.data.sampling import FEWEST_POINTS, FEWEST_ROWS, sample_rows
+from spectrawatch_trainer.data.sampling import FEWEST_POINTS, FEWEST_ROWS, by_chunks, chunks, sample_rows
 
 # A near copy lies within this share of the usual distance between rows, and all other rows lie
 # `GAP` times as far from it. Repeated measurements differ by their noise, so they seldom come this close.
 NEAR, GAP = 0.18, 2.5
-SKETCH_SIZE, MOST_SAMPLED = 48, 400
+SKETCH_SIZE, MOST_SAMPLED, TILE = 48, 400, 256
 
 
 def first_copies(spectra: Array) -> Array:
     """For each row, the number of the first row that is identical to it."""
-    first: dict[bytes, int] = {}
-    digests = (hashlib.sha1(row.tobytes(), usedforsecurity=False).digest() for row in spectra)
-    return np.array([first.setdefault(digest, i) for i, digest in enumerate(digests)], int)
+    first, seen = np.arange(len(spectra)), dict[bytes, int]()
+    # Only rows with the same sum can be identical, and a sum is far cheaper than a digest.
+    with np.errstate(all="ignore"):
+        _, same_sum, counts = np.unique(spectra.sum(axis=1), return_inverse=True, return_counts=True)
+    for row in np.flatnonzero(counts[same_sum] > 1).tolist():
+        digest = hashlib.sha1(spectra[row].tobytes(), usedforsecurity=False).digest()
+        first[row] = seen.setdefault(digest, row)
+    return first
 
 
 def first_near_copies(spectra: Array) -> Array:
@@ -28,15 +34,15 @@ def first_near_copies(spectra: Array) -> Array:
     distinct = np.flatnonzero((first == np.arange(len(first))) & np.isfinite(spectra).all(axis=1))
     if len(distinct) <= FEWEST_ROWS:
         return first
-    sketch = _sketch(spectra[distinct])
+    sketch = _sketch(spectra if len(distinct) == len(spectra) else spectra[distinct])
     sample = sketch[sample_rows(len(sketch), MOST_SAMPLED)]
     # No row of a usable reference has more copies than this rank.
     rank = len(sample) // FEWEST_ROWS
     # With few variables, rows come close by chance.
     near = NEAR ** max(1, FEWEST_ROWS / spectra.shape[1])
     reach = near * np.median(np.sort(cdist(sample, sample))[:, rank])
-    tree, leader = KDTree(sketch), np.arange(len(spectra))
-    unassigned = np.isfinite(tree.query(sketch, [2], distance_upper_bound=reach)[0][:, 0])
+    leader, unassigned = np.arange(len(spectra)), _has_neighbour(sketch, reach)
+    tree = KDTree(sketch)
     for row in np.flatnonzero(unassigned):
         if unassigned[row]:
             around = np.array(tree.query_ball_point(sketch[row], GAP * reach))
@@ -55,9 +61,29 @@ def _sketch(rows: Array) -> Array:
     if points >= FEWEST_POINTS:
         random = np.random.default_rng(0).normal(size=(points - 2, SKETCH_SIZE))
         directions = np.diff(np.pad(random, [(2, 2), (0, 0)]), 2, axis=0)
-    spread = rows.std(axis=0)
-    sketch: Array = (rows - rows[0]) @ (directions / np.where(np.ptp(rows, axis=0), spread, 1)[:, None])
-    return sketch
+    sums, squares = np.zeros((2, points))
+    for offsets in (chunk - rows[0] for chunk in chunks(rows)):
+        sums += offsets.sum(axis=0)
+        squares += np.einsum("ij,ij->j", offsets, offsets)
+    spread = np.sqrt((squares - sums**2 / len(rows)) / len(rows))
+    directions = directions / np.where(spread > 0, spread, 1)[:, None]
+    return by_chunks(lambda chunk: (chunk - rows[0]) @ directions, rows)
+
+
+def _has_neighbour(sketch: Array, reach: float) -> Array:
+    """The mask of the rows that may have another within `reach`. In 48 dimensions, a tree is far slower."""
+    # The product of a row of `left` and one of `right` is half of reach² - distance², plus room for rounding.
+    ones, half = np.ones(len(sketch)), reach**2 / 4 - (1 - 1e-12) * np.vecdot(sketch, sketch) / 2
+    left, right = np.column_stack([sketch, half, ones]), np.column_stack([sketch, ones, half])
+    found = np.zeros(len(sketch), bool)
+    for a, b in combinations_with_replacement(range(0, len(sketch), TILE), 2):
+        close = left[a : a + TILE] @ right[b : b + TILE].T >= 0
+        if a == b:
+            np.fill_diagonal(close, False)
+        if close.any():
+            found[a : a + TILE] |= close.any(axis=1)
+            found[b : b + TILE] |= close.any(axis=0)
+    return found
 
 
 def _before_gap(distances: Array, reach: float) -> Array:

@@ -1,5 +1,7 @@
 """How many rows and points a model needs, and samples of rows and of points."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from spectrawatch.base.arrays import Array
@@ -7,6 +9,8 @@ from spectrawatch.base.arrays import Array
 FEWEST_ROWS = 8
 # With fewer points than this the columns are no spectrum, and the steps meant for spectra do harm.
 FEWEST_POINTS = 16
+# Values worked on at a time: few enough to stay in the processor's cache.
+CHUNK_VALUES = 2**17
 
 
 def evenly(count: int, most: int) -> Array:
@@ -24,3 +28,22 @@ def binned(spectra: Array, most: int) -> Array:
     edges = evenly(spectra.shape[1] + 1, most + 1)
     means: Array = np.add.reduceat(spectra, edges[:-1], axis=1) / np.diff(edges)
     return means
+
+
+def chunks(rows: Array) -> list[Array]:
+    """The rows in blocks that fit the processor's cache."""
+    size = max(32, min(1024, CHUNK_VALUES // rows.shape[1]))
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+def by_chunks(function: Callable[[Array], Array], rows: Array) -> Array:
+    """`function(rows)`, for one that treats each row alone, without its large intermediate arrays."""
+    first, *others = chunks(rows) or [rows]
+    part = function(first)
+    if not others:
+        return part
+    result = np.empty((len(rows), *part.shape[1:]), part.dtype)
+    result[: len(first)] = part
+    for number, chunk in enumerate(others, 1):
+        result[number * len(first) :][: len(chunk)] = function(chunk)
+    return result

@@ -1,6 +1,7 @@
 """Several steps in a row: forwards for a distance, backwards for an explanation."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from chemotools.physics import IntensityConversion
@@ -10,7 +11,8 @@ from sklearn.preprocessing import StandardScaler
 
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.preprocessing.filters import FILTERS
+from spectrawatch_trainer.data.sampling import by_chunks
+from spectrawatch_trainer.preprocessing.filters import FILTERS, moving_filter
 from spectrawatch_trainer.preprocessing.formulas import FORMULAS, LEARNING, remove_polynomial
 from spectrawatch_trainer.preprocessing.steps import Step
 from spectrawatch_trainer.tracing.operations import through
@@ -36,7 +38,7 @@ class Chain:
                     "`absorbance` needs reflectance or transmittance above 0, but the reference spectra go "
                     f"down to {spectra.min():g}; cut those points off first, or leave the step out"
                 )
-            spectra = fitted[-1].transform(spectra)
+            spectra = _apply(fitted[-1], spectra)
             if not np.isfinite(spectra).all():
                 raise UserError(
                     f"the preprocessing step {type(step).__name__} cannot handle reference spectrum number "
@@ -52,8 +54,7 @@ class Chain:
     def __call__(self, x: Array) -> Array:
         """Apply the steps to spectra [n, points]. Traceable."""
         for step in self.steps:
-            by_library = isinstance(x, np.ndarray) and type(step) not in FILTERS
-            x = step.transform(x) if by_library else FORMULAS.get(type(step), through)(step, x)
+            x = _apply(step, x)
         return x
 
     def contributions(self, deviations: Sequence[Array]) -> Array:
@@ -84,6 +85,12 @@ class Chain:
             for order in range(_order(step)):
                 deviation = remove_polynomial(deviation.cumsum(axis=1) - deviation / 2, order)
         return deviation
+
+
+def _apply(step: Step, x: Array) -> Array:
+    if not isinstance(x, np.ndarray):
+        return FORMULAS.get(type(step), through)(step, x)
+    return by_chunks(partial(moving_filter, step), x) if type(step) in FILTERS else step.transform(x)
 
 
 def _local(x: Array) -> Array:
