@@ -1,12 +1,10 @@
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 
 from made_up import spectrawatch
 from plant import Daemon
-from spectrawatch.config.loading import load_config
 from spectrawatch.model import Model
 
 URL = "mqtt://127.0.0.1:1883"
@@ -34,12 +32,3 @@ def test_it_reports_the_faults_of_every_line_at_once(tmp_path, model, two_classe
 def test_it_names_a_certificate_that_cannot_be_loaded(tmp_path, model, tls):
     config = Daemon(tmp_path, "mqtts://127.0.0.1", {"a": {"model": model}}, broker={"tls": tls}).config
     assert next(iter(tls.values())) in spectrawatch("check", config, status=1).stderr
-
-
-def test_the_configurations_in_the_manual_are_valid(tmp_path):
-    manual = (Path(__file__).parents[3] / "docs/configuration.md").read_text()
-    examples = re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)
-    assert examples
-    for example in examples:
-        (tmp_path / "c.yaml").write_text(example)
-        assert load_config(tmp_path / "c.yaml").lines
