@@ -75,6 +75,9 @@ class ModelSlot:
             files = read_files(self.path)
             if _signature(self.path) == self._unkept:
                 self.store.add(self.model.id, files)
+                # The stored list may have been unreadable at the start, and its models must not be deleted.
+                with suppress(UserError):
+                    self.versions = replace(self.versions, ids=self.store.versions().then(self.model.id).ids)
                 self.store.save(self.versions)
             self._unkept = ()
 
@@ -101,7 +104,7 @@ class ModelSlot:
                 before = replace(before, path=str(self.path), at_path=None)
             elif before.ids and before.ids[-1] != (found and found.id) and self.pin in (None, before.ids[-1]):
                 self.versions = before
-                model = Model.open(store.folder / before.ids[-1])
+                model = store.open(before.ids[-1])
                 if self.product in (None, *model.bundles):
                     self.model = model
             self.versions = before
@@ -139,8 +142,8 @@ class ModelSlot:
     def _last_live(self, successor: Model) -> Model | None:
         """The other model that the line ran under its earlier settings, if that can still be read."""
         if self.store and (ids := self.versions.ids) and ids[-1] != successor.id:
-            with suppress(UserError, OSError):
-                return Model.open(self.store.folder / ids[-1])
+            with suppress(UserError):
+                return self.store.open(ids[-1])
         return None
 
 

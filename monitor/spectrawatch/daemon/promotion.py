@@ -54,10 +54,17 @@ def _roll_back(slot: ModelSlot, store: ModelStore, product: str | None) -> str:
     earlier = ids[:-1] if slot.model and ids[-1:] == (slot.model.id,) else ids
     if not earlier:
         raise UserError("the line has no earlier model to go back to")
-    model = Model.open(store.folder / earlier[-1])
-    _require_suitable(slot, model, product)
-    slot.use(model, replace(slot.versions, ids=earlier))
-    return "rolled back"
+    skipped = []
+    for place in reversed(range(len(earlier))):
+        try:
+            model = store.open(earlier[place])
+        except UserError as error:
+            skipped.append(str(error))
+        else:
+            _require_suitable(slot, model, product)
+            slot.use(model, replace(slot.versions, ids=earlier[: place + 1]))
+            return "; ".join(["rolled back", *skipped])
+    raise UserError(f"no earlier model can be read: {'; '.join(skipped)}")
 
 
 def _require_suitable(slot: ModelSlot, model: Model, product: str | None) -> None:

@@ -11,7 +11,7 @@ import msgspec
 
 from spectrawatch.errors import UserError
 from spectrawatch.model.bundle import EXPLAIN, LIMITS, MODEL, REFERENCE, short_digest
-from spectrawatch.model.scorer import bundle_folders
+from spectrawatch.model.scorer import Model, bundle_folders
 
 KEPT = 5
 FILES = (LIMITS, MODEL, EXPLAIN, REFERENCE)
@@ -58,6 +58,13 @@ class ModelStore:
     def versions(self) -> Versions:
         """Raises UserError if the list exists and cannot be read."""
         return _read_versions(self.file)
+
+    def open(self, model: str) -> Model:
+        """Raises UserError if the model with this id is gone or damaged."""
+        try:
+            return Model.open(self.folder / model)
+        except (UserError, OSError) as error:
+            raise UserError(f"model {model} cannot be read: {error}") from error
 
     def add(self, model: str, files: Mapping[str, bytes]) -> Path:
         """Keep a model's files, whole or not at all, and give their folder."""

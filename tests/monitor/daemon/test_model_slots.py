@@ -181,3 +181,14 @@ def test_a_model_is_kept_before_it_judges_so_a_restart_on_damaged_files_goes_on(
     daemon.start()
     assert client.ask(reading(good(1)[0]))["model"] == Model.open(model).id
     assert daemon.metric("model_ok") == 0
+
+
+def test_a_list_of_models_that_cannot_be_read_for_a_moment_loses_none(tmp_path, model, other_model):
+    store = ModelStore(tmp_path, "a")
+    ModelSlot(other_model, ModelCache(), store=store).keep()
+    listed = store.file.read_bytes()
+    store.file.write_bytes(b"")
+    slot = ModelSlot(model, ModelCache(), store=store)
+    store.file.write_bytes(listed)
+    slot.keep()
+    assert [store.open(kept).id for kept in slot.versions.ids] == [Model.open(other_model).id, slot.model.id]

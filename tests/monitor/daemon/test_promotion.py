@@ -68,6 +68,21 @@ def test_new_files_at_the_path_replace_a_promoted_model(plant, model, other_mode
     assert live(client) == Model.open(two_classes).id
 
 
+def test_a_rollback_skips_a_damaged_model_and_says_so(plant, model, other_model, two_classes):
+    first, second = Model.open(model).id, Model.open(other_model).id
+    daemon, client = plant.start(model=model, identify=True)
+    for candidate in (other_model, two_classes):
+        promote(daemon.config, "a", candidate, **SIGNED)
+    kept = plant.folder / "edge-state/models"
+    (kept / second / "model.onnx").write_bytes(b"damaged")
+    (kept / first).rename(plant.folder / "elsewhere")
+    with pytest.raises(UserError, match=f"no earlier model can be read.*{second}.*{first}"):
+        rollback(daemon.config, "a", **SIGNED)
+    (plant.folder / "elsewhere").rename(kept / first)
+    assert f"model {second} cannot be read" in rollback(daemon.config, "a", **SIGNED)
+    assert live(client) == first
+
+
 def test_a_worse_model_needs_force_and_a_refused_one_is_not_kept(plant, model):
     daemon, client = plant.start(model=model)
     twins = Dataset.of(good(60), classes=["good"] * 40 + ["twin"] * 20)
