@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from itertools import zip_longest
+from itertools import product, zip_longest
 
 from spectrawatch.errors import UserError
 
@@ -45,6 +45,13 @@ def pattern(topic_filter: str) -> re.Pattern[str]:
 def matches(topic_filter: str, topic: str) -> bool:
     """Whether a filter may have brought this topic."""
     return pattern(topic_filter).fullmatch(topic) is not None
+
+
+def filters_for(topic: str) -> set[str]:
+    """Every filter that matches a topic. Their number doubles with each level."""
+    choices = [(level, "+") for level in topic.split("/")]
+    starts = (start for depth in range(len(choices) + 1) for start in product(*choices[:depth]))
+    return {*map("/".join, product(*choices)), *("/".join((*start, "#")) for start in starts)}
 
 
 def overlap(one: str, other: str) -> bool:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from spectrawatch.base.topics import matches
+from spectrawatch.base.topics import filters_for, matches
 from spectrawatch.mqtt.connection import SMALL_PAYLOAD, Connection
 from spectrawatch.mqtt.outbox import Allowed
 from spectrawatch.mqtt.session import Route, Session, Shared
@@ -14,6 +14,8 @@ RISKS = ("session_capped", "session_lost", "qos_0", "no_retain")
 LOST_SHOWN_SECONDS = 900.0
 # Subscribing again waits for the end of the backlog, but no longer than this.
 LONGEST_WAIT_SECONDS = 30.0
+# These bound the search for an unknown filter. A topic of 8 levels has 767.
+MOST_LEVELS, MOST_FILTERS = 8, 2000
 
 
 class LineSession(Session):
@@ -40,6 +42,7 @@ class LineSession(Session):
         self._line, self._notify = line, notify
         self._lost_at = float("-inf")
         self._left_topics: set[str] = set()
+        self._unknown_filters: set[str] = set()
 
     @property
     def listening(self) -> bool:
@@ -92,6 +95,9 @@ class LineSession(Session):
                     self._left_topics.add(topic)
                     self._notify("topic_changed", self._change_message(topic))
                 self.stored.intersection_update(wanted)
+                for unknown in sorted(self._unknown_filters.difference(wanted, [self._probe])):
+                    subscriptions.leave(unknown)
+                self._unknown_filters.clear()
             self._review(self.connection, [subscriptions.granted.get(topic) for topic in wanted], now)
 
     def _assign(self, arrival: Arrival) -> bool:
@@ -102,7 +108,10 @@ class LineSession(Session):
                 return False
             elif not any(matches(one, arrival.topic) for one in (*(self.stored or ()), *self._left_topics)):
                 # The session was made from another state folder, so its old filters are not on record.
+                # MQTT cannot list them, and a new session would miss readings. So all that fit are left.
                 self.stored = {*(self.stored or ()), arrival.topic}
+                if arrival.topic.count("/") < MOST_LEVELS and len(self._unknown_filters) < MOST_FILTERS:
+                    self._unknown_filters |= filters_for(arrival.topic)
         arrival.line = self._line
         return True
 

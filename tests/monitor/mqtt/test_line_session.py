@@ -110,9 +110,11 @@ def test_queued_readings_are_judged_even_if_the_broker_leaves_their_retain_flag_
     assert ids(client, 100)[:100] == list(range(100))
 
 
-@pytest.mark.parametrize("state", ["kept", "lost"])
-def test_a_changed_topic_loses_no_queued_reading_and_gives_an_event(plant, model, state):
-    daemon, client = plant.start(model=model)
+@pytest.mark.parametrize(
+    ("state", "topic"), [("kept", "plant/a"), ("lost", "plant/a"), ("lost", "+/a"), ("lost", "plant/a/#")]
+)
+def test_a_changed_topic_loses_no_queued_reading_and_gives_an_event(plant, model, state, topic):
+    daemon, client = plant.start(model=model, topic=topic)
     daemon.stop()
     client.publish("plant/a", *numbered(0, 300))
     if state == "lost":
