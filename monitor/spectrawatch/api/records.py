@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TextIO, TypedDict, Unpack
 
@@ -79,7 +79,8 @@ def _opened(path: Path | str, choice: Choice) -> Iterator[tuple[Config, History,
     if unknown := set(choice) - set(Selection._fields):
         raise UserError(f"unknown argument `{min(unknown)}`; choose by {', '.join(Selection._fields)}")
     line, lot, verdict = choice.get("line"), choice.get("lot"), choice.get("verdict")
-    lot = None if lot is None else str(lot)
+    # A name from a command line may hold bytes that are no text.
+    lot = None if lot is None else str(lot).encode(errors="replace").decode()
     since, until = _seconds(choice.get("since"), -math.inf), _seconds(choice.get("until"), math.inf)
     if not since <= until:
         raise UserError("the start of the time lies after its end")
@@ -99,10 +100,10 @@ def _opened(path: Path | str, choice: Choice) -> Iterator[tuple[Config, History,
 
 
 def _seconds(time: Time, default: float) -> float:
-    if time is None:
+    if time is None or time == default:
         return default
     try:
         moment = datetime.fromisoformat(time) if isinstance(time, str) else time
-        return moment.timestamp() if isinstance(moment, datetime) else float(moment)
-    except (TypeError, ValueError, OverflowError):
+        return (moment if isinstance(moment, datetime) else datetime.fromtimestamp(moment, UTC)).timestamp()
+    except (TypeError, ValueError, OverflowError, OSError):
         raise UserError(f"{time!r} is no time; give a datetime, or text such as 2027-01-02T06:00Z") from None

@@ -38,11 +38,10 @@ def write_lots(history: History, selection: Selection, file: TextIO) -> None:
     """A row for each lot that ran in the chosen time, the earliest first."""
     rows: list[Any] = [] if history.current else history.query("SELECT *, NULL, NULL FROM lots")
     for line in history.lines() if history.current else []:
-        for lot, t in history.recent_lots(line) if selection.line in (None, line) else ():
+        for lot, t in history.lots(line, selection) if selection.line in (None, line) else ():
             if t.readings:
                 counts = t.accepted, t.rejected, t.invalid, t.worst_ratio, t.alarms, t.missing
                 rows.append((line, lot, t.models, t.first, t.last, *counts, conclude(t).conclusion))
-    rows.reverse()
     chosen = (
         (*row[:3], iso(row[3]), iso(row[4]), *row[5:])
         for row in sorted(rows, key=lambda row: row[3])

@@ -76,7 +76,7 @@ def reading(folder: Path) -> Iterator[None]:
     """Turn the faults of reading the journal into a UserError."""
     try:
         yield
-    except (sqlite3.Error, *DAMAGED_CONTENT) as error:
+    except FAULTS as error:
         if is_damage(error):
             raise damaged(folder, str(error)) from error
         raise UserError(f"cannot read the journal in {folder}: {error}") from error

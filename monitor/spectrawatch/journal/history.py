@@ -6,8 +6,8 @@ Every read is a short one, so a slow consumer never keeps the daemon from reusin
 import heapq
 import math
 import sqlite3
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -17,16 +17,14 @@ from msgspec import msgpack
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch.journal import blocks, database, migrations, segment
-from spectrawatch.journal.blocks import Block, decode_tally
+from spectrawatch.journal.blocks import Block
+from spectrawatch.journal.lot_parts import lot_tally, stored_keys
 from spectrawatch.journal.marks import Marks
 from spectrawatch.journal.segment import Position, Segment
-from spectrawatch.lots import outline
-from spectrawatch.lots.rows import Gap, Reference, Row
+from spectrawatch.lots.rows import Reference, Row
 from spectrawatch.lots.tally import Tally
 
-# A chart is drawn from single readings if they lie in no more blocks than this, and else from outlines.
-MOST_UNPACKED = 40
-KEYS_A_QUERY = 100
+KEYS_A_QUERY, REMEMBERED_LOTS = 100, 32
 
 Key = int | str
 """A block's key in the journal, or the name of one that is still in its log."""
@@ -79,6 +77,7 @@ class History:
         self._segments: dict[str, dict[str, Segment]] = {}
         self._blocks: dict[str, Block] = {}
         self._positions: dict[str, Position] = {}
+        self._lots: dict[tuple[str, str], Tally] = {}
         with database.reading(folder):
             self.connection = database.open_to_read(folder)
             self.current = migrations.version(self.connection) == len(migrations.STEPS)
@@ -127,39 +126,28 @@ class History:
                 break
         return found[-count:]
 
-    def chart(self, line: str, selection: Selection, most: int = 1000) -> Array:
-        """At most `most` of `lots.outline.POINT` for a time or a lot. Every extreme ratio is in one."""
-        keys = self.keys(line, selection)
-        since, until = selection.since, selection.until
-        if selection.lot:
-            tally = self.lot(line, selection.lot) or Tally()
-            since, until = max(since, tally.first), min(until, tally.last)
-        unpacked = set(keys if len(keys) <= MOST_UNPACKED else (keys[0], keys[-1]))
-
-        def parts() -> Iterator[Array]:
-            for key, packed in self.column(keys, "outline"):
-                if key in unpacked and (block := self.block(key)) and (rows := block.unpack()[0]):
-                    yield outline.points_of(rows, block.start)[selection.places(rows)]
-                else:
-                    yield outline.unpacked(packed)
-
-        return outline.gathered(parts(), since, until, most)
-
     def lot(self, line: str, lot: str) -> Tally | None:
         """The sum of a lot's readings, or None if nothing is known of it."""
-        lots = {name: own.tallies().lots for name, own in self.segments(line).items()}
-        tally = lot_tally(self.connection, line, lot, {n: own[lot] for n, own in lots.items() if lot in own})
-        if (position := self.position(line)).lot == lot:
-            for gap in position.open_gaps(tally.last):
-                tally.add_gap(gap)
+        if (tally := self._lots.get((line, lot))) is None:
+            if len(self._lots) >= REMEMBERED_LOTS:
+                self._lots.clear()
+            lots = {name: own.tallies().lots for name, own in self.segments(line).items()}
+            latest = {name: own[lot] for name, own in lots.items() if lot in own}
+            tally = self._lots[line, lot] = lot_tally(self.connection, line, lot, latest)
+            if lot in (position := self.position(line)).open_lots:
+                for gap in position.open_gaps(tally.last):
+                    tally.add_gap(gap)
         return tally if tally.readings or tally.gaps else None
 
-    def recent_lots(self, line: str) -> Iterator[tuple[str, Tally]]:
-        """A line's lots with their tallies, the latest first, read as they are needed."""
-        seen: set[str] = set()
-        for lot in self._lot_names(line):
-            if lot not in seen and (tally := self.lot(line, lot)):
-                seen.add(lot)
+    def lots(self, line: str, period: Selection, latest_first: bool = False) -> Iterator[tuple[str, Tally]]:
+        """The lots that ran in a time, each with the tally of all its readings, read as they are needed."""
+        order, seen = -1 if latest_first else 1, set()
+        old = [lot for (lot,) in self.query("SELECT lot FROM lots WHERE line = ? ORDER BY last", line)]
+        new = (lot for key in self.keys(line, period)[::order] for lot in self.lots_in(line, key)[::order])
+        for lot in chain(*(old[::order], new)[::order]):
+            tally = None if lot in seen else self.lot(line, lot)
+            seen.add(lot)
+            if tally and (not tally.readings or (tally.last >= period.since and tally.first <= period.until)):
                 yield lot, tally
 
     def reference(self, model: str | None) -> Reference | None:
@@ -168,7 +156,7 @@ class History:
         return msgpack.decode(found[0][0], type=Reference) if found else None
 
     def position(self, line: str) -> Position:
-        """Where a line's history stands: its next number, and the lot that has not ended."""
+        """Where a line's history stands: its next number, and the lots that have not ended."""
         self.segments(line)
         return self._positions[line]
 
@@ -177,14 +165,9 @@ class History:
         if not self.current:
             raise UserError(f"the journal in {self.folder} is of an earlier release; start the daemon once")
         if line not in self._segments:
-            # The logs are read before the journal, since a log is deleted only after its block is stored.
-            loaded = []
-            for file in segment.log_files(self.folder, line):
-                with suppress(FileNotFoundError):
-                    loaded.append(Segment.load(file))
-            stored = "SELECT 1 FROM blocks WHERE name = ?"
-            waiting = sorted(filter(None, loaded), key=lambda own: (own.start, len(own.rows)))
-            waiting = [own for own in waiting if not self.query(stored, own.name)]
+            with database.reading(self.folder):
+                logged = segment.read_logs(self.folder, line)
+            waiting = [own for own in logged if not stored_keys(self.connection, [own.name])]
             self._segments[line] = {own.name: own for own in waiting if own.rows or own.gaps}
             query = "SELECT position FROM lines WHERE line = ? AND position IS NOT NULL"
             positions = [msgpack.decode(packed, type=Position) for (packed,) in self.query(query, line)]
@@ -204,7 +187,7 @@ class History:
             found = self.query(
                 "SELECT block FROM lot_parts WHERE line = ? AND lot = ? ORDER BY block", line, lot
             )
-        stored = _stored_keys(self.connection, list(segments))
+        stored = stored_keys(self.connection, segments)
         keys: list[Key] = [key for (key,) in found if key not in stored]
         for name, own in segments.items():
             block = self.block(name)
@@ -258,46 +241,3 @@ class History:
             if block := self.block(key):
                 rows = block.unpack()[0]
                 yield from self.past(block, rows, selection.places(rows), spectra)
-
-    def _lot_names(self, line: str) -> Iterator[str]:
-        for key in reversed(self.keys(line, Selection())):
-            yield from reversed(self.lots_in(line, key))
-        yield from (
-            lot for (lot,) in self.query("SELECT lot FROM lots WHERE line = ? ORDER BY last DESC", line)
-        )
-
-
-def lot_tally(connection: sqlite3.Connection, line: str, lot: str, latest: Mapping[str, Tally]) -> Tally:
-    """The sum of a lot's stored parts, and of its `latest` ones, which are given by their segments' names."""
-    execute, tally = connection.execute, Tally()
-    old = "SELECT model, first, last, accepted, rejected, invalid, worst_ratio, alarms FROM lots"
-    for model, *counts in execute(f"{old} WHERE line = ? AND lot = ? ORDER BY first", (line, lot)).fetchall():
-        named = dict(
-            zip(
-                ("first", "last", "accepted", "rejected", "invalid", "worst_ratio", "alarms"),
-                counts,
-                strict=True,
-            )
-        )
-        tally.add(Tally(models=[model] if model else [], **named))
-        tally.add_gap(Gap("old_summary", *counts[:2]))
-    query = "SELECT block, tally FROM lot_parts WHERE line = ? AND lot = ? ORDER BY block"
-    parts = execute(query, (line, lot)).fetchall()
-    stored = _stored_keys(connection, list(latest)) if parts else set()
-    for part in [*(decode_tally(packed) for key, packed in parts if key not in stored), *latest.values()]:
-        tally.add(part)
-    if parts and tally.readings and parts[0][0] <= damaged_block(connection):
-        tally.add_gap(Gap("damaged", tally.first, tally.last))
-    return tally
-
-
-def damaged_block(connection: sqlite3.Connection) -> int:
-    """The last block that went through a repair in which some of the history was lost; 0 if none did."""
-    key: int = connection.execute("SELECT coalesce(max(damaged_block), 0) FROM daemon").fetchall()[0][0]
-    return key
-
-
-def _stored_keys(connection: sqlite3.Connection, names: list[str]) -> set[int]:
-    """The keys of the segments that have become blocks since their logs were read."""
-    query = "SELECT block FROM blocks WHERE name = ?"
-    return {key for name in names for (key,) in connection.execute(query, (name,)).fetchall()}

@@ -7,7 +7,7 @@ from spectrawatch.base.clock import iso
 from spectrawatch.events import Event
 from spectrawatch.journal.database import FAULTS
 from spectrawatch.journal.growing import Growing
-from spectrawatch.journal.history import lot_tally
+from spectrawatch.journal.lot_parts import lot_tally
 from spectrawatch.lots.conclusion import conclude
 from spectrawatch.lots.rows import Gap
 from spectrawatch.lots.tally import Tally

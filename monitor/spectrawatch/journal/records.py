@@ -13,8 +13,10 @@ from spectrawatch.base.arrays import Array
 from spectrawatch.base.clock import spoken
 from spectrawatch.events import KINDS, Event
 from spectrawatch.journal.blocks import decode_tally
+from spectrawatch.journal.chart import chart_points
 from spectrawatch.journal.events_table import latest_events
-from spectrawatch.journal.history import History, Key, Selection, damaged_block
+from spectrawatch.journal.history import History, Key, Selection
+from spectrawatch.journal.lot_parts import doubt_if_repaired
 from spectrawatch.lots.record import WORST_SPECTRA, Record, Tunnel
 from spectrawatch.lots.rows import Gap, Row
 from spectrawatch.lots.tally import Tally
@@ -22,7 +24,8 @@ from spectrawatch.lots.tally import Tally
 CHART_POINTS, MOST_EVENTS, MOST_LOTS = 600, 100, 200
 # The spectra of this many of the chart's highest points are tried.
 WORST_CANDIDATES = 12
-TOLD = (
+# The changes that a record lists.
+LISTED = (
     *("acknowledged", "shelved", "unshelved", "suppressed", "resumed"),
     *("loaded", "promoted", "rolled_back", "line_removed"),
     *("daemon_back", "broker_back", "session_lost", "failed", "recovered", "damaged", "doubt"),
@@ -38,7 +41,7 @@ def lot_record(history: History, line: str, lot: str) -> Record:
     tally = history.lot(line, lot) or Tally()
     record = _record(history, line, Selection(line, lot), f"Lot {lot}", tally)
     record.tunnel = lot_tunnel(history, line, lot, tally)
-    record.running = history.position(line).lot == lot
+    record.running = lot in history.position(line).open_lots
     record.events = _events(history, line, tally.first_arrival, tally.last_arrival, tally)
     return record
 
@@ -61,8 +64,8 @@ def period_record(history: History, line: str, since: float, until: float, silen
     else:
         edges = [(since, tally.first), (tally.last, end if math.isfinite(until) else math.inf)]
     for first, last in edges:
-        told = any(gap.first <= first and last <= gap.last for gap in tally.gaps)
-        if silence_seconds < last - first < math.inf and not told:
+        listed = any(gap.first <= first and last <= gap.last for gap in tally.gaps)
+        if silence_seconds < last - first < math.inf and not listed:
             tally.add_gap(Gap("no_readings", first, last))
     for gap in history.position(line).open_gaps(end) if until == math.inf else []:
         tally.add_gap(gap)
@@ -71,7 +74,7 @@ def period_record(history: History, line: str, since: float, until: float, silen
     first = min(since if math.isfinite(since) else math.inf, tally.first_arrival)
     record.events = _events(history, line, first, max(end, tally.last_arrival), tally)
     record.running = until > end
-    record.lots = _lots(history, line, keys, selection)
+    record.lots = dict(islice(history.lots(line, selection), MOST_LOTS))
     if summarised:
         record.notes.append("Only summaries are left of an end of this time, so the counts reach beyond it.")
     if len(record.lots) == MOST_LOTS:
@@ -80,7 +83,7 @@ def period_record(history: History, line: str, since: float, until: float, silen
 
 
 def _record(history: History, line: str, selection: Selection, subject: str, tally: Tally) -> Record:
-    chart = history.chart(line, selection, CHART_POINTS)
+    chart = chart_points(history, line, selection, CHART_POINTS)
     record = Record(subject=subject, tally=tally, chart=chart, line=line, lot=selection.lot)
     numbers = chart["worst"][np.argsort(-chart["high"])[:WORST_CANDIDATES]].tolist()
     found: dict[str | None, list[tuple[Row, Array]]] = {}
@@ -126,25 +129,9 @@ def _period_tally(history: History, keys: list[Key], selection: Selection) -> tu
             # A gap lies between its two times, so one that only touches the period is outside it.
             if (gap.first < until and since < gap.last) or since <= gap.first <= gap.last <= until:
                 tally.add_gap(replace(gap, first=max(gap.first, since), last=min(gap.last, until)))
-    if tally.readings and isinstance(keys[0], int) and keys[0] <= damaged_block(history.connection):
-        tally.add_gap(Gap("damaged", tally.first, tally.last))
+    if keys and isinstance(keys[0], int):
+        doubt_if_repaired(history.connection, tally, keys[0])
     return tally, summarised
-
-
-def _lots(history: History, line: str, keys: list[Key], selection: Selection) -> dict[str, Tally]:
-    """The lots that ran in the time, each with the tally of all its readings."""
-    seen = set()
-    lots: dict[str, Tally] = {}
-    for lot in (lot for key in keys for lot in history.lots_in(line, key)):
-        if lot not in seen and len(lots) < MOST_LOTS:
-            seen.add(lot)
-            if (
-                (own := history.lot(line, lot))
-                and own.last >= selection.since
-                and own.first <= selection.until
-            ):
-                lots[lot] = own
-    return lots
 
 
 def _events(history: History, line: str, first: float, last: float, tally: Tally) -> list[Event]:
@@ -173,7 +160,7 @@ def _events(history: History, line: str, first: float, last: float, tally: Tally
     for kind in inherited:
         before = latest(("raised", "acknowledged"), "kind = ? AND time < ?", 1, kind, first)
         events += [event for event in before if event.change == "acknowledged"]
-    events += latest(TOLD, "time BETWEEN ? AND ?", MOST_EVENTS, first, last)
+    events += latest(LISTED, "time BETWEEN ? AND ?", MOST_EVENTS, first, last)
     for kind in {stretch.kind for stretch in tally.stretches}:
         events += latest(
             ("acknowledged", "shelved"), f"kind = ? AND time = ({NEXT_CHANGE})", 1, kind, line, kind, last

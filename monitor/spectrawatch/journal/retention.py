@@ -13,9 +13,9 @@ import numpy as np
 
 from spectrawatch.journal import blocks
 from spectrawatch.journal.blocks import Block, Stage
+from spectrawatch.journal.lot_parts import drop_parts
 from spectrawatch.journal.settings import HistorySettings, JournalSettings
 from spectrawatch.lots.rows import DATA, QUALITY, Row
-from spectrawatch.lots.tally import Tally
 from spectrawatch.model.verdict import ACCEPT, NO_SAMPLE
 
 # A full history's shares of a line's room. A stage may take more while the later ones leave theirs unused.
@@ -59,8 +59,8 @@ class Retention:
     def expire(self, settings: JournalSettings, run_seconds: float) -> None:
         """Drop the oldest events, if they are past their age."""
         if (cutoff := run_seconds - settings.keep_days * 86_400) > 0:
-            oldest = f"SELECT number FROM events ORDER BY number LIMIT {EVENTS_AT_ONCE}"
-            self._drop_events(f"number IN ({oldest}) AND run_seconds < ? AND {NOT_CURRENT}", cutoff)
+            young = "SELECT number FROM events WHERE run_seconds >= ? ORDER BY number LIMIT 1"
+            self._drop_events(f"number < coalesce(({young}), 9e18) AND {NOT_CURRENT}", cutoff)
             with self._connection:
                 self._connection.execute("DELETE FROM lots")  # the first release's, from before second 0
 
@@ -112,7 +112,7 @@ class Retention:
             after.content = None
         if block.stage < Stage.VERDICTS:
             block.file(self._folder).unlink(missing_ok=True)
-        after.bytes_used = max(block.bytes_used + _shrinking(after) - _shrinking(block), 1)
+        after.bytes_used = max(block.bytes_used + _content_room(after) - _content_room(block), 1)
         with self._connection:
             if block.stage == Stage.SUMMARY:
                 self._drop(number, block, models)
@@ -132,23 +132,17 @@ class Retention:
         kept = np.logical_and(stored, worth_keeping(rows, block.start))
         # Without the source, the copy was made before a kill, or both are gone.
         if kept.any() and block.file(self._folder).exists():
-            spectra = block.spectra(self._folder, rows, np.flatnonzero(kept).tolist())
+            try:
+                spectra = list(block.spectra(self._folder, rows, np.flatnonzero(kept).tolist()))
+            except OSError:  # a file that cannot be read must not keep the history from shrinking
+                return bytes(len(block.kept))
             absent = bytes(block.basis.points * blocks.FLOAT32.itemsize)
             file.write_bytes(b"".join(absent if one is None else one.tobytes() for one in spectra))
         return np.packbits(kept).tobytes()
 
     def _drop(self, number: int, block: Block, models: Container[str | None]) -> None:
-        """A lot that goes on in a later block takes this part along, so that its record stays whole."""
-        execute, line = self._connection.execute, block.line
-        parts = "FROM lot_parts WHERE line = ? AND block = ?"
-        later = "SELECT rowid, tally FROM lot_parts WHERE line = ? AND lot = ? AND block > ?"
-        for lot, earlier in execute(f"SELECT lot, tally {parts}", (line, number)).fetchall():
-            for row, tally in execute(f"{later} ORDER BY block LIMIT 1", (line, lot, number)).fetchall():
-                joined = Tally.total(map(blocks.decode_tally, (earlier, tally)))
-                execute(
-                    "UPDATE lot_parts SET tally = ? WHERE rowid = ?", (msgspec.msgpack.encode(joined), row)
-                )
-        execute(f"DELETE {parts}", (line, number))
+        execute = self._connection.execute
+        drop_parts(self._connection, block.line, number)
         execute("DELETE FROM blocks WHERE block = ?", (number,))
         if block.model not in models:
             unused = "NOT EXISTS (SELECT 1 FROM blocks WHERE blocks.model = models.model)"
@@ -168,7 +162,7 @@ def worth_keeping(rows: list[Row], start: int) -> list[bool]:
     return kept
 
 
-def _shrinking(block: Block) -> int:
-    """The room taken by what a block loses as it passes through the stages."""
+def _content_room(block: Block) -> int:
+    """The room of a block's spectra and verdicts, which it loses as it passes through the stages."""
     spectra = int.from_bytes(block.kept).bit_count() * block.basis.points * blocks.FLOAT32.itemsize
     return blocks.room(spectra, block.content)

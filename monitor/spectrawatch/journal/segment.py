@@ -7,7 +7,8 @@ two plain writes, which outlive a killed process at once and which the system pu
 import os
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -50,9 +51,14 @@ class Position(msgspec.Struct, frozen=True, omit_defaults=True):
     opened: tuple[str, float] | None = None
     """The lot that a command has begun since, and from when its readings are awaited."""
 
+    @property
+    def open_lots(self) -> tuple[str, ...]:
+        """The lots that have not ended."""
+        return (self.lot,) if self.lot else ()
+
     def open_gaps(self, now: float) -> list[Gap]:
         """What is known to be unwatched between the latest reading and now."""
-        since, lots = self.time or now, (self.lot,) if self.lot else ()
+        since, lots = self.time or now, self.open_lots
         kinds: dict[GapKind, bool] = {
             "silence": self.silent,
             "not_stored": self.unstored,
@@ -111,8 +117,8 @@ class Segment:
             else:
                 segment.damaged = True
                 if latest := segment.latest:
-                    time, lot = latest.position.time or 0, latest.position.lot
-                    segment.gaps.append(Gap("damaged", time, time, lots=(lot,) if lot else ()))
+                    time = latest.position.time or 0
+                    segment.gaps.append(Gap("damaged", time, time, lots=latest.position.open_lots))
         return segment
 
     @property
@@ -188,6 +194,20 @@ def log_files(folder: Path, line: str | None = None) -> list[Path]:
     """The logs in a state folder, of one line or of all."""
     files = sorted((folder / OPEN).glob("*.log"))
     return [file for file in files if line in (None, line_of(file))]
+
+
+def read_logs(folder: Path, line: str) -> list[Segment]:
+    """A line's logs in order. Read them before the journal: a log is deleted once its block is stored."""
+    loaded = []
+    for file in log_files(folder, line):
+        with suppress(FileNotFoundError):
+            loaded.append(Segment.load(file))
+    return in_order(filter(None, loaded))
+
+
+def in_order(segments: Iterable[Segment]) -> list[Segment]:
+    """By their first readings. An empty one comes before another that starts at the same."""
+    return sorted(segments, key=lambda segment: (segment.start, len(segment.rows)))
 
 
 def line_of(log_file: Path) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from spectrawatch.daemon.view import LineView
 from spectrawatch.events import Event
+from spectrawatch.journal.chart import chart_points
 from spectrawatch.journal.events_table import latest_events
 from spectrawatch.journal.history import History, Selection
 from spectrawatch.journal.records import lot_tunnel
@@ -23,13 +24,14 @@ Mark = dict[str, object]
 
 def chart(history: History, line: LineView, period: Selection) -> dict[str, object]:
     """All that the page draws of a line's past. `whole` says that the line has no reading outside it."""
-    points = history.chart(line.name, period, POINTS)
+    points = chart_points(history, line.name, period, POINTS)
     columns: dict[str, object] = {name: points[name].tolist() for name in points.dtype.names or ()}
     for name in ("low", "high"):  # to as few digits as float32 has
         columns[name] = [float(text) for text in points[name].astype(str)]
-    recent = list(islice(history.recent_lots(line.name), RECENT_LOTS))
-    lots = list(islice(_lots(history, line.name, period, dict(recent)), MOST_LOTS))
-    running = history.position(line.name).lot
+    recent = list(islice(history.lots(line.name, Selection(), latest_first=True), RECENT_LOTS))
+    in_period = history.lots(line.name, period, latest_first=True)
+    lots = list(islice((pair for pair in in_period if pair[1].readings), MOST_LOTS))
+    running = history.position(line.name).open_lots
     chosen = f"line = ? AND time >= ? AND change IN ({', '.join('?' * len(MARKED))})"
     marked = f"number IN (SELECT number FROM events WHERE {chosen})"
     events = latest_events(history.connection, marked, MOST_MARKS, line.name, period.since, *MARKED)
@@ -44,27 +46,14 @@ def chart(history: History, line: LineView, period: Selection) -> dict[str, obje
     }
 
 
-def _lots(
-    history: History, line: str, period: Selection, known: dict[str, Tally]
-) -> Iterator[tuple[str, Tally]]:
-    """The lots of a period, the latest first."""
-    seen = set()
-    for key in reversed(history.keys(line, period)):
-        for lot in reversed(history.lots_in(line, key)):
-            if lot not in seen and (tally := known.get(lot) or history.lot(line, lot)):
-                seen.add(lot)
-                if tally.last >= period.since and tally.first <= period.until:
-                    yield lot, tally
-
-
-def _lot(name: str, tally: Tally, running: str | None) -> Mark:
+def _lot(name: str, tally: Tally, running: tuple[str, ...]) -> Mark:
     return {
         "lot": name,
         "first": tally.first,
         "last": tally.last,
         "readings": tally.readings,
         "rejected": tally.rejected,
-        "running": name == running,
+        "running": name in running,
         "end_point": tally.end_point and tally.end_point.time,
         **conclude(tally)._asdict(),
     }

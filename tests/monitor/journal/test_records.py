@@ -14,7 +14,7 @@ from spectrawatch.base.clock import Now, iso
 from spectrawatch.cli import main
 from spectrawatch.errors import UserError
 from spectrawatch.events import Event
-from spectrawatch.journal import growing
+from spectrawatch.journal import chart, growing
 from spectrawatch.journal import history as stored
 from spectrawatch.model import Model
 from spectrawatch.readings.settings import Presence
@@ -156,13 +156,28 @@ def test_users_text_stays_text_on_a_page_that_loads_nothing(shift, config, tmp_p
 
 
 def test_a_long_chart_comes_from_outlines_and_leads_to_the_worst_reading(shift, monkeypatch):
-    monkeypatch.setattr(stored, "MOST_UNPACKED", 0)
+    monkeypatch.setattr(chart, "MOST_UNPACKED", 0)
     worst = max(shift.verdicts, key=lambda verdict: verdict.ratio)
     with stored.History(shift.folder) as past:
-        points = past.chart("a", stored.Selection(), 20)
+        points = chart.chart_points(past, "a", stored.Selection(), 20)
         reading = past.reading("a", int(points["worst"][points["high"].argmax()]))
-        assert [lot for lot, _ in past.recent_lots("a")] == [NASTY, "turns", "gap", "good"]
+        assert [lot for lot, _ in past.lots("a", stored.Selection(), latest_first=True)] == [
+            NASTY,
+            "turns",
+            "gap",
+            "good",
+        ]
     assert (points["readings"].sum(), reading.row.id, len(reading.spectrum)) == (430, worst.id, 96)
+
+
+def test_a_long_lot_s_chart_leaves_out_the_lot_that_ran_in_turn_with_it(start, config, monkeypatch):
+    monkeypatch.setattr(growing, "MOST_ROWS", 100)
+    monkeypatch.setattr(chart, "MOST_UNPACKED", 0)
+    run = start()
+    run.send(np.stack([foreign(200), good(200)], axis=1).reshape(400, -1), lot=["bad", "good"] * 200)
+    run.settle()
+    record = lot_record(config, "a", "good")
+    assert (record.chart["readings"].sum(), record.chart["rejected"].sum()) == (200, record.tally.rejected)
 
 
 def test_an_export_that_is_left_open_holds_no_transaction(shift, config):
@@ -183,6 +198,8 @@ def test_an_export_that_is_left_open_holds_no_transaction(shift, config):
         ({"line": "a"}, "either of a lot"),
         ({"line": "a", "lot": "good", "since": BEGAN}, "either of a lot"),
         ({"line": "a", "since": "yesterday"}, "is no time"),
+        ({"line": "a", "since": 1e20}, "is no time"),
+        ({"line": "a", "lot": "\udcff"}, "no lot"),
         ({"line": "a", "since": 5, "until": 4}, "after its end"),
     ],
 )

@@ -1,12 +1,15 @@
+import errno
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
 
 from made_up import foreign, good
 from plant import wait_for
-from spectrawatch.journal import estimate, store
-from spectrawatch.journal.blocks import Stage
+from spectrawatch.journal import database, estimate, lot_parts, retention, store
+from spectrawatch.journal.blocks import Block, Stage
+from spectrawatch.journal.chart import chart_points
 from spectrawatch.journal.history import History, Selection
 from spectrawatch.journal.settings import HistorySettings
 from spectrawatch.lots.rows import Basis
@@ -49,6 +52,29 @@ def test_spectra_are_thinned_first_keeping_the_rejected_those_near_alarms_and_a_
     )
 
 
+def test_spectra_that_cannot_be_read_do_not_keep_the_history_from_shrinking(start, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EIO, "Input/output error")
+
+    monkeypatch.setattr(Block, "spectra", refuse)
+    run = start(history={"max_megabytes": 1}, payload="float32")
+    send_float32(run, good(4000))
+    wait_for(lambda: run.journal.history_bytes < 1e6 and size(run) < 1.15e6, 10)
+    assert not run.journal.failures
+
+
+def test_a_lot_stays_in_doubt_when_its_repaired_blocks_are_dropped(start):
+    for seed in range(2):
+        run = start()
+        run.send(good(20, seed=seed), lot="long")
+        run.stop()
+    with closing(database.open_to_write(run.folder)) as connection:
+        connection.execute("UPDATE daemon SET damaged_block = 1")
+        lot_parts.drop_parts(connection, "a", 1)
+        tally = lot_parts.lot_tally(connection, "a", "long", {})
+    assert (tally.readings, [gap.kind for gap in tally.gaps]) == (40, ["damaged"])
+
+
 def test_a_full_history_levels_off_keeps_a_lot_s_sum_and_spares_a_quiet_line(start):
     run = start(lines=("a", "quiet"), history={"max_megabytes": 1}, payload="float32")
     send_float32(run, good(200), "quiet")
@@ -62,7 +88,7 @@ def test_a_full_history_levels_off_keeps_a_lot_s_sum_and_spares_a_quiet_line(sta
     assert (stages == sorted(stages, reverse=True), set(stages)) == (True, set(Stage))
     verdicts = len(run.readings(line="a"))
     with History(run.folder) as history:
-        assert verdicts < history.chart("a", Selection())["readings"].sum() < 40_000
+        assert verdicts < chart_points(history, "a", Selection(), 1000)["readings"].sum() < 40_000
         assert history.lot("a", "long").readings == 40_000
     basis = Basis(1, points=96, alphas={"": 0.01})
     assert estimate.readings_kept(HistorySettings(1), 1, basis)[Stage.VERDICTS] == pytest.approx(
@@ -95,7 +121,9 @@ def test_a_wrong_wall_clock_deletes_nothing(start, monkeypatch, days):
     assert query(run, "SELECT count(*) FROM events") == [(len(run.events),)]
 
 
-def test_events_go_after_a_year_of_running_but_for_those_of_the_present_alarm(start):
+def test_events_go_after_a_year_of_running_but_for_those_of_the_present_alarm(start, monkeypatch):
+    monkeypatch.setattr(retention, "EVENTS_AT_ONCE", 2)
+    monkeypatch.setattr(store, "HEARTBEAT_SECONDS", 0)
     run = start()
     run.send(np.vstack([foreign(8), good(30), foreign(8, seed=2)]))
     run.command("acknowledge")
