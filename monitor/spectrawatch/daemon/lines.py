@@ -85,6 +85,8 @@ class Lines:
                 waiting[line].append(place)
         for line in list(waiting):
             score(line)
+        if not all(message.may_wait for message in messages):
+            self.journal.hurry()
         hold = self.journal.hold()
         for outgoing in replies:
             outgoing.hold = hold
@@ -92,6 +94,7 @@ class Lines:
 
     def obey(self, line: Line, payload: bytes, now: Now) -> Event:
         """Take an operator's command, and give its answer."""
+        self.journal.record()
         self._keep(line, outcome := operator_commands.answer(line, payload, self.journal, now), now)
         return outcome.events[-1][0]
 
@@ -158,6 +161,7 @@ class Lines:
 
     def hear_journal(self, now: Now) -> None:
         """Pass on what has happened on the journal's thread."""
+        self.journal.record()
         for news in self.journal.news():
             if isinstance(news, Stored):
                 self.announcer.publish(news.unpublished)

@@ -64,8 +64,7 @@ class Daemon:
         systemd.notify("READY=1")
         try:
             while not self.stopping:
-                self._journal.hand_over()
-                wait = self._announcer.held_seconds
+                wait = min(self._journal.hand_over(), self._announcer.held_seconds)
                 until_tick = self._ticked_at + TICK_SECONDS - time.monotonic()
                 self._link.poll(max(min(until_tick, wait), 0))
                 if time.monotonic() - self._ticked_at >= TICK_SECONDS:
@@ -76,6 +75,7 @@ class Daemon:
                 self._publish()
             systemd.notify("STOPPING=1")
             self._publish(all_of_them=True)
+            self._journal.hurry()
             self._journal.hand_over()
             self._link.close()
         finally:
@@ -147,6 +147,7 @@ class Daemon:
 
     def _tick(self, now: Now) -> None:
         self._ticked_at = now.steady
+        self._journal.record()
         if self.reload_wanted:
             self.reload_wanted = False
             with suppress(UserError):  # the lines' events have it

@@ -1,41 +1,45 @@
-"""When the readings of a fast line are stored a few together, which costs little more than storing one."""
+"""When readings wait to be stored together, which costs little more than storing one."""
 
-MESSAGES, SECONDS = 5, 0.1
-MOST_FAILURES, REST_SECONDS = 2, 60.0
+# Readings wait only while they follow each other within this time.
+PAUSE_SECONDS = 0.25
+# A broker that limits the bytes in flight may be held back by the wait. That shows as a pause which ends
+# as soon as the readings are acknowledged. After a few of those in a row, nothing waits for a while.
+PROMPT_SECONDS, MOST_STALLS, REST_SECONDS = 0.02, 3, 60.0
 
 
 class Gathering:
-    """Readings that come in quick succession wait until one line has `MESSAGES` of them.
+    """The readings of a steady stream wait until it pauses, or until `hurry` is called.
 
-    Their verdicts do not wait, but their acknowledgements do. A broker may allow fewer than that in flight,
-    and would be held back. So when gatherings keep failing to fill in `SECONDS`, there is none for a while.
+    Their verdicts do not wait, but their acknowledgements do.
     """
 
     def __init__(self) -> None:
-        self._messages: dict[str, int] = {}
-        self._until: float | None = None
-        self._latest = self._rest_until = float("-inf")
-        self._failures = 0
+        self._until = self._latest = self._rest_until = float("-inf")
+        self._hurried = False
+        self._paused_at: float | None = None
+        self._stalls = 0
 
-    def add(self, line: str, messages: int, urgent: bool, now: float) -> None:
-        """Note messages that wait to be stored. An `urgent` batch ends the wait."""
-        if not self._messages and (now - self._latest) * MESSAGES < SECONDS and now >= self._rest_until:
-            self._until = now + SECONDS
+    def add(self, now: float) -> None:
+        """Note that readings have arrived."""
+        if self._paused_at is not None:
+            self._stalls = self._stalls + 1 if now - self._paused_at < PROMPT_SECONDS else 0
+            self._paused_at = None
+            if self._stalls >= MOST_STALLS:
+                self._rest_until = now + REST_SECONDS
+        if 0 < now - self._latest < PAUSE_SECONDS and now >= self._rest_until:
+            self._until = now + PAUSE_SECONDS
         self._latest = now
-        self._messages[line] = count = self._messages.get(line, 0) + messages
-        if count >= MESSAGES:
-            self._failures = 0
-        if urgent or count >= MESSAGES:
-            self._until = None
+
+    def hurry(self) -> None:
+        """End the wait."""
+        self._hurried = True
 
     def seconds_left(self, now: float) -> float:
         """How much longer they may wait. Any thread may ask."""
-        return 0 if (until := self._until) is None else max(until - now, 0)
+        return 0 if self._hurried else max(self._until - now, 0)
 
     def end(self, now: float) -> None:
         """Note that they are being stored."""
-        if self._until is not None:
-            self._until, self._failures = None, self._failures + 1
-            if self._failures >= MOST_FAILURES:
-                self._rest_until = now + REST_SECONDS
-        self._messages.clear()
+        if self._until > self._latest and not self._hurried:
+            self._paused_at = now
+        self._until, self._hurried = float("-inf"), False

@@ -161,7 +161,7 @@ class Recorder:
 
     def _add_readings(self, batch: Batch, judged: list[Judged], line: Line) -> None:
         spectra = _spectra(judged)
-        rows = _rows(judged, spectra, batch.wall)
+        rows = _rows(judged, spectra)
         stuck = False
         if new := self.repeats.are_new(rows):
             stuck = bool(rows[-1].flags & DATA) and not new[-1]
@@ -249,7 +249,7 @@ def _spectra(judged: list[Judged]) -> Array | None:
         return np.frombuffer(b"".join(spectra)).astype(blocks.FLOAT32).reshape(len(spectra), -1)
 
 
-def _rows(judged: list[Judged], spectra: Array | None, arrived: float) -> list[Row]:
+def _rows(judged: list[Judged], spectra: Array | None) -> list[Row]:
     checksums = iter(() if spectra is None else blocks.checksums(spectra))
     rows = []
     for one in judged:
@@ -258,7 +258,7 @@ def _rows(judged: list[Judged], spectra: Array | None, arrived: float) -> list[R
             Row(
                 verdict.id or "",
                 one.time,
-                arrived,
+                one.arrived,
                 verdict.verdict,
                 verdict.ratio,
                 one.flags if reading.time is None else one.flags | OWN_TIME,

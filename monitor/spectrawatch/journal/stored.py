@@ -73,7 +73,7 @@ class Stored(msgspec.Struct):
         """A line's state, or a new one if it has none."""
         return msgspec.json.decode(self.lines.get(line, StoredLine()).state or b"{}", type=LineState)
 
-    def repeat_test(self, line: str) -> Callable[[Judged], bool]:
+    def repeat_test(self, line: str) -> Callable[[Judged], bool] | None:
         """Whether a reading is one of the line's last: as many as `Copies` holds, and its last message."""
         rows = self.lines.get(line, StoredLine()).rows
         known = {
@@ -91,7 +91,7 @@ class Stored(msgspec.Struct):
                     )
             return hash((reading.id or "", reading.sequence, reading.time, checksum)) in known
 
-        return came_before
+        return came_before if known else None
 
     def add_segments(self, segments: list[Segment]) -> None:
         """Take in the logs, whose states are the newer ones after a kill."""

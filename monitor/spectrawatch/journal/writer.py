@@ -35,6 +35,8 @@ MAINTAIN_SECONDS, SLOW_SECONDS, CLOSE_SECONDS = 1.0, 5.0, 10.0
 # While the disk is slow, spectra wait in memory up to the first size, readings and events up to the others.
 SPECTRA_BYTES, READINGS_BYTES, EVENTS_BYTES = 16_000_000, 48_000_000, 64_000_000
 ROW_BYTES, EVENT_BYTES = 300, 2000
+# More readings of one line than this gain nothing by being stored together.
+MOST_GATHERED = 16
 
 
 class Journal:
@@ -49,7 +51,8 @@ class Journal:
         self._damaged = any(isinstance(news, Event) and news.change == "damaged" for news in store.news)
         self._marked = {kind: store.marks.lines(kind) for kind in (Marks.ALARMS, Marks.READINGS)}
         self._recorders: dict[str, Recorder] = {}
-        self._kept: deque[tuple[Batch | str, int]] = deque()
+        self._gathered: dict[Line, tuple[Outcome, Now]] = {}
+        self._kept: deque[tuple[list[Batch | str], int]] = deque()
         # Each wakes the journal's thread, which releases a lock once it has written, and ends on None.
         self._turns: queue.SimpleQueue[threading.Lock | None] = queue.SimpleQueue()
         # Each counts bytes, and only one thread writes it.
@@ -75,6 +78,7 @@ class Journal:
         """Store the rest, and say whether everything is on disk."""
         if not self._thread.ident:
             self.start()
+        self.record()
         self._turns.put(None)
         self._thread.join(CLOSE_SECONDS)
         return self._saved
@@ -125,33 +129,43 @@ class Journal:
         return state, Event(type="journal", change="doubt", message=message)
 
     def keep(self, line: Line, outcome: Outcome, now: Now) -> None:
-        """Queue an outcome with the line's state. What memory has no room for is left out, as a gap."""
-        recorder, waiting = self._recorders[line.name], self._given - self._done
-        if outcome.judged and (waiting > READINGS_BYTES or self._store.growing.full):
-            recorder.note_unstored()
-            outcome = msgspec.structs.replace(outcome, judged=[], replies=[])
-        stored = self.stored.lines[line.name]
-        if commands := [event.command_id for event, _ in outcome.events if event.command_id]:
-            stored.commands = [*stored.commands, *commands][-REMEMBERED_COMMANDS:]
-        if not (outcome.replies or outcome.events) or waiting > EVENTS_BYTES:
+        """Queue an outcome with the line's state.
+
+        Readings with no event are joined with the line's next ones, as if they had come in one batch. So
+        call `record` before anything but further readings changes a line.
+        """
+        if not (outcome.replies or outcome.events):
             return
-        batch = recorder.record(line, outcome, now.wall)
-        stored.state = batch.frame.state
-        size = len(stored.state) + ROW_BYTES * len(batch.frame.rows) + EVENT_BYTES * len(batch.events)
-        size += sum(sum(map(len, spectra.spectra)) for _, spectra in batch.events if spectra)
-        if self._unread:
-            batch.frame.state = b""
-        if waiting > SPECTRA_BYTES:
-            batch.spectra = None
-        self._gathering.add(line.name, len(outcome.replies), bool(batch.events or batch.ended), now.steady)
-        self._give(batch, size + (0 if batch.spectra is None else batch.spectra.nbytes))
+        if line in self._gathered:
+            earlier, _ = self._gathered[line]
+            replies, judged = earlier.replies + outcome.replies, earlier.judged + outcome.judged
+            outcome = msgspec.structs.replace(outcome, replies=replies, judged=judged)
+        self._gathered[line] = outcome, now
+        self._given += 1  # so that `hold` waits for it
+        self._gathering.add(now.steady)
+        if outcome.events:
+            self.record()
+        elif len(outcome.judged) >= MOST_GATHERED:
+            self.hurry()
+
+    def hurry(self) -> None:
+        """Have the next `hand_over` store the readings that wait."""
+        if self._gathered:
+            self._gathering.hurry()
+
+    def record(self) -> None:
+        """The same, and take their lines' states now."""
+        self.hurry()
+        self._record_gathered()
 
     def note_outage(self, line: str, since: float, until: float) -> None:
         """Note a time in which a line's readings could not arrive."""
+        self.record()
         self._recorders[line].note_outage(since, until)
 
     def expect_redelivery(self) -> None:
         """Note a new connection, on which the broker sends again what was not acknowledged."""
+        self.record()
         for recorder in self._recorders.values():
             recorder.repeats.expect_redelivery()
 
@@ -162,29 +176,33 @@ class Journal:
     def mark_published(self, event_id: str) -> None:
         """Note that the broker has an event."""
         if self._given - self._done <= EVENTS_BYTES:
-            self._give(event_id, ROW_BYTES)
+            self.record()
+            self._given += ROW_BYTES
+            self._kept.append(([event_id], self._given))
 
-    def hand_over(self) -> None:
-        """Wake the journal's thread for what was kept and is due. Call it before each sleep.
+    def hand_over(self) -> float:
+        """Wake the journal's thread for what was kept and is due. Gives the seconds until the next call.
 
         Unless that thread is busy already, it gets a moment alone: two threads that run at once pass the
         interpreter back and forth at every system call.
         """
-        if self._handed_over < self._given and not self._gathering.seconds_left(now := time.monotonic()):
+        if self._handed_over < self._given:
+            if seconds := self._gathering.seconds_left(now := time.monotonic()):
+                return seconds
             self._gathering.end(now)
+            self._record_gathered()
             self._handed_over, idle, written = self._given, self._busy_since is None, threading.Lock()
             written.acquire()
             self._turns.put(written)
             written.acquire(timeout=TURN_SECONDS if idle else 0)
+        return float("inf")
 
     def hold(self) -> Callable[[], float]:
         """A test of whether all that was kept so far is stored, or the disk has had its time.
 
         If so it gives 0, and otherwise the seconds after which to ask again.
         """
-        now = time.monotonic()
-        deadline = (self._busy_since or now) + self._gathering.seconds_left(now) + PATIENCE_SECONDS
-        return partial(self._seconds_held, self._given, deadline)
+        return partial(self._seconds_held, self._given)
 
     @property
     def has_news(self) -> bool:
@@ -205,16 +223,40 @@ class Journal:
                     recorder.note_unstored()
             yield news
 
-    def _seconds_held(self, given: int, deadline: float) -> float:
-        now = time.monotonic()
+    def _seconds_held(self, given: int) -> float:
+        now, since = time.monotonic(), self._busy_since
         # Only a disk that is at work can have had its time.
-        if self._done >= given or (now >= deadline and self._busy_since is not None):
+        if self._done >= given or (since is not None and now - since >= PATIENCE_SECONDS):
             return 0
         return (self._handed_over < given and self._gathering.seconds_left(now)) or LOOK_SECONDS
 
-    def _give(self, work: Batch | str, size: int) -> None:
-        self._given += size
-        self._kept.append((work, self._given))
+    def _record_gathered(self) -> None:
+        if gathered := self._gathered:
+            self._gathered = {}
+            batches = [self._batch(line, *latest) for line, latest in gathered.items()]
+            self._kept.append(([batch for batch in batches if batch], self._given))
+
+    def _batch(self, line: Line, outcome: Outcome, now: Now) -> Batch | None:
+        """What memory has no room for is left out, as a gap."""
+        recorder, waiting = self._recorders[line.name], self._given - self._done
+        if outcome.judged and (waiting > READINGS_BYTES or self._store.growing.full):
+            recorder.note_unstored()
+            outcome = msgspec.structs.replace(outcome, judged=[], replies=[])
+        stored = self.stored.lines[line.name]
+        if commands := [event.command_id for event, _ in outcome.events if event.command_id]:
+            stored.commands = [*stored.commands, *commands][-REMEMBERED_COMMANDS:]
+        if not (outcome.replies or outcome.events) or waiting > EVENTS_BYTES:
+            return None
+        batch = recorder.record(line, outcome, now.wall)
+        stored.state = batch.frame.state
+        size = len(stored.state) + ROW_BYTES * len(batch.frame.rows) + EVENT_BYTES * len(batch.events)
+        size += sum(sum(map(len, spectra.spectra)) for _, spectra in batch.events if spectra)
+        if self._unread:
+            batch.frame.state = b""
+        if waiting > SPECTRA_BYTES:
+            batch.spectra = None
+        self._given += size + (0 if batch.spectra is None else batch.spectra.nbytes)
+        return batch
 
     def _run(self) -> None:
         due, closing = time.monotonic() + MAINTAIN_SECONDS, False
@@ -226,7 +268,7 @@ class Journal:
                 written = None
             self._busy_since = time.monotonic()
             if work := [self._kept.popleft() for _ in range(len(self._kept))]:
-                self._survive(self._store.write, [item for item, _ in work])
+                self._survive(self._store.write, [item for items, _ in work for item in items])
                 self._done = work[-1][1]
             if written:
                 written.release()

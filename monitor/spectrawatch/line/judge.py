@@ -280,7 +280,7 @@ class Line:
         """Label the verdicts, and feed them to the stream, the alarms and the counters."""
         now, alarms, state, blend = self._now, self.alarms, self.state, self.blend
         batch = [
-            Judged(reading, verdict, spectrum, product, now.wall, shadow)
+            Judged(reading, verdict, spectrum, product, now.wall, now.wall, shadow)
             for reading, (verdict, spectrum, product), shadow in zip(readings, scored, shadows, strict=True)
         ]
         # Repeats are no sign of life, unless the data alarm reports them: one fault needs one alarm.

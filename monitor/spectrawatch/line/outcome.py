@@ -18,6 +18,7 @@ class Judged(msgspec.Struct, gc=False):
     """The class that had to accept, if one had to."""
     time: float
     """Seconds since the epoch: the reading's own time, or its arrival if it has none."""
+    arrived: float
     shadow: Verdict | None
     """The shadow model's verdict, if the line has one."""
     flags: int = 0

@@ -10,6 +10,7 @@ PROBE_SECONDS = 5.0
 # A session that is silent for this long has nothing queued. While a probe is under way the wait is longer,
 # since either the probe was dropped or the broker is slow.
 QUIET_SECONDS, QUIET_WITH_PROBE_SECONDS = 0.25, 2.0
+PROMPT_SECONDS = 0.1
 
 
 class Probes:
@@ -44,6 +45,11 @@ class Backlog:
         self._complete_until = self._probed_at = float("-inf")
         self._interrupted_at = now
         self._unanswered: float | None = None
+
+    @property
+    def keeps_up(self) -> bool:
+        """Whether messages are known to wait hardly at all."""
+        return not self.catching_up and self.delay < PROMPT_SECONDS
 
     def behind(self, now: float) -> bool:
         """Whether what arrives now may be too old to describe the line."""

@@ -58,6 +58,8 @@ class Network:
         self.unwritten: set[Connection] = set()
         self.serials = count(1)
         self.connections = 0
+        self.room = 0.0
+        """With fewer messages than this unacknowledged on a connection, the broker is known to send more."""
         self.polled_at = time.monotonic()
         self.buffer = self._whole_buffer = memoryview(bytearray(READ_BYTES))
 

@@ -15,6 +15,8 @@ class Inbox:
 
     def __init__(self, receive: Callable[[list[Arrival]], None]) -> None:
         self.gathers = False
+        self.batches = 0
+        """How many were handed over since the owner last reset it."""
         self._receive = receive
         self._turns: dict[Session, None] = {}
         self._gather_until = 0.0
@@ -47,4 +49,5 @@ class Inbox:
         if batch:
             if self.gathers and len(batch) < BATCH_MESSAGES // 2:
                 self._gather_until = now + GATHER_SECONDS
+            self.batches += 1
             self._receive(batch)

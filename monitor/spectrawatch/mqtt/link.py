@@ -18,8 +18,8 @@ from spectrawatch.mqtt.sessions import Notice, Sessions
 from spectrawatch.mqtt.settings import BrokerSettings
 from spectrawatch.mqtt.wire import Arrival
 
-# With this many lines reads are gathered, unless a line's messages wait this long at the broker.
-MANY_LINES, GATHER_BELOW_SECONDS = 20, 0.1
+# With this many lines, reads are gathered.
+MANY_LINES = 20
 STOP_SECONDS = 3.0
 BACKLOG_SECONDS = 1.0
 
@@ -144,9 +144,11 @@ class Link:
             for backlog in backlogs:
                 backlog.unreachable(self._publisher.unreachable_until)
         # Never while behind: a broker that allows few messages in flight would be held back.
-        self._inbox.gathers = len(backlogs) >= MANY_LINES and not any(
-            backlog.catching_up or backlog.delay >= GATHER_BELOW_SECONDS for backlog in backlogs
-        )
+        keeping_up = all(backlog.keeps_up for backlog in backlogs)
+        self._inbox.gathers = keeping_up and len(backlogs) >= MANY_LINES
+        if keeping_up and self._settled and self._inbox.batches > 1:
+            self._publisher.measure_window(now)
+        self._inbox.batches = 0
         self.poll(0)
 
     def close(self) -> None:

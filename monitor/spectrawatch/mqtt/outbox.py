@@ -16,7 +16,7 @@ from spectrawatch.mqtt.connection import WINDOW, Connection, Network, Retry
 MOST_FAILURES, MOST_FAILURES_IF_REFUSED = 5, 2
 # What a packet costs on the wire, besides topic and payload.
 HEADER_BYTES = 10
-# With this much in the outbox, further readings are left with the broker.
+# With this much that the broker has yet to confirm, further readings are left with the broker.
 FULL_MESSAGES, FULL_BYTES = 2 * WINDOW, 8_000_000
 FIRST_FAILURE_CODE, QUOTA_EXCEEDED = 0x80, 0x97
 # These refusals name no cause. RabbitMQ gives one when a subscriber's queue is deleted at that moment.
@@ -91,7 +91,8 @@ class Outbox:
     @property
     def full(self) -> bool:
         """Whether to take no more readings for now."""
-        return len(self) >= FULL_MESSAGES or self._bytes >= FULL_BYTES or bool(self._postponed)
+        unconfirmed = len(self._waiting) + len(self._unconfirmed)
+        return unconfirmed >= FULL_MESSAGES or self._bytes >= FULL_BYTES or bool(self._postponed)
 
     @property
     def held_seconds(self) -> float:

@@ -18,6 +18,7 @@ from spectrawatch.mqtt.names import (
 )
 from spectrawatch.mqtt.outbox import Allowed, Failures, Outbox, Outgoing
 from spectrawatch.mqtt.subscriptions import Subscriptions
+from spectrawatch.mqtt.window import Window
 from spectrawatch.mqtt.wire import Arrival
 
 RETRY_REFUSED_SECONDS = 30.0
@@ -104,7 +105,7 @@ class Publisher:
         self._trial: Trial | None = None
         self._connection: Connection | None = None
         self._subscriptions: Subscriptions | None = None
-        self._retry = Retry()
+        self._retry, self._window = Retry(), Window(network, self._probe)
         self._failures: Failures = Counter()
         self._closed_logins = 0
         self._greeted_at, self._progress = 0.0, (0, 0.0)
@@ -149,6 +150,7 @@ class Publisher:
         if (outbox := self.outbox) is None:
             return
         connection.ping(now)
+        self._window.tick(now)
         if not self._network.settings.mqtt5:
             outbox.retry_passed_over(now)
         self._subscribe(now)
@@ -161,6 +163,11 @@ class Publisher:
             self._progress = outbox.confirmations, now
         if self._network.polled_at - self._progress[1] >= 2 * self._network.settings.keepalive_seconds:
             connection.cause = "the broker has stopped confirming messages"
+
+    def measure_window(self, now: float) -> None:
+        """Find how many acknowledgements may wait, once a connection."""
+        if self.outbox is not None:
+            self._window.measure(self.outbox, now)
 
     def stop(self) -> None:
         """Say that the daemon is offline, and leave its name to a successor."""
@@ -198,7 +205,7 @@ class Publisher:
             self._subscribe(connection.active_at)
         for arrival in arrivals:
             if arrival.packet:
-                self._network.acknowledge(arrival.packet)
+                self._window.acknowledge(arrival.packet)
             if watched := next((topic for topic in self.watched if matches(topic, arrival.topic)), None):
                 self._receive([Arrival(watched, arrival.payload, 0, arrival.retained, arrival.time)])
             elif not self.stopping and (answer := self._claim.hear(arrival)):
@@ -211,6 +218,7 @@ class Publisher:
         network.log.info("connected", broker=network.settings.url)
         self._claim.since = self._claim.since or now
         self._closed_logins, self._progress = 0, (0, now)
+        self._window = Window(network, self._probe)
         self._subscriptions = Subscriptions(connection, network.refusals, required=())
         self._subscribe(now)
         self.outbox = Outbox(network, connection, self.allowed, self._failures)

@@ -65,6 +65,10 @@ class Session:
         """Whether the broker has accepted its present connection."""
         return self.subscriptions is not None
 
+    @property
+    def _unacknowledged(self) -> int:
+        return self.connection.wire.received - self.connection.wire.acknowledged if self.connection else 0
+
     def connect(self, now: float) -> None:
         """Connect, unless it is connected or must wait before another try."""
         if self.connection or now < self._retry.at:
@@ -91,7 +95,9 @@ class Session:
         pending, subscriptions = self.pending, self.subscriptions
         arrivals = [pending.popleft() for _ in range(min(most, len(pending)))]
         late, was_catching_up = self.backlog.behind(now), self.backlog.catching_up
+        has_room = self.backlog.keeps_up and self._unacknowledged < self._network.room
         for arrival in arrivals:
+            arrival.may_wait = has_room and bool(arrival.packet)
             if arrival.retained and subscriptions and subscriptions.is_replay(arrival.topic):
                 continue
             arrival.retained, arrival.late = False, late
@@ -114,7 +120,7 @@ class Session:
         if connection.cause:
             self._drop(connection)
         elif self.subscriptions:
-            all_done = not self.pending and connection.wire.acknowledged == connection.wire.received
+            all_done = not (self.pending or self._unacknowledged)
             if all_done and (not self.backlog.catching_up or self._has_answered(connection)):
                 self.backlog.idle(connection.active_at, self._network.polled_at)
             self.update(now)

@@ -36,6 +36,8 @@ class Arrival(msgspec.Struct, gc=False):
     """The line that it is for, if any."""
     late: bool = False
     """Whether it may have waited long at the broker."""
+    may_wait: bool = False
+    """Whether its acknowledgement can wait: the broker keeps it meanwhile, and goes on sending."""
 
 
 class Wire:

@@ -36,6 +36,7 @@ class Run:
 
     def keep(self, line, outcome):
         self.journal.keep(self.lines[line], outcome, Now.read())
+        self.journal.record()
         self.events += [event for event, _ in outcome.events]
         return outcome
 
