@@ -27,7 +27,6 @@ from spectrawatch.model import Model
 from spectrawatch_trainer import Dataset, Recipe
 from spectrawatch_trainer.limits import alarm_design, slow_lines, tails
 from spectrawatch_trainer.methods import consensus, consensus_members
-from spectrawatch_trainer.methods.pca_model import PcaModel
 from spectrawatch_trainer.training.run import train_classes
 from spectrawatch_trainer.training.screening import screen
 
@@ -42,9 +41,9 @@ CLEARLY = 0.01
 
 @dataclass(frozen=True)
 class Constant:
-    """A named constant, or one `place` of it. Its neighbours are a `step` away, or a `factor`."""
+    """A module's constant, or one `place` of it. Its neighbours are a `step` away, or a `factor`."""
 
-    module: ModuleType | type
+    module: ModuleType
     name: str
     step: float = 0
     factor: float = 1
@@ -93,17 +92,17 @@ ON_SETS = [
 ]
 ON_LINES = [
     Constant(consensus, "LEAST_SPREAD", factor=2),
-    Constant(PcaModel, "drift_caution", 0.5),
-    Constant(slow_lines, "MEMORY_MARGIN", 6),
-    Constant(slow_lines, "SLOWEST_MARGIN", 3),
+    Constant(slow_lines, "MEMORY_MARGIN", 4),
     *(
         Constant(alarm_design, name, factor=1.4)
         for name in (
             "ALLOWANCE",
+            "DOUBT",
             "BURST_SHARE",
             "LEAST_SLOW_SHARE",
             "ALLOWANCE_GROWTH",
             "CAP_GROWTH",
+            "GROSS_GROWTH",
             "CORRECTION_POWER",
             "POWER_PER_CORRELATION",
         )

@@ -43,10 +43,21 @@ def test_it_equals_scikit_learn_s_pls_and_kernel_density(a, neighbours, smoothin
     assert [v.ratio for v in verdicts] == pytest.approx(np.maximum(*parts), rel=1e-3)
 
 
+def test_the_published_choice_is_the_sensitivity_nearest_the_promise():
+    model = PlsDm(limits="training").fit(TRAIN)
+    assert model.chosen_["components"] == abs(model.by_components_ - 0.95).argmin() + 1
+
+
+@pytest.mark.parametrize("memory", [0, 0.95])
+def test_no_main_source_is_left_in_the_residual_to_hide_a_new_band(memory):
+    for seed in range(4):
+        model = PlsDm().fit(good(200, seed=seed, memory=memory))
+        assert (model.predict(foreign(100, height=0.03)) == -1).mean() > 0.95
+
+
 def test_held_out_rows_had_no_part_in_their_own_potential_whatever_the_components():
     model = PlsDm(preprocess="none").fit(TRAIN)
     a = model.chosen_["components"]
-    assert abs(model.by_components_[a - 1] - 0.95) == abs(model.by_components_ - 0.95).min()
     (potential,), (q,) = potential_and_q(TRAIN[1:], TRAIN[:1], a, 3, 0.6)
     sparsity = -2 * np.log(potential * (2 * np.pi * 0.6**2) ** (a / 2))
     assert model.held_out_statistics_[0] == pytest.approx([sparsity, q])

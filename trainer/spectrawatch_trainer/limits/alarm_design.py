@@ -16,18 +16,20 @@ BUDGETS = np.logspace(2, 9, 15)
 CAP = 3.0
 # In spreads. At the most, about the score of a product that is rejected half of the time at alpha 0.05.
 ALLOWANCE, MOST_ALLOWANCE = 1.0, 1.7
-# The score that 1 in 20,000 independent good readings exceeds, and the most that memory raises it to.
-GROSS, MOST_GROSS = 3.9, 5.8
+# The score that 1 in 20,000 independent good readings exceeds.
+GROSS = 3.9
 # Whatever the fitted tail says, this many times what 95% of good readings stay under is plainly wrong.
 PLAINLY_WRONG = 4.0
+# Nearly all false alarms come from the few runs that made their line look much faster than it is. So the
+# alarm takes this many times the limit's margin on the memory, up to a correlation of the second figure.
+DOUBT, MOST_PERSISTENCE = 7.0, 0.98
 # The next three lines are fitted to simulated lines, whose bursts are shorter and whose tails are longer
 # than those of the normal process behind the formula.
-BURST_SHARE, LEAST_SLOW_SHARE = 0.58, 0.12
-# Good product on a slow line stays slightly off centre for long, so allowance and cap grow with memory.
-ALLOWANCE_GROWTH, CAP_GROWTH = 0.2, 2.0
+BURST_SHARE, LEAST_SLOW_SHARE = 0.7, 0.1
+# Good product on a slow line stays off centre for long, so these levels grow with the log of the memory.
+ALLOWANCE_GROWTH, CAP_GROWTH, GROSS_GROWTH = 0.14, 2.4, 0.1
 # The formula is exact at this budget. Above it, the run length asked of it is raised by a power.
-EXACT_AT_BUDGET, CORRECTION_POWER, POWER_PER_CORRELATION = 3000, 0.1, 0.3
-MOST_PERSISTENCE = 0.97
+EXACT_AT_BUDGET, CORRECTION_POWER, POWER_PER_CORRELATION = 3000, 0.1, 0.2
 QUANTILES = (np.arange(20) + 0.5) / 20
 
 
@@ -38,17 +40,16 @@ def design_alarm(spectra: Array, distances: Array, units: Array, limit: Limit) -
     centre, spread = float(z.mean()), max(float(z.std(ddof=1)), 0.05)
     centred = within(z, batch)
     between = np.sqrt(max(1 - centred @ centred / (len(z) - batch.max() - 1) / spread**2, 0))
-    persistence = min(
-        float(SlowSources.of(spectra[counted], batch).correlations.max(initial=0)), MOST_PERSISTENCE
-    )
-    memory = _memory(persistence, lag_one(centred), len(z))
+    sources = SlowSources.of(spectra[counted], batch)
+    persistence = float(sources.correlations.max(initial=0))
+    memory = _memory(sources, lag_one(centred))
     effective_rows = max(len(z) / memory, 5)
     # The allowance absorbs what shifts every reading alike: the error of the centre, a drift, a new batch.
     own = ALLOWANCE + 2 * max(effective_rows**-0.5 - 0.07, 0) + ALLOWANCE_GROWTH * np.log(memory)
     allowance = min(np.hypot(own, 2 * between), MOST_ALLOWANCE)
     power = CORRECTION_POWER + POWER_PER_CORRELATION * persistence
     run_lengths = BUDGETS * (BUDGETS / EXACT_AT_BUDGET) ** power / memory
-    levels = centre + spread * np.array([1.645, min(GROSS + np.log(memory), MOST_GROSS)])
+    levels = centre + spread * np.array([1.645, GROSS + GROSS_GROWTH * np.log(memory)])
     usual, gross = np.exp(np.interp(levels, limit.z, np.log(limit.distance)))
     return AlarmDesign(
         centre=round(centre, 4),
@@ -56,19 +57,20 @@ def design_alarm(spectra: Array, distances: Array, units: Array, limit: Limit) -
         correlation=round(persistence, 4),
         allowance=round(float(allowance), 4),
         cap=round(max(CAP, CAP_GROWTH * float(np.log(memory))), 4),
-        gross=float(f"{min(gross, PLAINLY_WRONG * usual) / limit.accept:.4g}"),
+        gross=float(f"{min(gross, PLAINLY_WRONG * usual * memory**GROSS_GROWTH) / limit.accept:.4g}"),
         budget=BUDGETS.round().tolist(),
         threshold=(memory * _thresholds(run_lengths, allowance, effective_rows)).round(3).tolist(),
     )
 
 
-def _memory(persistence: float, correlation: float, rows: int) -> float:
+def _memory(sources: SlowSources, correlation: float) -> float:
     """How many readings in a row count as one. `correlation` is the distances' own."""
-    if not persistence:
+    if not (seen := sources.correlations.max(initial=0)):
         return 1.0
     # A distance is a square, so a distance made only of the slow source has that correlation squared.
-    slow_share = np.clip((correlation + 0.5 / np.sqrt(rows)) / persistence**2, LEAST_SLOW_SHARE, 1)
-    return float(1 + BURST_SHARE * slow_share * 2 * persistence / (1 - persistence))
+    slow_share = np.clip((correlation + 0.5 / np.sqrt(sources.rows)) / seen**2, LEAST_SLOW_SHARE, 1)
+    slowest = min(sources.memories(DOUBT).max(), MOST_PERSISTENCE)
+    return float(1 + BURST_SHARE * slow_share * 2 * slowest / (1 - slowest))
 
 
 def _thresholds(run_lengths: Array, allowance: float, effective_rows: float) -> Array:

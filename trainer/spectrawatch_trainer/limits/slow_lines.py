@@ -11,9 +11,10 @@ from spectrawatch_trainer.learners.kinds import find_kinds
 from spectrawatch_trainer.learners.pca import fit_pca
 
 SOURCES, MOST_ROWS, MOST_POINTS = 6, 5000, 256
-# A short run understates a source's memory. It is raised by the first figure over the number of rows,
-# but not above that of the slowest source, which is raised by the second. Both fall with the memory cubed.
-MEMORY_MARGIN, SLOWEST_MARGIN = 18.0, 10.0
+# Over the root of the number of rows: the correlation that chance gives the slowest mix of the sources.
+BY_CHANCE = 4.0
+# A short run understates a source's memory. It is raised by this figure over the number of rows.
+MEMORY_MARGIN = 14.0
 # The most that any source's variance is raised by, and the least that is worth raising it by.
 MOST_WIDENING, LEAST_WIDENING = 8.0, 1.1
 # In median absolute deviations of a source: about 5 standard deviations.
@@ -28,11 +29,13 @@ SHORTEST_STRETCH = 5
 class SlowSources:
     """The main sources of variation within batches whose lag-1 `correlations` chance cannot explain.
 
+    They are maximum autocorrelation factors (Switzer & Green, Stanford technical report 6, 1984).
     `shapes` [sources, points] holds the change that one standard deviation of each makes.
     """
 
     correlations: Array
     shapes: Array
+    rows: int
 
     @classmethod
     def of(cls, spectra: Array, batch: Array) -> "SlowSources":
@@ -42,17 +45,36 @@ class SlowSources:
         if (scores := _scores(sample)).size and (kinds := find_kinds(scores, SHORTEST_STRETCH)):
             batch = batch * len(kinds) + kinds(scores)
         rows = np.argsort(batch, kind="stable")
-        scores = _scores(within(sample[rows], batch[rows]))
+        scores, correlations = _factors(within(sample[rows], batch[rows]))
         offsets = abs(scores - np.median(scores, axis=0))
         usual = (offsets <= FAULTY * np.median(offsets, axis=0)).all(axis=1)
         if len(rows) / 2 < usual.sum() < len(rows):
             rows = rows[usual]
-            scores = _scores(within(sample[rows], batch[rows]))
-        correlations = np.array([lag_one(values) for values in scores.T])
-        if not (slow := correlations > 3 / np.sqrt(len(rows))).any():
-            return cls(np.zeros(0), spectra[:0])
-        weights = (scores / scores.std(axis=0))[:, slow].T / len(rows)
-        return cls(correlations[slow], weights @ within(spectra[rows], batch[rows]))
+            scores, correlations = _factors(within(sample[rows], batch[rows]))
+        slow, n = correlations > BY_CHANCE / np.sqrt(len(rows)), len(rows)
+        shapes = scores[:, slow].T @ within(spectra[rows], batch[rows]) / n if slow.any() else spectra[:0]
+        return cls(np.minimum(correlations[slow], 1 - 4 / n), shapes, n)
+
+    def memories(self, caution: float = 1) -> Array:
+        """The correlations that a long run would show. `caution` multiplies the margin for a short one."""
+        seen, slowest = self.correlations, self.correlations.max(initial=0)
+        margin = caution * MEMORY_MARGIN * slowest**3 / self.rows
+        # The slowest of several like sources is understated far less than a lone one, and bounds the others.
+        alike = max(((1 - slowest) / (1 - seen)).sum(), 1)
+        raised: Array = np.minimum(seen + margin, min(slowest + margin / alike**2, 1 - 2 / self.rows))
+        return raised
+
+
+def _factors(sample: Array) -> tuple[Array, Array]:
+    """Uncorrelated mixes of the first principal components, from fastest to slowest, and their correlations.
+
+    A principal component itself joins slow sources with fast ones, which hide their memory.
+    """
+    scores = _scores(sample)
+    scores = scores / scores.std(axis=0)
+    lagged = scores[1:].T @ scores[:-1] / len(scores)
+    correlations, mixes = np.linalg.eigh((lagged + lagged.T) / 2)
+    return scores @ mixes, correlations
 
 
 def _scores(sample: Array) -> Array:
@@ -64,19 +86,17 @@ def _scores(sample: Array) -> Array:
     return fit_pca(sample, SOURCES).project(sample)[0]
 
 
-def widened(spectra: Array, batch: Array, caution: float = 1) -> Array | None:
+def widened(spectra: Array, batch: Array) -> Array | None:
     """The rows with seeded further variation along their slow sources, up to what the line will show.
 
     Each source is taken as a first-order autoregression. Its steps are known well even from a short run, and
     with its memory they give its variance. Other directions hardly change, so a new band is still
-    seen. `caution` multiplies the margins on the memory. None if the run is long enough as it is.
+    seen. None if the run is long enough as it is.
     """
     n, sources = len(spectra), SlowSources.of(spectra, batch)
     if not len(sources.correlations):
         return None
-    seen = np.minimum(sources.correlations, 1 - 4 / n)
-    margin = caution * seen.max() ** 3 / n
-    memory = np.minimum(seen + MEMORY_MARGIN * margin, min(seen.max() + SLOWEST_MARGIN * margin, 1 - 2 / n))
+    seen, memory = sources.correlations, sources.memories()
     unknown_mean = 1 + (1 + memory) / (1 - memory) / n
     factors = np.minimum((1 - seen**2) / (1 - memory**2) * unknown_mean, MOST_WIDENING)
     # Every further batch is another look at the line's range.

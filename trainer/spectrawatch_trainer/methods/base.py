@@ -74,8 +74,6 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
     """The values that compliant selection tries for each parameter, the simplest model first."""
     learns_faults: ClassVar[bool] = False
     """Whether the compliant approach adds discriminants of the foreign classes, in place of that search."""
-    drift_caution: ClassVar[float] = 1.0
-    """Multiplies the margins by which a short run of a slow line is widened."""
     smooth: ClassVar[bool] = True
     """Whether a rounding error in a spectrum can only move its distance a little."""
 
@@ -171,7 +169,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
             )
         if self.limits != "training":
             reference.separate_kinds()
-            reference.allow_for_drift(self.drift_caution)
+            reference.allow_for_drift()
         self.folds_, self.chain_, self.kinds_ = reference.folds, reference.chain, reference.kinds
         self.faults_: KnownFaults | None = None
         self.chosen_: dict[str, Any] = {}

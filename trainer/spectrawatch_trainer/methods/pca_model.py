@@ -27,8 +27,6 @@ class PcaModel(OneClassModel[Pca]):
 
     outputs: ClassVar[tuple[str, ...]] = ("h", "q")
     search_space: ClassVar[Mapping[str, Sequence[object]]] = {"components": range(1, MOST_AUTOMATIC + 1)}
-    # The score distance is made of the slow sources alone, so one that is understated raises false alarms.
-    drift_caution: ClassVar[float] = 2.0
 
     components: Count | None = None
 
@@ -97,7 +95,7 @@ class PcaModel(OneClassModel[Pca]):
         chosen = self.components or self._pick(np.sum(figures, axis=0), len(reference))
         if not self.components and self.limits != "training":
             q = sum(pca.distances_by_components(rows)[:, :possible, 1].sum(axis=0) for pca, rows, _ in folds)
-            chosen = self._with_dominant(chosen, np.asarray(q))
+            chosen = with_dominant(chosen, np.asarray(q), self.notes_)
         self.chosen_["components"] = chosen
         parts = [self._measure_all(pca.first(chosen), rows) for pca, rows, _ in folds]
         return self._complete(whole.first(chosen), reference.prepared, slice(None)), in_row_order(
@@ -117,18 +115,19 @@ class PcaModel(OneClassModel[Pca]):
     def _acceptance(self) -> Acceptance:
         return Acceptance(self.held_out_statistics_[:, :2].mean(axis=0), self._distance)
 
-    def _with_dominant(self, chosen: int, held_out_q: Array) -> int:
-        """Go on to the last component that explains far more of the held-out rows than any after it.
 
-        Such a component is no overfitting, and left in q it would hide every fault smaller than itself.
-        The rigorous rule can stop before it, since the published limit is only an approximation.
-        """
-        gains = -np.diff(held_out_q)
-        above = [a + 2 for a in range(len(gains) - 2) if gains[a] > DOMINANT * gains[a + 1 :].max()]
-        dominant = max(above, default=1)
-        if dominant > chosen:
-            self.notes_.append(f"Raised to {dominant}, which explains far more than any later component.")
-        return max(chosen, dominant)
+def with_dominant(chosen: int, held_out_q: Array, notes: list[str]) -> int:
+    """Go on to the last component that explains far more of the held-out rows than any after it.
+
+    Such a component is no overfitting, and left in q it would hide every fault smaller than itself.
+    A choice by validation sensitivity can stop before it.
+    """
+    gains = -np.diff(held_out_q)
+    above = [a + 2 for a in range(len(gains) - 2) if gains[a] > DOMINANT * gains[a + 1 :].max()]
+    dominant = max(above, default=1)
+    if dominant > chosen:
+        notes.append(f"Raised to {dominant}, which explains far more than any later component.")
+    return max(chosen, dominant)
 
 
 def most_components(reference: Reference) -> int:

@@ -17,7 +17,7 @@ from spectrawatch_trainer.limits.published import box, each_of_two
 from spectrawatch_trainer.limits.tails import Tail
 from spectrawatch_trainer.methods.base import Count, Positive
 from spectrawatch_trainer.methods.diagnostics import Acceptance, Choice, Diagnostics, Projection
-from spectrawatch_trainer.methods.pca_model import most_components, too_many_components
+from spectrawatch_trainer.methods.pca_model import most_components, too_many_components, with_dominant
 from spectrawatch_trainer.methods.reference_rows import Reference, in_row_order, splits
 from spectrawatch_trainer.methods.sampled import SampledModel
 from spectrawatch_trainer.tracing.operations import log_sum_exp
@@ -106,7 +106,9 @@ class PlsDm(SampledModel[Potential]):
         )
         chosen = int(np.abs(self.by_components_ - (1 - self.alpha)).argmin()) + 1
         self.notes_.append(f"Components: {chosen}, where validation comes nearest the promised alpha.")
-        return chosen
+        if self.limits == "training":
+            return chosen
+        return with_dominant(chosen, np.array([s[:, 1].sum() for s in candidates]), self.notes_)
 
     def _part_limits(self, statistics: Array, components: int, p: Array) -> Array:
         """The limits of the sparsity and of q, as [len(p), 2]."""

@@ -46,10 +46,10 @@ class Reference:
         sizes = ", ".join(f"{len(rows)} like spectrum {rows[0] + 1}" for rows in members)
         self.notes.append(f"The reference holds {len(kinds)} separate kinds, all taken as good: {sizes}.")
 
-    def allow_for_drift(self, caution: float) -> None:
+    def allow_for_drift(self) -> None:
         """Widen the rows of a line that wanders too slowly for them to show its whole range."""
         batch = np.unique(batches(self.raw, self.folds.unit) * len(self) + self.kind, return_inverse=True)[1]
-        if (wider := widened(self.raw, batch, caution)) is not None:
+        if (wider := widened(self.raw, batch)) is not None:
             self.raw = wider
             self.refit(self.raw)
             self.notes.append(
