@@ -105,7 +105,8 @@ class Reader(contextlib.ExitStack):
                 stderr=output,
                 start_new_session=True,
             )
-        self.callback(self.end_jobs, shell)
+        if " &" in script:
+            self.callback(self.end_jobs, shell)
         shell.communicate(b"what a user types\n", timeout=300)
         self.printed = log.read_text()
         assert shell.returncode == 0, script + self.printed
