@@ -8,7 +8,8 @@ import pytest
 
 from made_up import axis, batches, foreign, good, peak, write_csv
 from spectrawatch.cli import main
-from spectrawatch_trainer import Dataset, compare, train, update
+from spectrawatch_trainer import Dataset, compare, train, transfer, update
+from spectrawatch_trainer.training.maintenance import change
 
 LONG = "Paracetamol tablets 500 mg, film coated, maker "
 JARGON = r"(?i)held.out|foreign|alpha|interval|sensitivity|specificity|one-class|discriminant|reference"
@@ -127,7 +128,7 @@ def test_the_summary_of_several_classes_shows_each_ones_worst_confusion(show, ea
 def test_suspect_and_left_out_spectra_are_named_drawn_and_marked(show, settings):
     training = train(doubtful(), "dd-simca", reference="good", **settings)
     (trained,), page = training.classes, show(training.report())
-    names = set(page.locator(".doubted tbody th").all_inner_texts())
+    names = set(page.locator(".flagged tbody th").all_inner_texts())
     assert names == {*trained.suspects, *trained.bundle.file.settings["excluded"]}
     assert names >= {f"sample-{row}" for row in (5, 40, 70, 90)}
     assert names <= set(figure(page, "Suspect and left-out spectra").locator("bdi").all_inner_texts())
@@ -141,7 +142,7 @@ def test_the_spectra_that_the_default_model_leaves_out_of_its_fit_are_named(show
     training = train(doubtful(), reference="good")
     (trained,), page = training.classes, show(training.report())
     unfitted = set(trained.reference.ids[~trained.estimator.kept_])
-    table = page.locator(".doubted", has_text="out of the fit")
+    table = page.locator(".flagged", has_text="out of the fit")
     assert set(table.locator("tbody th").all_inner_texts()) == unfitted >= {"sample-5", "sample-70"}
 
 
@@ -169,11 +170,43 @@ def test_a_successor_that_is_much_blunter_is_not_offered_for_approval(show):
     require_legible(page)
 
 
-def test_a_trajectorys_report_gives_the_digests_of_the_files_that_are_saved(show):
+def test_a_successor_that_grew_blunter_step_by_step_is_not_offered_for_approval(monkeypatch):
+    monkeypatch.setattr(change, "MOST_BLUNTER_SINCE_FIRST", 1.1)
+    noisy = good(60, seed=3) + np.random.default_rng(0).normal(0, 0.005, (60, 96))
+    successor = update(train(good(100)), noisy)
+    assert successor.objections[0].startswith("Step by step")
+    assert "Not fit to replace the old model" in successor.report()
+
+
+def test_an_updates_report_tells_of_all_that_it_left_out_and_of_unchanged_classes(show):
+    spectra = np.vstack([good(40), foreign(40, height=0.5)])
+    model = train(Dataset.of(spectra, classes=np.repeat(["dry", "wet"], 40)), each_class=True)
+    new = Dataset.of(np.vstack([good(20, seed=3), np.zeros(96)]), classes=["dry"] * 21)
+    text = show(update(model, new, exclude=["2", "3"]).report()).inner_text("main")
+    assert "3 of the spectra given" in text
+    assert "Excluded as asked: 2, 3" in text
+    assert "Of the new spectra, 1 did not enter the reference" in text
+    assert "also judges wet, as before" in text
+
+
+def test_a_transfers_first_page_says_that_its_test_is_simulated(show):
+    page = show(transfer(train(good(60)), 1.1 * good(10, seed=3) + 0.2).report())
+    assert "of 9 simulated spectra in the test" in page.inner_text(".conclusion")
+    require_legible(page)
+
+
+def test_the_acceptance_plot_has_a_limit_for_each_kind_of_the_product(show):
+    rare = good(25, seed=1) + 0.3 * peak(96, 1900, 40) + np.random.default_rng(0).normal(0, 0.004, (25, 96))
+    page = show(train(np.vstack([good(60), rare]), "dd-simca", components=5).report())
+    assert figure(page, "Acceptance plot").locator("path[style*='stroke: #1c2733']").count() == 2
+
+
+def test_a_trajectorys_report_gives_the_steps_and_digests_of_the_model_that_is_saved(show):
     spectra, lots, ages = batches(8, 0)
-    training = train(Dataset.of(spectra, axis(96), lot=lots, elapsed=ages), trajectory=True)
+    training = train(Dataset.of(spectra, axis(96), lot=lots, elapsed=ages), trajectory=True, preprocess="snv")
     page, (files,) = show(training.report()), training.bundles.values()
     assert hashlib.sha256(files["model.onnx"]).hexdigest() in page.inner_text("main")
+    assert "before the path is taken off\tSNV" in page.inner_text("main")
     assert "As measured" not in page.inner_text("main")
     require_legible(page)
 

@@ -17,7 +17,6 @@ from spectrawatch.model.bundle import Bundle
 from spectrawatch_trainer.api.arguments import Data, as_dataset
 from spectrawatch_trainer.api.training import Training
 from spectrawatch_trainer.data.classes import naming_class, on_axis, without
-from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS
 from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.progress import progress
@@ -94,8 +93,9 @@ def update(
     Raises UserError for spectra of another product, or too few.
     """
     old, parents = _opened(model, training_data, method)
-    _require_static(old)
-    new = by_class(on_axis(_new(data, exclude), old.axis, "the new data"), parents, old.several)
+    recipe = _successor_recipe(old, exclude, report)
+    new = without(as_dataset(data), recipe.exclude)
+    new = by_class(on_axis(new, old.axis, "the new data"), parents, old.several)
     counts = {name: int((new.classes == name).sum()) for name in parents}
     # A class with too few spectra stays as it is; if that is true of all, the largest says so.
     names = [name for name in parents if counts[name] >= FEWEST_ROWS] or [max(counts, key=counts.__getitem__)]
@@ -104,7 +104,6 @@ def update(
         with naming_class(name, old.several):
             changes.append(update_class(name, parents, new, method, keep_all, force))
     unchanged = {name: parent.files for name, parent in parents.items() if name not in names}
-    recipe = Recipe(each_class=old.several, report=report)
     return Successor(new, recipe, [change.successor for change in changes], changes, unchanged)
 
 
@@ -128,12 +127,11 @@ def transfer(
     Raises UserError for too few spectra, an axis that covers too little, or a sample without its pair.
     """
     old, parents = _opened(model, training_data, method)
-    _require_static(old)
-    new = _new(data, exclude)
+    recipe = _successor_recipe(old, exclude, report)
+    new = without(as_dataset(data), recipe.exclude)
     new = by_class(on_axis(new, shared_axis(old.axis, new.axis), "the new data"), parents, old.several)
     paired = None if pairs is None else as_dataset(pairs)
     changes = transfer_classes(parents, new, paired, method, keep_all, force)
-    recipe = Recipe(each_class=old.several, report=report)
     return Successor(new, recipe, [change.successor for change in changes], changes)
 
 
@@ -177,14 +175,11 @@ def _opened(model: Any, training_data: Data | None, method: Any = None) -> tuple
     return opened, parents_of(opened, files, None if training_data is None else as_dataset(training_data))
 
 
-def _require_static(model: Model) -> None:
+def _successor_recipe(model: Model, exclude: Sequence[str], report: bool) -> Recipe:
     if model.by_age:
         raise UserError(
             f"model {model.id} is a trajectory, which is learnt from whole batches that its bundle "
             "does not hold. Run `spectrawatch train --trajectory` on the old and new batches together, or on "
             "batches from the new instrument"
         )
-
-
-def _new(data: Data, exclude: Sequence[str]) -> Dataset:
-    return without(as_dataset(data), Recipe().updated({"exclude": exclude}).exclude)
+    return Recipe(each_class=model.several, report=report).updated({"exclude": exclude})

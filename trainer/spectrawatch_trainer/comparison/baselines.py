@@ -50,7 +50,7 @@ class PlsDa(ClassifierMixin, BaseEstimator):
 
 
 def _nearer_first(distances: Array) -> Array:
-    """Equal votes, but for a trace that gives a tie to the nearest class."""
+    """Equal votes, but for a tiny weight that gives a tie to the nearest class."""
     votes: Array = np.ones_like(distances) - 1e-6 * np.arange(distances.shape[1])
     return votes
 
@@ -78,8 +78,8 @@ class Baseline:
     def label(self, rows: Array, reference: str) -> tuple[Array, Array]:
         """Each row's label, and how much more the best other class is favoured than `reference`."""
         support, known = self._classifier.predict_proba(self._inputs(rows)), self._classifier.classes_
-        doubt = support[:, known != reference].max(axis=1) - support[:, known == reference][:, 0]
-        return known[support.argmax(axis=1)], doubt
+        margin = support[:, known != reference].max(axis=1) - support[:, known == reference][:, 0]
+        return known[support.argmax(axis=1)], margin
 
     def _inputs(self, rows: Array) -> Array:
         return (rows if self._pca is None else (rows - self._pca.mean) @ self._pca.loadings) / self._size

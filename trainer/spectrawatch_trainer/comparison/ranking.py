@@ -7,9 +7,15 @@ from typing import NamedTuple
 from spectrawatch_trainer.comparison.running import ComparedMethods, Result
 from spectrawatch_trainer.comparison.trials import Key
 from spectrawatch_trainer.data.text import listing
-from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.methods import DEFAULT_METHOD
-from spectrawatch_trainer.training.conclusion import BROKEN, UNCONFIRMED, UNDETECTED, UNRELIABLE, Grade
+from spectrawatch_trainer.training.conclusion import (
+    BROKEN,
+    UNDETECTED,
+    UNRELIABLE,
+    Grade,
+    exceeds,
+    unconfirmed,
+)
 
 
 class Advice(NamedTuple):
@@ -56,11 +62,11 @@ def advice(comparison: ComparedMethods) -> Advice:
     """What to do, by fixed rules with the thresholds of `train`'s conclusion."""
     ranked, most = standings(comparison), f"{100 * BROKEN * comparison.alpha:g}%"
     fitted = [each for each in ranked if each.result.kind == "one-class" and not each.result.refusals]
-    keeping = [each for each in ranked if not each.objection]
+    eligible = [each for each in ranked if not each.objection]
     if not fitted:
         reason = "So none can be recommended from this run."
         return Advice("No method that can run on a line has a result on every split.", [reason], Grade.UNFIT)
-    if not keeping:
+    if not eligible:
         best = min(fitted, key=lambda each: each.false_rejects)
         reason = (
             f"The nearest is {best.method}, which rejects {best.false_rejects:.1%} of good product. The test "
@@ -68,20 +74,20 @@ def advice(comparison: ComparedMethods) -> Advice:
         )
         return Advice(f"No method keeps false rejects within {most} on this data.", [reason], Grade.UNFIT)
     if not comparison.foreign_classes:
-        rates = ", ".join(f"{each.method} ({each.false_rejects:.1%})" for each in keeping)
+        rates = ", ".join(f"{each.method} ({each.false_rejects:.1%})" for each in eligible)
         reasons = [f"False rejects stay within {most} with {rates}."]
-        reasons += [doubt for each in keeping for doubt in _doubts(each, comparison.alpha)]
+        reasons += [doubt for each in eligible for doubt in _reservations(each, comparison.alpha)]
         return Advice(
             "Without other product to test on, the methods cannot be ranked.", reasons, Grade.RESERVED
         )
-    best, *others = keeping
+    best, *others = eligible
     close = [each.method for each in others if not _behind(each.result, best.result)]
     reasons = [
         f"{best.method} rejects {best.false_rejects:.1%} of good product, and accepts "
         f"{1 - _mean(best.result, 'specificity'):.1%} of the other product that was tested.",
-        *_blind_spots(best, others),
+        *_missed_classes(best, others),
     ]
-    reasons += (doubts := list(_doubts(best, comparison.alpha)))
+    reasons += (reservations := list(_reservations(best, comparison.alpha)))
     if close:
         default = f" So this is no reason to leave the default, {DEFAULT_METHOD}." * (DEFAULT_METHOD in close)
         reasons.append(f"Not shown to be worse: {', '.join(close)}.{default}")
@@ -91,7 +97,9 @@ def advice(comparison: ComparedMethods) -> Advice:
         return Advice(headline, reasons, Grade.UNFIT)
     lead = "No clear winner; first is" if close else "Best method on this data:"
     unreliable = max(best.misses.values(), default=1) > UNRELIABLE
-    return Advice(f"{lead} {best.method}", reasons, Grade.RESERVED if unreliable or doubts else Grade.FIT)
+    return Advice(
+        f"{lead} {best.method}", reasons, Grade.RESERVED if unreliable or reservations else Grade.FIT
+    )
 
 
 def _standing(result: Result, comparison: ComparedMethods) -> Standing:
@@ -111,22 +119,22 @@ def _standing(result: Result, comparison: ComparedMethods) -> Standing:
     return Standing(result, false_rejects, worst_first, _mean(result, "efficiency"), objection)
 
 
-def _doubts(standing: Standing, alpha: float) -> Iterator[str]:
+def _reservations(standing: Standing, alpha: float) -> Iterator[str]:
     """The reservations that `train` would have about this method's false rejects."""
     if rate := standing.result.false_rejects:
-        if Rate(rate.count, rate.total).interval[0] > alpha:
+        if exceeds(rate, alpha):
             yield f"{standing.method} rejects more good product than the {100 * alpha:g}% promised."
-        elif (highest := rate.interval[1]) > UNCONFIRMED * alpha:
-            yield f"The test is small: {standing.method}'s true rejects may be up to {highest:.1%}."
+        elif unconfirmed(rate, alpha):
+            yield f"The test is small: {standing.method}'s true rejects may be up to {rate.interval[1]:.1%}."
 
 
-def _blind_spots(best: Standing, others: list[Standing]) -> Iterator[str]:
+def _missed_classes(best: Standing, others: list[Standing]) -> Iterator[str]:
     if missed := [f"{name} ({share:.0%})" for name, share in best.misses.items() if share > UNRELIABLE]:
         yield f"It accepts much of {listing(missed, len(missed))}."
     if not best.undetected:
         return
-    if seeing := [each.method for each in others if not each.undetected]:
-        yield f"These detect most of every class, though they do worse overall: {', '.join(seeing)}."
+    if detecting := [each.method for each in others if not each.undetected]:
+        yield f"These detect most of every class, though they do worse overall: {', '.join(detecting)}."
     else:
         yield (
             "No method both keeps its promise and detects most of every class. "

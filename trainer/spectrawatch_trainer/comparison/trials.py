@@ -116,8 +116,8 @@ def _discriminant(method: str, fitting: Dataset, held: Dataset, reference: str, 
     label = fitted(fitting)
     figures = {Key("microseconds"): _microseconds(label, held.spectra)}
     for prefix, part in (("", held), ("training_", fitting)):
-        labels, doubt = label(part.spectra)
-        figures |= _merit(prefix, part.classes, reference, labels == reference, doubt)
+        labels, scores = label(part.spectra)
+        figures |= _merit(prefix, part.classes, reference, labels == reference, scores)
         figures[Key(f"{prefix}accuracy")] = float((labels == part.classes).mean())
     for name, _ in Counter(held.classes[held.classes != reference]).most_common(MOST_WITHHELD):
         others = fitting.classes != name
@@ -127,13 +127,13 @@ def _discriminant(method: str, fitting: Dataset, held: Dataset, reference: str, 
     return figures
 
 
-def _merit(prefix: str, classes: Array, reference: str, accepted: Array, remoteness: Array) -> Figures:
+def _merit(prefix: str, classes: Array, reference: str, accepted: Array, scores: Array) -> Figures:
     own = classes == reference
     pooled = {"sensitivity": float(accepted[own].mean())}
     if not own.all():
         pooled["specificity"] = float((~accepted[~own]).mean())
         pooled["efficiency"] = math.sqrt(pooled["sensitivity"] * pooled["specificity"])
-        pooled["auc"] = float(roc_auc_score(~own, remoteness))
+        pooled["auc"] = float(roc_auc_score(~own, scores))
     figures = {Key(prefix + name): value for name, value in pooled.items()}
     for name in () if prefix else set(classes[~own]):
         figures[Key("specificity", name)] = float((~accepted[classes == name]).mean())

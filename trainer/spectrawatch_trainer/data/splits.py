@@ -1,4 +1,4 @@
-"""Setting a share of every class aside, so that a model can be judged on rows that it never met."""
+"""Setting a share of every class aside, so that a model can be judged on rows that it was not fitted on."""
 
 import numpy as np
 

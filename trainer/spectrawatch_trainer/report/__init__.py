@@ -1,1 +1,1 @@
-"""The pages for people. `figures` and `conclusion` hold the statistics; the `*_plots` modules only draw."""
+"""The HTML reports. The `*_figures` modules hold the statistics; the `*_plots` modules only draw."""

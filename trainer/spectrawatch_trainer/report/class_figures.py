@@ -43,7 +43,7 @@ class Foreign:
 
 
 @dataclass(frozen=True)
-class Doubted:
+class Flagged:
     """A reference spectrum that is suspect, or that the model was not fitted on.
 
     `number` is its place among the class's spectra, from 1. `status` says what became of it, and why.
@@ -67,8 +67,9 @@ class ClassFigures:
         limits = trained.bundle.file.limits
         self.gross_ratio = limits.outlier / limits.accept
         validation = trained.validation
-        # Over the limit that each row met in the count of false rejects, so that charts and count agree.
+        # Over the limit that each row was judged by in the count of rejects, so that charts and count agree.
         self.held_out_ratios: Array = validation.distances / validation.limits
+        # The limit was tested on other rows than the reference: a calibration run, or those of a transfer.
         self.calibrated = validation.ids is not trained.reference.ids
         self.spectra = trained.reference.spectra[evenly(len(trained.reference), MOST_ROWS)]
 
@@ -97,8 +98,8 @@ class ClassFigures:
         return np.arange(1, len(self.held_out_ratios) + 1) if self.calibrated else self._reference_numbers
 
     @cached_property
-    def doubted(self) -> list[Doubted]:
-        """The farthest first, each with its distance from a model that never saw it, over the limit."""
+    def flagged(self) -> list[Flagged]:
+        """The farthest first, each with its distance from a model fitted without it, over the limit."""
         trained, limit = self.trained, self.trained.bundle.file.limits.accept
         ratios = self.estimator.held_out_ / limit if self.calibrated else self.held_out_ratios
         unfitted, suspects = set(self.diagnostics.unfitted), set(trained.suspect_rows.tolist())
@@ -108,7 +109,7 @@ class ClassFigures:
         }
         reference, numbers = trained.reference, self._reference_numbers
         found = [
-            Doubted(
+            Flagged(
                 reference.ids[i], reference.groups[i], numbers[i], reference.spectra[i], ratios[i], s, False
             )
             for i, s in sorted(statuses.items())
@@ -119,12 +120,12 @@ class ClassFigures:
                 trained.bundle.distances(rows.spectra) / limit, nan=np.inf, posinf=np.inf
             )
             columns = zip(rows.ids, rows.groups, part.rows + 1, rows.spectra, distances, strict=True)
-            found += [Doubted(*each, status, True) for each in columns]
+            found += [Flagged(*each, status, True) for each in columns]
         return sorted(found, key=lambda each: -each.ratio)
 
-    def regions(self, doubted: Doubted) -> list[Region]:
+    def regions(self, flagged: Flagged) -> list[Region]:
         """Where this spectrum deviates, if the model can score it."""
-        return self.trained.model.explain(doubted.spectrum[None]) if np.isfinite(doubted.ratio) else []
+        return self.trained.model.explain(flagged.spectrum[None]) if np.isfinite(flagged.ratio) else []
 
     @cached_property
     def _reference_numbers(self) -> Array:

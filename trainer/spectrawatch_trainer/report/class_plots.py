@@ -29,7 +29,7 @@ from spectrawatch_trainer.training.conclusion import UNDETECTED
 from spectrawatch_trainer.training.selection import Candidate, Selection
 from spectrawatch_trainer.training.wording import preprocessing_words
 
-LINES, MOST_DOUBTED = 15, 20
+LINES, MOST_FLAGGED = 15, 20
 NAMED_POINTS = 5
 RATIO = "Distance / limit"
 
@@ -54,7 +54,6 @@ def spectra(figures: ClassFigures, state: str) -> Iterator[Chart]:
     centre = figures.prepared.mean(axis=0)
     means = [(name, style, rows - centre) for name, style, rows in means]
     caption = "Less the mean of the reference, which brings out the differences."
-    caption += "" if chain.steps else " No preprocessing step comes before the method."
     yield _spectra("After centring", caption, axis, own - centre, means, wide=bool(chain.steps))
 
 
@@ -76,13 +75,13 @@ def _spectra(
 
 def held_out(figures: ClassFigures) -> Chart:
     """Each good spectrum's held-out distance over its limit, in file order."""
-    ratios, doubted = figures.held_out_ratios, figures.doubted
-    caption = "Each point is a good spectrum, judged by a model that never saw it."
+    ratios, flagged = figures.held_out_ratios, figures.flagged
+    caption = f"From {figures.trained.validation.source}. No spectrum is judged by a model fitted on it."
     if len(ratios) > MOST_DOTS:
         caption += " Of so many, a sample and the farthest are drawn."
-    with chart("Held-out distances against the limit", caption, "Spectrum, in file order", RATIO) as c:
+    with chart("Held-out distances against the limit", caption, "Spectrum, in order", RATIO) as c:
         verdict_dots(c, figures, figures.numbers, ratios)
-        marked = [] if figures.calibrated else [each for each in doubted if np.isfinite(each.ratio)]
+        marked = [] if figures.calibrated else [each for each in flagged if np.isfinite(each.ratio)]
         if left_out := [(each.number, each.ratio) for each in marked if each.left_out]:
             x, y = np.array(left_out).T
             c.outlines(x, y, LEFT_OUT, f"Left out ({len(left_out)})")
@@ -118,22 +117,22 @@ def _name_points(c: Chart, points: list[tuple[str, float, float]]) -> None:
             c.axes.annotate(name, (x, y), (offset, 0), textcoords="offset points", ha=side, va="center")
 
 
-def doubted_spectra(figures: ClassFigures, state: str) -> Iterator[Chart]:
+def flagged_spectra(figures: ClassFigures, state: str) -> Iterator[Chart]:
     """The suspect and left-out spectra against the reference: in their `state`, and less its median."""
-    doubted = figures.doubted[:MOST_DOUBTED]
-    if not doubted:
+    flagged = figures.flagged[:MOST_FLAGGED]
+    if not flagged:
         return
     own, median = figures.spectra[evenly(len(figures.spectra), LINES)], np.median(figures.spectra, axis=0)
-    which = f" Only the {len(doubted)} farthest are drawn." * (len(figures.doubted) > len(doubted))
+    which = f" Only the {len(flagged)} farthest are drawn." * (len(figures.flagged) > len(flagged))
     for title, caption, y, zero in (
         ("Suspect and left-out spectra", f"{state}.{which}", "Signal", 0),
         ("How they differ", "The same spectra, less the median of the reference.", "Difference", median),
     ):
         with chart(title, caption, y=y) as c:
             c.curves(figures.axis, own - zero, REFERENCE.colour, "Reference", linewidth=0.6, alpha=0.45)
-            for each, style in zip(doubted, OTHERS, strict=False):
+            for each, style in zip(flagged, OTHERS, strict=False):
                 c.curves(figures.axis, each.spectrum - zero, style.colour, each.id, linewidth=0.9, zorder=3)
-            if rest := [each.spectrum for each in doubted[len(OTHERS) :]]:
+            if rest := [each.spectrum for each in flagged[len(OTHERS) :]]:
                 label = f"{len(rest)} more"
                 c.curves(figures.axis, np.array(rest) - zero, MUTED.colour, label, linewidth=0.5, zorder=1)
             c.along(figures.axis)
@@ -172,7 +171,8 @@ def _distances(figures: ClassFigures) -> Chart:
     foreign = [f for f in figures.foreign if len(f.ratios)]
     styles = [REFERENCE, *(style for _, style in zip(foreign, cycle(OTHERS), strict=False))]
     series = [figures.held_out_ratios, *(f.ratios for f in foreign)]
-    caption = "Spectra to the left of the line are accepted. The reference spectra are held out."
+    caption = "Spectra to the left of the line are accepted. "
+    caption += f"The first row is from {figures.trained.validation.source}."
     height = 0.8 + 0.33 * len(series)
     with chart("Distance of each class", caption, RATIO, wide=True, height=height) as c:
         for row, (ratios, style) in enumerate(zip(series, styles, strict=True)):

@@ -24,6 +24,8 @@ def detection_limits(file: LimitFile) -> Chart:
     assert file.detection
     fault = "step in one variable, in its own unit," if file.axis.names else "narrow band"
     caption = f"The height at which a made-up {fault} is rejected 95 times in 100. Lower is better."
+    if file.trajectory:
+        caption += f" This holds in mid-batch, at the age of {file.self_test.age:g}."
     with chart("Detection limit along the axis", caption, y="Height", wide=True, height=2.4) as c:
         _limits(c, file.detection, file.axis, REFERENCE, "Detection limit")
         _finish(c, file.axis)

@@ -41,15 +41,15 @@ def choice(figures: ClassFigures) -> Iterator[Chart]:
     yield c
 
 
-def own(figures: ClassFigures) -> Iterator[Chart]:
+def inside(figures: ClassFigures) -> Iterator[Chart]:
     """The charts of what the method's diagnostics hold, then scores and loadings."""
-    inside, projection = figures.diagnostics, projection_of(figures)
-    if inside.acceptance:
-        yield _acceptance(figures, inside.acceptance)
-    if inside.map:
-        yield from _map(inside.map)
+    parts, projection = figures.diagnostics, projection_of(figures)
+    if parts.acceptance:
+        yield _acceptance(figures, parts.acceptance)
+    if parts.map:
+        yield from _map(parts.map)
     yield _scores(figures, projection)
-    yield _loadings(figures, projection, wide=inside.acceptance is not None)
+    yield _loadings(figures, projection, wide=parts.acceptance is not None)
 
 
 def _acceptance(figures: ClassFigures, acceptance: Acceptance) -> Chart:
@@ -61,6 +61,8 @@ def _acceptance(figures: ClassFigures, acceptance: Acceptance) -> Chart:
     )
     caption += ", and by the range of the scores" if acceptance.score_box else ""
     caption += ", so a few may be marked otherwise than the line suggests."
+    if figures.estimator.kinds_:
+        caption += " Each kind of the product has its own line."
     with chart("Acceptance plot", caption, x, y) as c:
         for foreign, style in drawn_foreign(figures):
             c.dots(*view.place(foreign.spectra), style, foreign.name, most=150)
@@ -70,12 +72,15 @@ def _acceptance(figures: ClassFigures, acceptance: Acceptance) -> Chart:
         across, up = np.meshgrid(*(end * np.linspace(0.02, 1, 120) ** 2 for end in (right, top)))
         ratios = np.log(view.ratios(across, up))
         limits = np.log(figures.trained.validation.limits / figures.estimator.limit_.accept)
-        if limits.min() < limits.max() < np.inf:
-            c.axes.contourf(across, up, ratios, [limits.min(), limits.max()], colors=BAND, zorder=0)
-            c.key("Limits that the good spectra met", BAND, "■")
-        if ratios.min() < 0 < ratios.max():
-            c.axes.contour(across, up, ratios, [0], colors=INK, linewidths=0.9)
-            c.key("Limit", INK, "──")
+        # Each kind of the product has its own factor on the distance, and so its own line.
+        for level in -np.log(figures.estimator.kind_factors_):
+            if limits.min() < limits.max() < np.inf:
+                ends = [level + limits.min(), level + limits.max()]
+                c.axes.contourf(across, up, ratios, ends, colors=BAND, zorder=0)
+                c.key("Limits that judged the good spectra", BAND, "■")
+            if ratios.min() < level < ratios.max():
+                c.axes.contour(across, up, ratios, [level], colors=INK, linewidths=0.9)
+                c.key("Limit", INK, "──")
         c.axes.set(xlim=(0, right), ylim=(0, top))
     return c
 
@@ -84,7 +89,7 @@ def _scores(figures: ClassFigures, projection: Projection) -> Chart:
     caption = (
         "The model's first two components. Classes that overlap here may still differ in the residual."
         if projection is figures.diagnostics.projection
-        else "An overview: the first two principal components of the reference. The model sees more."
+        else "An overview: the first two principal components of the reference. The model uses more."
     )
     with chart("Scores", caption, f"{projection.kind} 1", f"{projection.kind} 2") as c:
         for foreign, style in drawn_foreign(figures):

@@ -12,6 +12,7 @@ from spectrawatch_trainer.data.classes import class_counts
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.text import listing, printable
 from spectrawatch_trainer.data.values import rounded
+from spectrawatch_trainer.preprocessing.steps import describe
 from spectrawatch_trainer.training.wording import steps_words
 
 
@@ -38,7 +39,7 @@ def render(template: str, data: Dataset, **values: Any) -> str:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters |= {"percent": lambda share: f"{share:.1%}", "listing": listing, "short": _short}
-    environment.filters["steps"] = steps_words
+    environment.filters["steps"] = lambda steps: steps_words(describe(steps))
     # The report is handed on, and the folders of whoever made it are no part of the evidence.
     environment.filters["file_name"] = lambda path: Path(path).name
     environment.globals["contents"] = Contents()

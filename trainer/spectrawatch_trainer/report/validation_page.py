@@ -18,11 +18,11 @@ from spectrawatch_trainer.training.maintenance.change import Change
 from spectrawatch_trainer.training.maintenance.change_words import remarks, side_by_side
 from spectrawatch_trainer.training.run import UNNAMED, TrainedClass, TrainedModel
 from spectrawatch_trainer.training.trajectory.fitting import TrajectoryFit
-from spectrawatch_trainer.training.wording import limit_words, preprocessing_words, value_words
+from spectrawatch_trainer.training.wording import limit_words, preprocessing_words, steps_words, value_words
 
 MOST_PAIRS, MOST_COLUMNS, MOST_EXPLAINED = 30, 10, 50
-# Entries of the bundle's settings that the page tells in other places.
-TOLD_ELSEWHERE = (
+# Entries of the bundle's settings that the page shows in other places.
+SHOWN_ELSEWHERE = (
     "preprocess",
     "export",
     "excluded",
@@ -41,6 +41,7 @@ def validation_page(
     """The whole page, as HTML. The `changes` of a successor set old beside new."""
     conclusions = [conclude(trained) for trained in training.classes]
     several, name = len(training.classes) > 1, training.classes[0].name
+    trained_names = {trained.name for trained in training.classes}
     simulated = any(change.lineage.made_by == "transfer" for change in changes)
     state = "As simulated" if simulated else "With their path taken off" if trajectory else "As measured"
     # A foreign spectrum can be anything; where a step cannot handle one, it is left out of the drawing.
@@ -51,9 +52,11 @@ def validation_page(
             training=training,
             subject=f"{len(training.classes)} products" if several else name * (name != UNNAMED),
             simulated=simulated,
+            by_age=trajectory is not None,
+            unchanged=[name for name in training.model.bundles if name not in trained_names],
             grade=max(conclusion.grade for conclusion in conclusions),
-            # A model can be fit by its own rates, and yet be no replacement for a sharper one.
-            blunter=[change for change in changes if change.much_blunter],
+            # A model can be fit by its own rates, and yet detect too little to replace the old one.
+            blunter=[change for change in changes if change.detection_objection],
             left_out=len(training.recipe.exclude)
             + sum(change.left_out for change in changes)
             + sum(len(part.rows) for trained in training.classes for part in trained.left_out),
@@ -77,31 +80,29 @@ def _part(
 ) -> dict[str, Any]:
     trained = conclusion.trained
     figures, selection = ClassFigures(trained), trained.selection
-    own = list(method_plots.own(figures))
+    inside = list(method_plots.inside(figures))
     if len(training.classes) > 1:
-        own.append(modelling_power(training.class_statistics, trained.name))
+        inside.append(modelling_power(training.class_statistics, trained.name))
     return {
         "trained": trained,
         "figures": figures,
         "conclusion": conclusion,
         "most_missed": max(trained.misses, key=lambda name: trained.misses[name].value, default=None),
-        "settings": _settings(trained),
+        "settings": _settings(trained, trajectory),
         "limit": limit_words(trained.estimator, trained.validation.source),
         "spectra": [*([tunnel_plot(trajectory)] if trajectory else []), *class_plots.spectra(figures, state)],
         "validation": [class_plots.held_out(figures), class_plots.extreme(figures)],
         "choice": [class_plots.pareto(selection)] if selection else list(method_plots.choice(figures)),
         "detection": [detection_limits((trajectory.exported if trajectory else trained).bundle.file)],
-        "doubted": list(class_plots.doubted_spectra(figures, state)),
+        "flagged": list(class_plots.flagged_spectra(figures, state)),
         "members": method_plots.members(figures),
-        "own": own,
+        "inside": inside,
         "foreign": list(class_plots.foreign_classes(figures)),
     }
 
 
 def _change(change: Change) -> dict[str, Any]:
     return {
-        "name": change.parent.name,
-        "lineage": change.lineage,
         "change": change,
         "rows": side_by_side(change),
         "remarks": list(remarks(change)),
@@ -109,10 +110,14 @@ def _change(change: Change) -> dict[str, Any]:
     }
 
 
-def _settings(trained: TrainedClass) -> dict[str, str]:
-    given = trained.bundle.file.settings.items()
-    return {
+def _settings(trained: TrainedClass, trajectory: TrajectoryFit | None) -> dict[str, str]:
+    shown = {
         LABELS.get(name, name.replace("_", " ").capitalize()): value_words(value)
-        for name, value in given
-        if value is not None and name not in TOLD_ELSEWHERE
-    } | {"Preprocessing": preprocessing_words(trained.estimator)}
+        for name, value in trained.bundle.file.settings.items()
+        if value is not None and name not in SHOWN_ELSEWHERE
+    }
+    steps = preprocessing_words(trained.estimator)
+    if trajectory is None:
+        return shown | {"Preprocessing": steps}
+    before = steps_words(trajectory.exported.bundle.file.settings["preprocess_before_path"])
+    return shown | {"Preprocessing, before the path is taken off": before, "Preprocessing, after that": steps}

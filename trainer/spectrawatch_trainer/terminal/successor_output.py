@@ -28,6 +28,8 @@ def _lines(successor: Successor) -> Iterator[str]:
     data = successor.data
     yield f"Read {len(data)} new spectra; the model takes {len(data.axis)} points, {data.axis.span()}."
     yield from data.notes
+    if successor.recipe.exclude:
+        yield f"Excluded as asked: {listing(successor.recipe.exclude)}."
     for change in successor.changes:
         yield ""
         yield f"Class {change.parent.name}"

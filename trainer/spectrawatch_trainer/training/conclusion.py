@@ -48,12 +48,12 @@ class Conclusion:
 
     @property
     def findings(self) -> list[tuple[Grade, str]]:
-        """The gravest first."""
+        """The most serious first."""
         return self.on_rates + self.on_reference
 
     @property
     def grade(self) -> Grade:
-        """That of the gravest finding."""
+        """That of the most serious finding."""
         return max((grade for grade, _ in self.findings), default=Grade.FIT)
 
 
@@ -63,11 +63,19 @@ def conclude(trained: TrainedClass) -> Conclusion:
     return Conclusion(trained, on_rates, list(_reference(trained)))
 
 
+def exceeds(false_rejects: Rate, alpha: float) -> bool:
+    """Whether the rate is shown to be above alpha. Spectra count singly, even in a rejected batch."""
+    return Rate(false_rejects.count, false_rejects.total).interval[0] > alpha
+
+
+def unconfirmed(false_rejects: Rate, alpha: float) -> bool:
+    """Whether the test leaves a rate far above alpha possible."""
+    return false_rejects.interval[1] > UNCONFIRMED * alpha
+
+
 def _false_rejects(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
     rate, alpha = trained.false_rejects, trained.estimator.alpha
-    # Spectra count singly against the promise: that whole batches were rejected is no excuse.
-    low, high = Rate(rate.count, rate.total).interval[0], rate.interval[1]
-    if low > alpha:
+    if exceeds(rate, alpha):
         mend = (
             "train without --limits training"
             if trained.estimator.limits == "training"
@@ -78,11 +86,12 @@ def _false_rejects(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
             f"It rejects {rate.value:.1%} of good spectra, more than the {100 * alpha:g}% promised. "
             f"Check the reference spectra, or {mend}.",
         )
-    elif high > UNCONFIRMED * alpha:
+    elif unconfirmed(rate, alpha):
         yield (
             Grade.RESERVED,
             f"The promise to reject only {100 * alpha:g}% of good product is not confirmed: {rate.count} of "
-            f"{rate.total} allows a true rate of up to {high:.1%}. Test the model on more good batches.",
+            f"{rate.total} allows a true rate of up to {rate.interval[1]:.1%}. "
+            "Test the model on more good batches.",
         )
 
 
@@ -94,7 +103,7 @@ def _misses(trained: TrainedClass) -> Iterator[tuple[Grade, str]]:
             "No wrong or faulty product was tested, only made-up faults. Test it on the faults that matter.",
         )
     for grade, least, most, words in (
-        (Grade.UNFIT, UNDETECTED, 1, "It accepts most spectra of {}, so it is no guard against these."),
+        (Grade.UNFIT, UNDETECTED, 1, "It accepts most spectra of {}, so it does not detect these."),
         (
             Grade.RESERVED,
             UNRELIABLE,

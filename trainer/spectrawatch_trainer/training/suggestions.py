@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy.signal import peak_widths
+from scipy.signal import find_peaks
 
 from spectrawatch.base.arrays import Array
 from spectrawatch.model.signal_faults import FEWEST_POINTS, find_spike
@@ -42,12 +42,12 @@ def _suggestions(reference: Dataset, steps: str) -> Iterator[str]:
     if "despike" not in steps and spiked.sum() >= max(ROUTINE * len(spectra), FEWEST_SPIKED):
         yield (
             f"{spiked.mean():.0%} of the reference spectra have a spike, and such readings will be invalid. "
-            "To judge them too, put `despike` first in --preprocess."
+            "To judge them too, make despike the first step of --preprocess."
         )
     if "baseline" not in steps and not spiked.all() and _fluorescent(spectra[~spiked]):
         yield (
             "The reference spectra have narrow lines on a broad background that varies more than they do, "
-            "as fluorescence does. To ignore it, put `baseline` in --preprocess."
+            "as fluorescence does. To ignore it, add the step baseline to --preprocess."
         )
 
 
@@ -57,6 +57,10 @@ def _fluorescent(spectra: Array) -> bool:
     # An offset alone is no fluorescence, and most methods cope with it.
     background -= background.mean(axis=1, keepdims=True)
     varies = background.var(axis=0).sum() > BACKGROUND_FACTOR**2 * lines.var(axis=0).sum()
-    (width,) = peak_widths(np.pad(typical, 1, "minimum"), [typical.argmax() + 1])[0]
+    # An end of the axis is no line: a polynomial often leaves its largest error there.
+    peaks = find_peaks(typical, prominence=0, width=0)[1]
+    if not len(peaks["widths"]):
+        return False
+    width, height = peaks["widths"][peaks["prominences"].argmax()], peaks["prominences"].max()
     narrow = width < LINE_WIDTH * len(typical)
-    return bool(varies and narrow and np.median(np.abs(typical)) < LINE_FLOOR * typical.max())
+    return bool(varies and narrow and np.median(np.abs(typical)) < LINE_FLOOR * height)

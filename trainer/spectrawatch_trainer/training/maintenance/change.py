@@ -95,26 +95,24 @@ class Change:
         return bluntness(self.detection[1], origin.detection, self.successor.reference.axis, origin.axis)
 
     @property
-    def much_blunter(self) -> bool:
-        """Whether the detection limits rose too far for the new model to take the old one's place."""
-        return (self.bluntness or 0) > MOST_BLUNTER[self.lineage.made_by]
+    def detection_objection(self) -> str | None:
+        """Set if the detection limits rose too far, in this step or over all of them."""
+        step, since, made_by = self.bluntness or 0, self.bluntness_since_first or 0, self.lineage.made_by
+        if step > MOST_BLUNTER[made_by]:
+            return f"It is much blunter: a fault must be {step:.1f} times as large to be rejected."
+        if made_by == "update" and since > MOST_BLUNTER_SINCE_FIRST and step > 1:
+            return (
+                f"Step by step it has grown much blunter: a fault must be {since:.1f} times as large as for "
+                f"the first model, {self.lineage.first}. Train a new model on recent product."
+            )
+        return None
 
     @property
     def objections(self) -> list[str]:
         """Why the new model should not take the old one's place."""
         findings = conclude(self.successor).findings
         found = [f"It is not fit for use. {text}" for grade, text in findings if grade is Grade.UNFIT]
-        if self.much_blunter:
-            found.append(
-                f"It is much blunter: a fault must be {self.bluntness:.1f} times as large to be rejected."
-            )
-        since, grew = self.bluntness_since_first or 0, (self.bluntness or 0) > 1
-        if self.lineage.made_by == "update" and since > MOST_BLUNTER_SINCE_FIRST and grew and not found:
-            found.append(
-                f"Step by step it has grown much blunter: a fault must be {since:.1f} times as large as for "
-                f"the first model, {self.lineage.first}. Train a new model on recent product."
-            )
-        return found
+        return [*found, self.detection_objection] if self.detection_objection else found
 
 
 def rate(wrong: Array) -> Rate | None:

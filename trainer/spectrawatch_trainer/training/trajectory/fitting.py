@@ -29,6 +29,7 @@ from spectrawatch_trainer.training.recipe import Recipe
 from spectrawatch_trainer.training.run import TrainedClass, train_classes
 from spectrawatch_trainer.training.trajectory.age_correction import fit_correction
 from spectrawatch_trainer.training.trajectory.bundling import TrajectoryModel, export_trajectory
+from spectrawatch_trainer.training.wording import steps_words
 
 FEWEST_AGES = 3
 ROWS_AT_ONCE = 1000
@@ -84,9 +85,10 @@ def train_trajectory(
     )
     (inner,) = train_classes(left, plain, estimator, run, force).classes
     slower, faster = np.expm1(np.array([-1, 1]) * correction.path.tolerance)
+    after = f", after {steps_words(describe(steps))}," if steps else ""
     note = (
-        f"Each spectrum is judged{f', after {describe(steps)},' if steps else ''} against {batch.max() + 1} "
-        f"good batches at its age, up to {ages[own].max():g}. "
+        f"Each spectrum is judged{after} against {batch.max() + 1} good batches at its age, "
+        f"up to {ages[own].max():g}. "
         f"A batch may run {-slower:.0%} slower or {faster:.0%} faster."
     )
     inner = replace(inner, notes=[note, *inner.notes])
