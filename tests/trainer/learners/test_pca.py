@@ -39,3 +39,22 @@ def test_there_are_no_more_components_than_ways_in_which_the_rows_vary(monkeypat
     monkeypatch.setattr(pca, "MOST_MULTIPLIED", most_multiplied)
     rng = np.random.default_rng(0)
     assert len(pca.fit_pca(rng.normal(size=(80, rank)) @ rng.normal(size=(rank, 60)) + 1, 6)) == rank
+
+
+@pytest.mark.parametrize("most_multiplied", [0, 1000])
+def test_held_out_rows_leave_no_trace_in_their_fold_s_components(monkeypatch, most_multiplied):
+    monkeypatch.setattr(pca, "MOST_MULTIPLIED", most_multiplied)
+    spectra, kept = np.random.default_rng(0).normal(size=(300, 200)), np.arange(300) // 30 != np.c_[-1:10]
+    changed = np.vstack([spectra[:30] + 5 * spectra[0], spectra[30:]])
+    before, after = (list(pca.fit_pcas(rows, 7, kept, rough=1))[1].first(6) for rows in (spectra, changed))
+    np.testing.assert_allclose(after.distances(changed[:30]), before.distances(changed[:30]), rtol=2e-3)
+
+
+@pytest.mark.parametrize("outlier", [0, 1e9])
+def test_one_pass_gives_each_fold_the_distances_of_its_own_projection(outlier):
+    spectra = good(90, 64)
+    spectra[0, 5] += outlier
+    pcas = [pca.fit_pca(rows, count) for rows, count in ((spectra, 1), (spectra[30:], 5), (spectra[1:60], 3))]
+    for each, found in zip(pcas, pca.distances_by_components(pcas, spectra[1:]), strict=True):
+        expected = np.stack([each.first(a + 1).distances(spectra[1:]) for a in range(len(each))], axis=1)
+        np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-5 * bool(outlier))

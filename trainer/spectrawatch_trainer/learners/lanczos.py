@@ -8,63 +8,104 @@ import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
 from spectrawatch.base.arrays import Array
+from spectrawatch_trainer.data.sampling import chunks
 
 # An axis is found when its residual is this share of its own eigenvalue, or rounding error of the first.
 TOLERANCE, ROUNDING = 1e-4, 1e-13
-STEPS_A_CHECK, DOMINANT, ROWS_IN_CACHE = 6, 16, 64
+STEPS_A_CHECK, STEPS_RESERVED, DOMINANT = 3, 128, 16
+# OpenBLAS is a third faster on vectors in fours, and on rows that do not lie a power of two apart.
+VECTORS_TOGETHER, ROW_GAP = 4, 16
 
 
 class _Table:
-    """Its dominant directions in float64, and the rest in float32, which halves the time of a pass."""
+    """The centred rows: dominant directions in float64, and the rest in float32, which is twice as fast."""
 
-    def __init__(self, centred: Array, rng: np.random.Generator) -> None:
-        self._basis = np.linalg.qr(centred.T @ rng.normal(size=(len(centred), DOMINANT)))[0]
-        scores = centred @ self._basis
-        self.unit = float(np.abs(scores).max()) or 1.0
-        self._scores, self._rest = scores / self.unit, np.empty(centred.shape, np.float32)
-        for start in range(0, len(centred), ROWS_IN_CACHE):
-            rows = slice(start, start + ROWS_IN_CACHE)
-            self._rest[rows] = (centred[rows] - scores[rows] @ self._basis.T) / self.unit
+    def __init__(self, rows: Array, mean: Array, rng: np.random.Generator) -> None:
+        weights = rng.normal(size=(DOMINANT, len(rows)))
+        mixtures = (weights - weights.mean(axis=1, keepdims=True)) @ rows
+        self._basis, self.unit = np.linalg.qr(mixtures.T)[0].T.copy(), float(np.abs(mixtures).max()) or 1.0
+        self._rest = np.empty((len(rows), len(mean) + ROW_GAP), np.float32)[:, : len(mean)]
+        scores = []
+        for chunk, rest in zip(chunks(rows), chunks(self._rest), strict=True):
+            centred = (chunk - mean) * (1 / self.unit)
+            scores.append(centred @ self._basis.T)
+            np.subtract(centred, scores[-1] @ self._basis, out=rest)
+        self._scores = np.concatenate(scores)
 
     def scatter(self, vectors: Array, kept: Array) -> Array:
         """Each vector times the scatter matrix of its own `kept` rows about their mean, over `unit`²."""
-        along = vectors @ self._basis @ self._scores.T + (self._rest @ vectors.astype(np.float32).T).T
+        along = vectors @ self._basis.T @ self._scores.T + _times(vectors, self._rest.T)
         along = kept * (along - along.mean(axis=1, where=kept, keepdims=True))
-        result: Array = along @ self._scores @ self._basis.T + along.astype(np.float32) @ self._rest
+        result: Array = along @ self._scores @ self._basis + _times(along, self._rest)
         return result
 
 
-def principal_axes(centred: Array, kept: Array, count: int) -> list[tuple[Array, Array]]:
-    """For each mask in `kept` [subsets, n]: its `count` largest sums of squares, and axes [points, count]."""
-    rng, most = np.random.default_rng(0), centred.shape[1]
-    table, start = _Table(centred, rng), rng.normal(size=most)
-    vectors = np.tile(start / np.linalg.norm(start), (len(kept), 1))
-    basis, diagonal, beside = np.empty((len(kept), 0, most)), [], []
-    for step in range(most):
-        if step == basis.shape[1]:
-            basis = np.pad(basis, [(0, 0), (0, max(step, 16 * STEPS_A_CHECK)), (0, 0)])
-        basis[:, step] = vectors
-        ahead = table.scatter(vectors, kept)
-        diagonal.append(np.vecdot(ahead, vectors))
-        for vector, known in zip(ahead, basis[:, : step + 1], strict=True):
-            for _ in range(2):  # once leaves rounding errors, which would grow
-                vector -= (known @ vector) @ known
-        beside.append(np.linalg.norm(ahead, axis=1))
-        vectors = ahead / np.maximum(beside[-1], np.finfo(float).tiny)[:, None]
-        if step + 1 == most or (step >= count and not step % STEPS_A_CHECK):
-            pairs = zip(np.transpose(diagonal), np.transpose(beside), strict=True)
-            found = [_ritz(*pair, count) for pair in pairs]
-            if all(converged for _, _, converged in found):
+def _times(vectors: Array, table: Array) -> Array:
+    spare = -len(vectors) % VECTORS_TOGETHER if len(vectors) > 1 else 0
+    product: Array = np.pad(vectors.astype(np.float32), [(0, spare), (0, 0)]) @ table
+    return product[: len(vectors)]
+
+
+class _Search:
+    """One subset's orthonormal basis, and the tridiagonal matrix that its scatter matrix has in that."""
+
+    def __init__(self, start: Array) -> None:
+        self.vector = start / np.linalg.norm(start)
+        self._basis = np.empty((STEPS_RESERVED, len(start)))
+        self._diagonal: list[float] = []
+        self._beside: list[float] = []
+
+    def advance(self, ahead: Array) -> None:
+        """Take a step, given the scatter matrix times `vector`."""
+        step = len(self._diagonal)
+        if step == len(self._basis):
+            self._basis = np.pad(self._basis, [(0, step), (0, 0)])
+        self._basis[step], known = self.vector, self._basis[: step + 1]
+        self._diagonal.append(ahead @ self.vector)
+        ahead = ahead - (known[-2:] @ ahead) @ known[-2:]
+        # In exact arithmetic that would do. Rounding errors would grow, and if they were most of the
+        # vector, taking them out once leaves new ones.
+        for _ in range(2):
+            errors = known @ ahead
+            ahead -= errors @ known
+            if errors @ errors <= ahead @ ahead:
                 break
-    return [
-        (values * table.unit**2, known[: len(weights)].T @ weights)
-        for (values, weights, _), known in zip(found, basis, strict=True)
-    ]
+        self._beside.append(float(np.linalg.norm(ahead)))
+        self.vector = ahead / max(self._beside[-1], np.finfo(float).tiny)
+
+    def found(self, count: int) -> bool:
+        """Whether the first `count` axes are found."""
+        values, weights = self._estimates(count)
+        residuals = np.abs(self._beside[-1] * weights[-1])
+        return bool((residuals <= TOLERANCE * values + ROUNDING * values[-1]).all())
+
+    def axes(self, count: int) -> tuple[Array, Array]:
+        """The best estimates so far of the largest eigenvalues, and of their vectors [points, count]."""
+        values, weights = self._estimates(count)
+        return values, self._basis[: len(weights)].T @ weights
+
+    def _estimates(self, count: int) -> tuple[Array, Array]:
+        values, weights = eigh_tridiagonal(self._diagonal, self._beside[:-1])
+        return values[-count:], weights[:, -count:]
 
 
-def _ritz(diagonal: Array, beside: Array, count: int) -> tuple[Array, Array, bool]:
-    """The best estimates so far: eigenvalues, their vectors in the basis, and whether all are found."""
-    values, weights = eigh_tridiagonal(diagonal, beside[:-1])
-    values, weights = values[-count:], weights[:, -count:]
-    residuals = np.abs(beside[-1] * weights[-1])
-    return values, weights, bool((residuals <= TOLERANCE * values + ROUNDING * values[-1]).all())
+def principal_axes(
+    rows: Array, mean: Array, kept: Array, count: int, rough: int
+) -> list[tuple[Array, Array]]:
+    """For each mask in `kept` [subsets, n]: its `count` largest sums of squares, and axes [points, count].
+
+    The last `rough` of them are not waited for.
+    """
+    rng = np.random.default_rng(0)
+    table, start = _Table(rows, mean, rng), rng.normal(size=len(mean))
+    searches = [_Search(start) for _ in kept]
+    going = list(range(len(kept)))
+    for step in range(len(mean)):
+        products = table.scatter(np.array([searches[i].vector for i in going]), kept[going])
+        for i, ahead in zip(going, products, strict=True):
+            searches[i].advance(ahead)
+        if step >= count and not step % STEPS_A_CHECK:
+            going = [i for i in going if not searches[i].found(count - rough)]
+        if not going:
+            break
+    return [(values * table.unit**2, axes) for values, axes in (search.axes(count) for search in searches)]

@@ -1,6 +1,6 @@
 """Principal components of the reference rows and of every fold, and the distances h and q."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy.linalg.blas import dgemv, dsymv
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from spectrawatch.base.arrays import Array
+from spectrawatch_trainer.data.sampling import by_chunks
 from spectrawatch_trainer.learners.lanczos import principal_axes
 
 MOST_AUTOMATIC = 10
@@ -19,7 +20,8 @@ NEGLIGIBLE = 1e-12
 ITERATE_ABOVE = 400
 # With more rows and more points than this, the product of the data with itself costs more than it saves.
 MOST_MULTIPLIED = 2100
-ROWS_IN_CACHE = 128
+# A q below this share of the squared length that it was subtracted from has too few digits left.
+FEW_DIGITS = 1e-8
 
 
 @dataclass(frozen=True)
@@ -49,18 +51,6 @@ class Pca:
         h = (scores * scores / self.variances).sum(axis=1)
         return np.stack([h, np.vecdot(residuals, residuals)], axis=1)
 
-    def distances_by_components(self, x: Array) -> Array:
-        """h and q with 1, 2, ... A components, as [n, A, 2]."""
-        result = np.empty((len(x), len(self), 2))
-        for start in range(0, len(x), ROWS_IN_CACHE):
-            rows = slice(start, start + ROWS_IN_CACHE)
-            scores, residuals = self.project(x[rows])
-            result[rows, :, 0] = (scores**2 / self.variances).cumsum(axis=1)
-            # Adding the later scores to the last residual keeps the digits that subtracting would lose.
-            later = np.column_stack([scores[:, 1:] ** 2, np.vecdot(residuals, residuals)])
-            result[rows, :, 1] = later[:, ::-1].cumsum(axis=1)[:, ::-1]
-        return result
-
     def deviations(self, x: Array, h_weight: float, q_weight: float) -> list[Array]:
         """Two signed vectors whose squares add up to `h_weight * h + q_weight * q`. Traceable."""
         scores, residuals = self.project(x)
@@ -68,24 +58,52 @@ class Pca:
         return [inside, residuals * np.sqrt(q_weight)]
 
 
+def distances_by_components(pcas: Sequence[Pca], x: Array) -> list[Array]:
+    """For each PCA, h and q with 1, 2, ... A components, as [n, A, 2]. One pass over `x` serves all."""
+    centre = pcas[0].mean
+    shifts = [pca.mean - centre for pca in pcas]
+    directions = np.vstack([part for p, s in zip(pcas, shifts, strict=True) for part in (s, p.loadings.T)])
+
+    def measure(chunk: Array) -> Array:
+        centred = chunk - centre
+        return np.column_stack([np.vecdot(centred, centred), centred @ directions.T])
+
+    lengths, *parts = np.hsplit(by_chunks(measure, x), np.cumsum([1] + [len(pca) + 1 for pca in pcas[:-1]]))
+    results = []
+    for pca, shift, products in zip(pcas, shifts, parts, strict=True):
+        squares, total = (products[:, 1:] - shift @ pca.loadings) ** 2, lengths[:, 0] + shift @ shift
+        q = total - 2 * products[:, 0] - squares.sum(axis=1)
+        lost = q < FEW_DIGITS * total
+        q[lost] = by_chunks(pca.distances, x[lost])[:, 1]
+        later = np.column_stack([squares[:, 1:], q])[:, ::-1].cumsum(axis=1)[:, ::-1]
+        results.append(np.stack([(squares / pca.variances).cumsum(axis=1), later], axis=2))
+    return results
+
+
 def fit_pca(rows: Array, components: int) -> Pca:
     """At most this many principal components of `rows` [n, points]."""
     return next(fit_pcas(rows, components, np.ones((1, len(rows)), bool)))
 
 
-def fit_pcas(rows: Array, components: int, kept: Array) -> Iterator[Pca]:
-    """The same for each mask of rows in `kept` [subsets, n], with the work shared between them."""
-    mean = rows.mean(axis=0)
-    centred, sizes = rows - mean, kept.sum(axis=1)
-    solve = principal_axes if min(rows.shape) > MOST_MULTIPLIED else _axes_from_product
-    shifts = -(~kept @ centred) / sizes[:, None]
-    for (values, axes), shift, n in zip(solve(centred, kept, components), shifts, sizes, strict=True):
+def fit_pcas(rows: Array, components: int, kept: Array, rough: int = 0) -> Iterator[Pca]:
+    """The same for each mask of rows in `kept` [subsets, n], with the work shared between them.
+
+    The last `rough` components only show that there are as many; their directions may be inexact.
+    """
+    mean, sizes = rows.mean(axis=0), kept.sum(axis=1)
+    found = (
+        principal_axes(rows, mean, kept, components, rough)
+        if min(rows.shape) > MOST_MULTIPLIED
+        else _axes_from_product(rows - mean, kept, components)
+    )
+    for (values, axes), mask, n in zip(found, kept, sizes, strict=True):
+        shift = (len(rows) - n) * mean - rows[~mask].sum(axis=0)
         order = np.argsort(-values)[: max(n - 1, 1)]
         order = order[values[order] > NEGLIGIBLE * max(values.max(), 0)]
         loadings = axes[:, order] / np.linalg.norm(axes[:, order], axis=0)
         # An eigenvector's sign is arbitrary; fixing it makes plots and graphs repeatable.
         signs = np.sign(loadings[np.abs(loadings).argmax(axis=0), np.arange(len(order))])
-        yield Pca(mean + shift, loadings * signs, values[order] / (n - 1))
+        yield Pca(mean + shift / n, loadings * signs, values[order] / (n - 1))
 
 
 def _axes_from_product(centred: Array, subsets: Array, count: int) -> Iterator[tuple[Array, Array]]:

@@ -18,7 +18,7 @@ from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError, as_user_error
 from spectrawatch_trainer.data.copies import first_near_copies
 from spectrawatch_trainer.data.folds import Folds, make_folds
-from spectrawatch_trainer.data.sampling import FEWEST_POINTS, FEWEST_ROWS, evenly
+from spectrawatch_trainer.data.sampling import FEWEST_POINTS, FEWEST_ROWS, by_chunks, evenly
 from spectrawatch_trainer.learners.points import Points
 from spectrawatch_trainer.limits.slow_lines import batches, widened
 from spectrawatch_trainer.limits.tails import (
@@ -47,8 +47,6 @@ Seed: TypeAlias = Annotated[int, msgspec.Meta(ge=0, le=2**32 - 1)]
 ENOUGH_TO_COUNT = 400
 MOST_EXAMPLES = 100
 SMALLEST_DISTANCE = 1e-30
-# Values scored at a time: few enough to stay in the processor's cache.
-CHUNK_VALUES = 2**17
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -163,7 +161,8 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
         steps = self.steps_for(self.axis_)
         self.preprocess_ = describe(steps)
         reference = Reference(X, groups, make_steps(steps, self.axis_), keep_all)
-        if np.ptp(reference.prepared, axis=0).max() <= 1e-10 * np.abs(reference.prepared).max():
+        low, high = reference.prepared.min(axis=0), reference.prepared.max(axis=0)
+        if (high - low).max() <= 1e-10 * np.abs([low, high]).max():
             raise UserError(
                 f"the reference spectra are all the same after preprocessing ({self.preprocess_})"
             )
@@ -224,7 +223,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
         with as_user_error(ValueError):
             X = validate_data(self, X, dtype=np.float64, reset=False, ensure_all_finite=False)
         with np.errstate(invalid="ignore"):
-            distances = np.concatenate([self._judge(chunk)[1] for chunk in chunks(X)])
+            distances = by_chunks(lambda chunk: self._judge(chunk)[1], X)
         # A bad value shows in its row's distance, which spares a pass over all the spectra.
         with as_user_error(ValueError):
             assert_all_finite(X[~np.isfinite(distances)], input_name="X")
@@ -304,18 +303,12 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
         return distance
 
     def _measure_all(self, fit: Fit, rows: Array) -> Array:
-        return np.concatenate([self._measure(fit, chunk) for chunk in chunks(rows)])
+        return by_chunks(lambda chunk: self._measure(fit, chunk), rows)
 
 
 def is_spectral(axis: Axis) -> bool:
     """Whether the columns are a spectrum, rather than a few unrelated variables."""
     return not axis.names and len(axis) >= FEWEST_POINTS
-
-
-def chunks(rows: Array) -> list[Array]:
-    """The rows in blocks that fit the processor's cache."""
-    size = max(32, min(1024, CHUNK_VALUES // rows.shape[1]))
-    return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
 def _group_labels(groups: Any, rows: int) -> Array | None:

@@ -14,10 +14,11 @@ import numpy as np
 from spectrawatch.axis import Axis
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
+from spectrawatch_trainer.data.sampling import by_chunks
 from spectrawatch_trainer.learners.convolution import Convolution
 from spectrawatch_trainer.learners.noise_head import NoiseHead
 from spectrawatch_trainer.learners.svm import USUAL_NU, RbfMachine
-from spectrawatch_trainer.methods.base import Positive, Seed, chunks
+from spectrawatch_trainer.methods.base import Positive, Seed
 from spectrawatch_trainer.methods.fence import FencedModel, with_radius
 from spectrawatch_trainer.methods.reference_rows import Reference
 
@@ -76,7 +77,7 @@ class OcCnn(FencedModel[Classifier]):
     def _fit(self, rows: Array) -> Classifier:
         rows, rng = self._sample(rows), np.random.default_rng(self.random_state)
         extract = self.network_ or Convolution.fit(rows, rng)
-        features = np.concatenate([extract(chunk) for chunk in chunks(rows)])
+        features = by_chunks(extract, rows)
         # One scale for all features: a scale each would give stretches of mere noise the weight of bands.
         centre, spread = features.mean(axis=0), float(np.sqrt(features.var(axis=0).mean()))
         if not 0 < spread < np.inf:

@@ -9,10 +9,10 @@ from scipy.stats import binom
 
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.learners.pca import MOST_AUTOMATIC, Pca, fit_pca, fit_pcas
+from spectrawatch_trainer.learners.pca import MOST_AUTOMATIC, Pca, distances_by_components, fit_pca, fit_pcas
 from spectrawatch_trainer.methods.base import Count, OneClassModel
 from spectrawatch_trainer.methods.diagnostics import Acceptance, Choice, Diagnostics, Projection
-from spectrawatch_trainer.methods.reference_rows import Reference, in_row_order
+from spectrawatch_trainer.methods.reference_rows import Reference, in_row_order, splits
 from spectrawatch_trainer.progress import progress
 
 DOMINANT = 4
@@ -40,15 +40,15 @@ class PcaModel(OneClassModel[Pca]):
     def _measure(self, fit: Pca, rows: Array) -> Array:
         return fit.distances(rows)
 
-    def _assess(self, pca: Pca, rows: Array, held: Array) -> Array:
-        """One fold's figure for each number of components; the folds' figures are added up.
+    def _assess(self, pcas: Sequence[Pca], rows: Array, masks: Sequence[Array]) -> list[Array]:
+        """Each fold's figure for each number of components; the folds' figures are added up.
 
         By default, how many held-out rows the published limit accepts.
         """
-        distances = pca.distances_by_components(rows)
-        return np.array(
-            [self._accepts(distances[~held, a], distances[held, a], a + 1) for a in range(len(pca))]
-        )
+        return [
+            np.array([self._accepts(each[~held, a], each[held, a], a + 1) for a in range(each.shape[1])])
+            for each, held in zip(distances_by_components(pcas, rows), masks, strict=True)
+        ]
 
     def _accepts(self, training: Array, new: Array, components: int) -> int:
         """How many `new` rows the published limit accepts, given h and q as [n, 2]."""
@@ -77,27 +77,24 @@ class PcaModel(OneClassModel[Pca]):
         asked = self.components or most_components(reference)
         # One more than asked, to see that a residual is left over.
         kept = [] if reference.chain.learns else [~held for held in reference.folds.masks()]
-        shared = fit_pcas(reference.prepared, asked + 1, np.array([np.ones(len(reference), bool), *kept]))
-        whole = next(shared)
-        pcas = progress(_fold_pcas(shared, reference, asked + 1), "holding out", "fold", len(reference.folds))
-        folds = [
-            (
-                self._complete(pca, rows, ~held),
-                rows[held],
-                None if self.components else self._assess(pca.first(len(pca) - 1), rows, held),
-            )
-            for held, rows, pca in pcas
-        ]
-        possible = min(len(pca) for pca, _, _ in folds) - 1
+        subsets = np.array([np.ones(len(reference), bool), *kept])
+        shared = fit_pcas(reference.prepared, asked + 1, subsets, rough=1)
+        whole, folds, figures = next(shared), list[tuple[Pca, Array]](), list[Array]()
+        for pcas, rows, masks in _fold_pcas(shared, reference, asked + 1):
+            for pca, held in zip(pcas, masks, strict=True):
+                folds.append((self._complete(pca, rows, ~held), rows[held]))
+            if not self.components:
+                figures += self._assess([pca.first(len(pca) - 1) for pca in pcas], rows, masks)
+        possible = min(len(pca) for pca, _ in folds) - 1
         if self.components and self.components > possible:
             raise too_many_components(self.components, possible, reference)
-        figures = [figure[:possible] for _, _, figure in folds if figure is not None]
+        figures = [figure[:possible] for figure in figures]
         chosen = self.components or self._pick(np.sum(figures, axis=0), len(reference))
         if not self.components and self.limits != "training":
-            q = sum(pca.distances_by_components(rows)[:, :possible, 1].sum(axis=0) for pca, rows, _ in folds)
-            chosen = with_dominant(chosen, np.asarray(q), self.notes_)
+            q = [distances_by_components([pca], rows)[0][:, :possible, 1] for pca, rows in folds]
+            chosen = with_dominant(chosen, np.concatenate(q).sum(axis=0), self.notes_)
         self.chosen_["components"] = chosen
-        parts = [self._measure_all(pca.first(chosen), rows) for pca, rows, _ in folds]
+        parts = [self._measure_all(pca.first(chosen), rows) for pca, rows in folds]
         return self._complete(whole.first(chosen), reference.prepared, slice(None)), in_row_order(
             reference, parts
         )
@@ -145,13 +142,23 @@ def too_many_components(asked: int, possible: int, reference: Reference) -> User
 
 def _fold_pcas(
     shared: Iterator[Pca], reference: Reference, components: int
-) -> Iterator[tuple[Array, Array, Pca]]:
-    """`reference.splits()`, each with the PCA of the other rows. That is in `shared` unless a step learns."""
-    for held, rows in reference.splits():
-        pca = fit_pca(rows[~held], components) if reference.chain.learns else next(shared)
-        if len(pca) < 2:
-            raise UserError(
-                "the reference spectra vary in only one way, which leaves no residual to model; "
-                "use measured spectra, with their noise, from several samples"
-            )
-        yield held, rows, pca
+) -> Iterator[tuple[list[Pca], Array, list[Array]]]:
+    """Each fold's PCA and the mask of its held-out rows, around the preprocessed rows that they share.
+
+    All folds share them, and have their PCA in `shared`, unless a step learns.
+    """
+    if reference.chain.learns:
+        for held, rows in splits(reference):
+            yield [_with_residual(fit_pca(rows[~held], components))], rows, [held]
+    else:
+        pcas = progress(shared, "holding out", "fold", len(reference.folds))
+        yield [_with_residual(pca) for pca in pcas], reference.prepared, reference.folds.masks()
+
+
+def _with_residual(pca: Pca) -> Pca:
+    if len(pca) < 2:
+        raise UserError(
+            "the reference spectra vary in only one way, which leaves no residual to model; "
+            "use measured spectra, with their noise, from several samples"
+        )
+    return pca

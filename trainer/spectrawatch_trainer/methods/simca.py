@@ -3,6 +3,7 @@
 Wold, Pattern Recognit. 8 (1976) 127; Jackson & Mudholkar, Technometrics 21 (1979) 341.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
@@ -10,7 +11,8 @@ import numpy as np
 from scipy import stats
 
 from spectrawatch.base.arrays import Array
-from spectrawatch_trainer.learners.pca import Pca
+from spectrawatch_trainer.data.sampling import chunks
+from spectrawatch_trainer.learners.pca import Pca, distances_by_components
 from spectrawatch_trainer.limits.published import (
     box,
     each_of_two,
@@ -43,7 +45,7 @@ class BoxedPca(Pca):
         scores = rows @ pca.loadings - pca.mean @ pca.loadings
         margin = BOX_MARGIN * np.sqrt(pca.variances)
         low, high = scores.min(axis=0) - margin, scores.max(axis=0) + margin
-        q_sums = pca.distances_by_components(rows)[:, :, 1].sum(axis=0)
+        q_sums = distances_by_components([pca], rows)[0][:, :, 1].sum(axis=0)
         return cls(**vars(pca), low=low, high=high, q_sums=q_sums, count=len(rows))
 
     def first(self, components: int) -> "BoxedPca":
@@ -60,6 +62,22 @@ class BoxedPca(Pca):
         """How far each score lies beyond the box, in its standard deviations. Traceable."""
         beyond: Array = scores - np.minimum(np.maximum(scores, self.low), self.high)
         return beyond / np.sqrt(self.variances)
+
+
+def _press(pca: Pca, rows: Array) -> Array:
+    """With 1, 2, ... components. Each point is predicted from the others, since q alone only ever falls."""
+    last, cross, inner = np.zeros(len(pca.mean)), np.zeros(pca.loadings.shape), np.zeros((len(pca),) * 2)
+    for scores, residuals in map(pca.project, chunks(rows)):
+        last += np.einsum("ij,ij->j", residuals, residuals)
+        cross += residuals.T @ scores
+        inner += scores.T @ scores
+    # With fewer components, a residual is the last one plus the later components' part.
+    squares = [
+        last + np.vecdot(later := pca.loadings[:, a:], 2 * cross[:, a:] + later @ inner[a:, a:])
+        for a in range(1, len(pca) + 1)
+    ]
+    press: Array = np.vecdot(squares, (1 - (pca.loadings.T**2).cumsum(axis=0)).clip(1e-6) ** -2)
+    return press
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -94,14 +112,8 @@ class Simca(PcaModel):
         h = (scores * scores / fit.variances).sum(axis=1)
         return np.stack([h, q, fit.q_weight * q + np.vecdot(outside, outside)], axis=1)
 
-    def _assess(self, pca: Pca, rows: Array, held: Array) -> Array:
-        """PRESS: each point is predicted from the others, since q alone falls with every component."""
-        residuals, free, press = rows[held] - pca.mean, np.ones(rows.shape[1]), []
-        for loading in pca.loadings.T:
-            residuals -= np.outer(residuals @ loading, loading)
-            free = free - loading**2
-            press.append(np.einsum("ij,ij->j", residuals, residuals) @ free.clip(1e-6) ** -2)
-        return np.array(press)
+    def _assess(self, pcas: Sequence[Pca], rows: Array, masks: Sequence[Array]) -> list[Array]:
+        return [_press(pca, rows[held]) for pca, held in zip(pcas, masks, strict=True)]
 
     def _pick(self, figures: Array, rows: int) -> int:
         self.by_components_ = figures
