@@ -1,5 +1,6 @@
 """The end point of a blend: it has become even and like the reference, and has stayed so."""
 
+import math
 from collections import deque
 
 import msgspec
@@ -58,7 +59,7 @@ class EndPointRule:
         # A frozen instrument's copies would pass for a perfectly even blend.
         if not (self._block and np.array_equal(self._block[-1][1], spectrum)):
             self._block.append((verdict, spectrum))
-        state.began = time if state.began is None else state.began
+        state.began = time if state.began is None or math.isnan(state.began) else state.began
         if len(self._block) == BLOCK and verdict.verdict == ACCEPT:
             file = model.judges(verdict.product)[0].file
             if self._like_reference(file) and self._even(file):

@@ -13,11 +13,14 @@ from spectrawatch.model.verdict import INVALID, NO_SAMPLE
 from spectrawatch.tables.cells import write_rows
 from spectrawatch.tables.spectra_table import SpectraTable
 
-# The readers take all columns up to `shadow_model` for labels, so it stays the last.
+# The readers take all columns up to `shadow_model` for labels, and any later one only if they know it.
 COLUMNS = (
     *("line", "id", "timestamp", "lot", "product", "verdict", "reason", "ratio", "alarm", "model"),
     *("sequence", "elapsed", "shadow_verdict", "shadow_ratio", "shadow_model"),
 )
+# With spectra: how many of the line's readings the table skips before a row, and how many of its lot were
+# judged. So `score` tells left-out readings from missing ones, and a part of a lot from the whole.
+EXPORT_COLUMNS = ("left_out", "lot_readings")
 
 
 def write_readings(history: History, selection: Selection, file: TextIO) -> None:
@@ -32,14 +35,17 @@ def write_spectra(history: History, selection: Selection, file: TextIO) -> int:
 
 def write_spectra_stepwise(history: History, selection: Selection, file: TextIO) -> Iterator[bool]:
     """As `write_spectra`, a reading at a time. Yields whether each had a spectrum."""
-    axis, table = _axis(history, selection), None
+    axis, table, following = _axis(history, selection), None, dict[str, int]()
     for reading in history.readings(selection, spectra=True) if axis else ():
         # An empty belt would be trained on, or scored as bad product.
         wanted = reading.row.reason != NO_SAMPLE or selection.verdict == INVALID
         if axis and wanted and reading.spectrum is not None:
-            table = table or SpectraTable(file, axis, COLUMNS)
+            table = table or SpectraTable(file, axis, (*COLUMNS, *EXPORT_COLUMNS))
+            left_out = max(reading.number - following.get(reading.line, reading.number), 0)
+            following[reading.line] = reading.number + 1
+            lot = history.lot(reading.line, reading.row.lot) if reading.row.lot else None
             # As text, a float32 takes the fewest digits that give it back.
-            table.add(_labels(reading), reading.spectrum.astype(str))
+            table.add((*_labels(reading), left_out, lot and lot.judged), reading.spectrum.astype(str))
         yield wanted and reading.spectrum is not None
     if not table:
         raise UserError("no reading with a stored spectrum matches")

@@ -20,7 +20,7 @@ from spectrawatch.journal import blocks
 from spectrawatch.journal.blocks import Block, Stage
 from spectrawatch.lots import outline
 from spectrawatch.lots.rows import Basis, Gap, GapKind, Row
-from spectrawatch.lots.tally import Tallies
+from spectrawatch.lots.tallies import Tallies
 
 OPEN = "open"
 MOST_ROWS = 2048

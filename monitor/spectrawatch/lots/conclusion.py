@@ -19,6 +19,7 @@ GAP_WORDS: Final = {
     "damaged": "a damaged journal may have lost readings",
     "old_summary": "an earlier release kept only the counts",
     "removed": "the line was removed or renamed before the lot had ended",
+    "left_out": "the file holds only a part of its readings",
 }
 # A lot of n good readings fails on its rejects with a chance of n / budget, and at most this.
 HIGHEST_RISK = 0.01
@@ -44,6 +45,8 @@ class Finding(NamedTuple):
 
 def conclude(tally: Tally) -> Finding:
     """A fault in the readings comes first, then anything unwatched."""
+    if any(gap.kind == "left_out" for gap in tally.gaps):  # what is left may be chosen by its verdicts
+        return Finding("incomplete", GAP_WORDS["left_out"])
     rejects = f"{tally.rejected:,} of {tally.judged:,} readings were rejected"
     if tally.blending and tally.tested:
         rejects = f"{tally.failed:,} of {tally.tested:,} readings from the end point on were rejected"

@@ -21,7 +21,16 @@ BLENDING: Final = 64  # the lot had not reached its end point, so a reject was e
 END_POINT: Final = 128  # the lot reached its end point with this reading
 
 GapKind = Literal[
-    "missing", "silence", "outage", "sender", "not_stored", "no_readings", "damaged", "old_summary", "removed"
+    "missing",
+    "silence",
+    "outage",
+    "sender",
+    "not_stored",
+    "no_readings",
+    "damaged",
+    "old_summary",
+    "removed",
+    "left_out",
 ]
 # For a bundle that does not say how many spectra its limit rests on.
 USUAL_REFERENCE = 100
@@ -48,6 +57,8 @@ class Row(msgspec.Struct, array_like=True, gc=False):
     """Of its spectrum; None if it had none on the model's axis."""
     progress: float | None = None
     """Its place along the path of a trajectory model."""
+    blamed: str | None = None
+    """If it raised the quality alarm mostly on another lot's evidence, that lot; see `blame`."""
 
     @property
     def disputed(self) -> bool:

@@ -10,6 +10,7 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
+from spectrawatch.alarms.quality_rule import LONGEST_TURN
 from spectrawatch.lots.rows import (
     AT_PEAK,
     BLENDING,
@@ -45,7 +46,7 @@ class Stretch(msgspec.Struct, frozen=True, array_like=True):
     raised: Bound | None = None
     """The reading that raised a quality alarm; None if it was raised before the first."""
     at_peak: int = 0
-    """Its readings that kept the evidence at its highest."""
+    """Its readings that kept the evidence at its highest, since another lot's last turn."""
 
     @property
     def readings(self) -> int:
@@ -194,8 +195,13 @@ class Tally(msgspec.Struct, omit_defaults=True):
     def _join(self, stretch: Stretch) -> None:
         for place in reversed(range(len(self.stretches))):
             if (earlier := self.stretches[place]).kind == stretch.kind:
-                if earlier.leads_to(stretch) and not stretch.raised:
-                    at_peak = earlier.at_peak + stretch.at_peak
+                adjacent = earlier.leads_to(stretch)
+                # Between two stretches of a lot under one alarm, other lots have had their turn.
+                in_turn = (
+                    stretch.kind == "quality" and stretch.first.number - earlier.last.number <= LONGEST_TURN
+                )
+                if (adjacent or in_turn) and not stretch.raised:
+                    at_peak = stretch.at_peak + (earlier.at_peak if adjacent else 0)
                     self.stretches[place] = replace(earlier, last=stretch.last, at_peak=at_peak)
                     self.at_peak = max(self.at_peak, at_peak)
                     self.alarms -= 1
@@ -234,27 +240,6 @@ _COUNTS = (
     *("accepted", "rejected", "invalid", "missing", "expected", "disputed", "alarms", "gap_count"),
     *("decisive", "under_alarm", "rejected_under_alarm", "blending", "blending_rejected"),
 )
-
-
-class Tallies:
-    """The tally of all of a line's readings that it is given, and of each lot among them."""
-
-    def __init__(self) -> None:
-        self.whole = Tally()
-        self.lots: dict[str, Tally] = {}
-
-    def add(self, rows: Iterable[Row], gaps: Iterable[Gap], start: int, basis: Basis) -> None:
-        """Take the next readings, of which the first has the number `start`, and the gaps among them."""
-        for lot, run in groupby(rows, attrgetter("lot")):
-            part = Tally.of(list(run), start, basis)
-            start += part.readings
-            self.whole.add(part)
-            if lot:
-                self.lots.setdefault(lot, Tally()).add(part)
-        for gap in gaps:
-            self.whole.add_gap(gap)
-            for lot in gap.lots:
-                self.lots.setdefault(lot, Tally()).add_gap(gap)
 
 
 def _expected(rows: Sequence[Row], judged: int, basis: Basis) -> float:

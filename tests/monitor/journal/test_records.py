@@ -71,6 +71,28 @@ def test_an_export_scores_to_the_same_ratios_and_conclusions(shift, config, mode
     assert "Worst spectra" in (tmp_path / "run.html").read_text()
 
 
+@pytest.mark.parametrize(
+    ("choice", "sentence"),
+    [
+        ({"lot": "good"}, "Lot good conforms"),
+        ({"verdict": "accept"}, "Lot bad is incomplete: the file holds only a part"),
+        ({"lot": "good", "until": BEGAN + 100}, "Lot good is incomplete: the file holds only a part"),
+    ],
+)
+def test_readings_that_an_export_leaves_out_are_not_missing(start, config, model, capsys, choice, sentence):
+    run, spectra = start(), np.stack([good(100, seed=3), good(100, seed=4)], axis=1).reshape(200, -1)
+    spectra[100::2] = foreign(50)
+    run.send(
+        spectra, lot=["bad", "good"] * 100, sequence=range(200), timestamp=range(int(BEGAN), int(BEGAN) + 200)
+    )
+    run.settle()
+    with (table := config.with_name("export.csv")).open("w", newline="") as file:
+        export_history(config, file, spectra=True, **choice)
+    assert main(["score", str(model), str(table)]) == 0
+    out = capsys.readouterr().out
+    assert (sentence in out, "missing" in out) == (True, False)
+
+
 def test_the_history_is_chosen_by_lot_time_verdict_and_dispute(shift, config):
     def ids(**choice):
         export_history(config, text := io.StringIO(), **choice)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from spectrawatch.lots import outline
 from spectrawatch.lots.rows import AT_PEAK, DATA, DECISIVE, QUALITY, RISING, Basis, Gap, Row
+from spectrawatch.lots.tallies import Tallies
 from spectrawatch.lots.tally import MOST_LISTED, Tally
 
 BASIS = Basis(100_000, "m", alphas={"good": 0.25})
@@ -36,6 +37,14 @@ def test_parts_add_up_to_the_whole_wherever_it_is_cut(states, cuts):
     rows = rows_of(states)
     edges = [0, *sorted(cut for cut in cuts if cut < len(rows)), len(rows)]
     assert Tally.total(Tally.of(rows[a:b], a, BASIS) for a, b in pairwise(edges)) == Tally.of(rows, 0, BASIS)
+
+
+def test_lots_that_run_in_turn_under_one_alarm_count_it_once():
+    rows, tallies = rows_of(".." + "q" * 400), Tallies()
+    for number, row in enumerate(rows):
+        row.lot = "AB"[number % 2]
+    tallies.add(rows, [], 0, BASIS)
+    assert [(lot.alarms, len(lot.stretches), lot.at_peak) for lot in tallies.lots.values()] == [(1, 1, 1)] * 2
 
 
 def test_a_tally_counts_all_gaps_and_lists_the_first_and_the_latest():

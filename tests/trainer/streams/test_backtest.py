@@ -42,12 +42,14 @@ def test_the_columns_that_travel_with_a_spectrum_are_repeated(two_products, tmp_
     assert cells.items() <= json.loads(line).items()
 
 
-def test_end_points_are_back_tested_and_only_rejects_after_them_count_against_a_lot(tmp_path, capsys):
+@pytest.mark.parametrize("dated", [False, True])
+def test_end_points_are_back_tested_and_only_rejects_after_them_count_against_a_lot(tmp_path, capsys, dated):
     train(Dataset.of(good(200), axis(96)), "dd-simca", report=False).save(tmp_path / "model")
     uneven = 0.4 * 0.5 ** (np.arange(120) / 8) * np.random.default_rng(0).normal(size=120)
     blends = [good(120, seed=1) + (uneven + wrong)[:, None] * peak(96, 1370, 25) for wrong in (0, 0.05, 0.05)]
     lots, elapsed = np.repeat([*"ABC"], 120), np.outer([10, 10, 40], np.arange(120)).ravel()
-    table = write_csv(tmp_path / "run.csv", np.vstack(blends), lot=lots, elapsed=elapsed)
+    times = {"elapsed": elapsed / 60, "timestamp": 1.8e9 + elapsed} if dated else {"elapsed": elapsed}
+    table = write_csv(tmp_path / "run.csv", np.vstack(blends), lot=lots, **times)
     found = rows(score(capsys, tmp_path / "model", table, "--end-point", "--format", "csv"))
     reached = [i for i, row in enumerate(found) if row["end_point"] == "true"]
     assert 50 <= reached[0] <= 100
@@ -56,3 +58,13 @@ def test_end_points_are_back_tested_and_only_rejects_after_them_count_against_a_
     summary = score(capsys, tmp_path / "model", table, "--end-point")
     for words in ("Lot A conforms", "Lot B is incomplete: the blend has not", "Lot C does not conform"):
         assert words in summary
+
+
+def test_a_good_lot_that_tips_the_alarm_of_the_lot_before_is_not_blamed_for_it(
+    two_products, tmp_path, capsys
+):
+    spectra = np.vstack([good(200, seed=5), foreign(5), good(200, seed=6)])
+    table = write_csv(tmp_path / "run.csv", spectra, lot=["first"] * 204 + ["second"] * 201)
+    summary = score(capsys, two_products / "A", table, "--rejects", 5, "--of-last", 5)
+    assert "Lot first does not conform: its readings raised the quality alarm" in summary
+    assert "Lot second conforms" in summary

@@ -40,7 +40,6 @@ def run(args: argparse.Namespace) -> None:
     from spectrawatch.batches.end_point import DEFAULT_SECONDS
     from spectrawatch.lots.page import check_page_name, save_page
     from spectrawatch.model import Model
-    from spectrawatch_trainer.data.dataset import Dataset
     from spectrawatch_trainer.progress import progress
     from spectrawatch_trainer.readers import read_chunks
     from spectrawatch_trainer.streams.backtest import Backtest
@@ -57,20 +56,12 @@ def run(args: argparse.Namespace) -> None:
     test = Backtest(Model.open(args.model), settings, args.product, args.explain, seconds)
     test.model.require_class(args.product)
     print_in_utf8()
-    notes: dict[str, None] = {}
-
-    def noting(chunk: Dataset) -> Dataset:
-        notes.update(dict.fromkeys(chunk.notes))
-        if args.product and test.model.several and set(chunk.column("product")) - {"", args.product}:
-            notes["Rows that name their own product were judged as that, and not by --product."] = None
-        return chunk
-
-    rows = test.rows(map(noting, read_chunks(args.data, read_options(args))))
+    rows = test.rows(read_chunks(args.data, read_options(args)))
     # Rows that scroll past on a terminal are their own progress.
     WRITERS[args.format](
         rows if sys.stdout.isatty() else progress(rows, "scoring", "spectra"), test, sys.stdout
     )
-    for note in notes:
+    for note in test.notes:
         print(note, file=sys.stderr)
     print("", *closing_summary(test), sep="\n", file=sys.stdout if args.format == "table" else sys.stderr)
     if args.report:

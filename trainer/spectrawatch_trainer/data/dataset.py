@@ -12,6 +12,8 @@ from spectrawatch.errors import UserError
 
 # The columns, besides the id, that mean the same in a table as in a reading.
 READING_COLUMNS = ("timestamp", "lot", "product", "sequence", "elapsed")
+# `history --spectra` adds two that say what its table lacks.
+KNOWN_COLUMNS = (*READING_COLUMNS, "left_out", "lot_readings")
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Dataset:
     files: dict[str, str] = field(default_factory=dict)
     """The format of each file that was read, by its path."""
     columns: dict[str, Array] = field(default_factory=dict)
-    """Those of `READING_COLUMNS` that were given, each as an array of str objects, one a row."""
+    """Those of `KNOWN_COLUMNS` that were given, each as an array of str objects, one a row."""
     quantity: str = ""
     """What the values are, such as `absorbance`, where the files say so."""
 
@@ -52,7 +54,7 @@ class Dataset:
         `timestamp`, `lot`, `product`, `sequence` and `elapsed` may each give a value for every row.
         With no `groups`, the lot is the group.
         """
-        if unknown := sorted(set(columns) - set(READING_COLUMNS)):
+        if unknown := sorted(set(columns) - set(KNOWN_COLUMNS)):
             known = ", ".join(("ids", "classes", "groups", *READING_COLUMNS))
             raise UserError(f"Dataset.of takes no `{unknown[0]}`; its labels are {known}")
         values = as_table(spectra).astype(float, copy=False)
@@ -75,7 +77,7 @@ class Dataset:
         return len(self.spectra)
 
     def column(self, name: str) -> Array:
-        """One of `READING_COLUMNS`; "" in every row if it was not given."""
+        """One of `KNOWN_COLUMNS`; "" in every row if it was not given."""
         return self.columns[name] if name in self.columns else np.full(len(self), "", object)
 
     def take(self, rows: Array) -> "Dataset":
@@ -105,7 +107,7 @@ def joined(parts: Sequence[Dataset]) -> Dataset:
 
 def joined_columns(parts: Sequence[Dataset]) -> dict[str, Array]:
     """The `columns` of these data sets laid end to end; "" where a part lacks one that another has."""
-    names = [name for name in READING_COLUMNS if any(name in part.columns for part in parts)]
+    names = [name for name in KNOWN_COLUMNS if any(name in part.columns for part in parts)]
     return {name: np.concatenate([part.column(name) for part in parts]) for name in names}
 
 

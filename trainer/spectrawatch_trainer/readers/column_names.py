@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.data.dataset import READING_COLUMNS
+from spectrawatch_trainer.data.dataset import KNOWN_COLUMNS, READING_COLUMNS
 from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.readers.notation import Cell, is_number
 from spectrawatch_trainer.readers.options import ReadOptions
@@ -160,5 +160,5 @@ def label_places(names: Sequence[Cell], options: ReadOptions) -> dict[str, int]:
             if keys.count(found) > 1:
                 raise UserError(f"two columns are named {found}; give one's number with --{role}-column")
             places[role] = keys.index(found)
-    places |= {name: keys.index(name) for name in READING_COLUMNS if name in keys}
+    places |= {name: keys.index(key(name)) for name in KNOWN_COLUMNS if key(name) in keys}
     return {"group": places["lot"], **places} if "lot" in places and chosen["group"] is None else places

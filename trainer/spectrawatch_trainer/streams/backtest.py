@@ -1,5 +1,6 @@
 """Files as if they were a live line: the monitor's own verdicts and quality alarm, row by row."""
 
+import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -11,13 +12,16 @@ from spectrawatch.alarms.quality_rule import QualityChart, QualitySettings
 from spectrawatch.axis import AxisMismatchError, align
 from spectrawatch.base.arrays import Array
 from spectrawatch.batches.end_point import BlendState, EndPointRule
+from spectrawatch.lots.blame import Shares, blamed_lot
 from spectrawatch.lots.rows import BLENDING, END_POINT, chart_flags
 from spectrawatch.model import Model
 from spectrawatch.model.causes import Cause
 from spectrawatch.model.regions import Region
 from spectrawatch.model.verdict import INVALID, REJECT, Verdict, invalid
+from spectrawatch.readings.labels import elapsed
 from spectrawatch_trainer.data.ages import ages_of, lots_of
 from spectrawatch_trainer.data.dataset import Dataset
+from spectrawatch_trainer.data.reading_labels import seconds
 from spectrawatch_trainer.streams.run_record import RunRecord
 
 
@@ -59,6 +63,8 @@ class Backtest:
     """The row at which each lot reached its end point."""
     counts: Counter[str] = field(default_factory=Counter)
     episodes: list[Episode] = field(default_factory=list)
+    notes: dict[str, None] = field(default_factory=dict)
+    """What the user should know of the files, each sentence once."""
     run: RunRecord = field(init=False)
 
     def __post_init__(self) -> None:
@@ -69,22 +75,26 @@ class Backtest:
         chart, number, starts = QualityChart(self.settings, self.model), 0, dict[str, float]()
         blend = EndPointRule(BlendState(), self.end_point_seconds) if self.end_point_seconds else None
         latest: deque[tuple[Verdict, Array]] = deque(maxlen=LATEST)
+        shares: Shares = {}
         for chunk in chunks:
+            self.notes |= dict.fromkeys(chunk.notes)
             products, lots = self._products(chunk), lots_of(chunk)
-            ages = ages_of(chunk, starts) if blend or self.model.by_age else np.zeros(len(chunk))
+            ages = ages_of(chunk, starts) if self.model.by_age else np.zeros(len(chunk))
+            times = self._blend_times(chunk) if blend else []
             spectra, verdicts = self._score(chunk, products, ages)
             for i, (spectrum, verdict) in enumerate(zip(spectra, verdicts, strict=True)):
                 verdict.id, number, before = chunk.ids[i], number + 1, chart.active
                 self.counts[verdict.verdict] += 1
                 latest.append((verdict, spectrum))
-                flags = self._blend(blend, verdict, spectrum, lots[i], ages[i], number) if blend else 0
+                flags = self._blend(blend, verdict, spectrum, lots[i], times[i], number) if blend else 0
                 if chart.update(verdict, products[i], bool(blend and blend.overdue)) and not before:
                     why = explanation(self.model, latest)
                     self.episodes.append(Episode(number, chunk.ids[i], why.regions, why.cause))
                 elif before and not chart.active:
                     self.episodes[-1].cleared = number
                 columns = {name: column[i] for name, column in chunk.columns.items() if column[i]}
-                self.run.add(verdict, columns, spectrum, flags | chart_flags(chart.state, before))
+                blamed = blamed_lot(shares, chart.state, before, products[i], columns.get("lot"))
+                self.run.add(verdict, columns, spectrum, flags | chart_flags(chart.state, before), blamed)
                 row = Row(verdict, chunk.classes[i], columns, chart.active)
                 if self.explain and verdict.verdict == REJECT:
                     row.regions = self.model.explain(spectrum[None], verdict.product, verdict.elapsed)
@@ -92,19 +102,29 @@ class Backtest:
                 yield row
 
     def _blend(
-        self, rule: EndPointRule, verdict: Verdict, spectrum: Array, lot: str, age: float, number: int
+        self, rule: EndPointRule, verdict: Verdict, spectrum: Array, lot: str, time: float, number: int
     ) -> int:
-        """Set the verdict's `end_point`, and return its flags. With no age, a blend is never overdue."""
+        """Set the verdict's `end_point`, and return its flags. With no time, a blend is never overdue."""
         rule.enter(lot or None)
         self.end_points.setdefault(lot, None)
-        reached = verdict.verdict != INVALID and rule.update(verdict, spectrum, self.model, age)
+        reached = verdict.verdict != INVALID and rule.update(verdict, spectrum, self.model, time)
         if reached:
             self.end_points[lot] = number
         verdict.end_point = rule.state.ended is not None
         return END_POINT * reached if verdict.end_point else BLENDING
 
+    def _blend_times(self, chunk: Dataset) -> list[float]:
+        """Each row's timestamp in seconds, as on a live line; NaN if it has none."""
+        if "timestamp" in chunk.columns:
+            return [seconds(cell) or math.nan for cell in chunk.column("timestamp")]
+        if "elapsed" in chunk.columns:
+            self.notes["With no `timestamp` column, a blend's time is `elapsed`, taken as seconds."] = None
+        return [elapsed(cell) for cell in chunk.column("elapsed")]
+
     def _products(self, chunk: Dataset) -> list[str]:
         """The class that must accept each row; "" where any may."""
+        if self.product and self.model.several and set(chunk.column("product")) - {"", self.product}:
+            self.notes["Rows that name their own product were judged as that, and not by --product."] = None
         return [
             (name or self.product or "") if self.model.several else "" for name in chunk.column("product")
         ]

@@ -11,7 +11,9 @@ from spectrawatch.line.sequence import SequenceState
 from spectrawatch.lots import outline
 from spectrawatch.lots.record import WORST_SPECTRA, Record, Tunnel
 from spectrawatch.lots.rows import DATA, Basis, Gap, Reference, Row
-from spectrawatch.lots.tally import Tallies
+from spectrawatch.lots.tallies import Tallies
+from spectrawatch.lots.tally import Tally
+from spectrawatch.lots.turns import OpenLots
 from spectrawatch.model import Model
 from spectrawatch.model.trajectory import PROGRESS
 from spectrawatch.model.verdict import INVALID, Verdict
@@ -34,10 +36,15 @@ class RunRecord:
         self._sample: list[Row] = []
         self._stride = 1
         self._previous: Row | None = None
+        self._open = OpenLots()
+        self._exported: dict[str, int] = {}
+        """How many readings of each lot the history had judged, if the rows come from there."""
         self._dated, self._newest = False, 0.0
 
-    def add(self, verdict: Verdict, columns: Mapping[str, str], spectrum: Array, flags: int) -> None:
-        """Take the next row. `flags` are the quality chart's and the blend's."""
+    def add(
+        self, verdict: Verdict, columns: Mapping[str, str], spectrum: Array, flags: int, blamed: str | None
+    ) -> None:
+        """Take the next row. `flags` are the quality chart's and the blend's, and `blamed` is the `Row`'s."""
         number, previous = self._start + len(self._rows), self._previous
         labels, own_time = reading_labels(columns), seconds(columns.get("timestamp", ""))
         self._dated = self._dated if previous else own_time is not None
@@ -45,21 +52,23 @@ class RunRecord:
         if self._data.update(None if verdict.verdict == INVALID else spectrum.tobytes()):
             flags |= DATA
         row = Row(verdict.id or "", time, time, verdict.verdict, verdict.ratio, flags, labels.get("lot"))
-        row.product, row.reason = verdict.product, verdict.reason
+        row.product, row.reason, row.blamed = verdict.product, verdict.reason, blamed
         if verdict.elapsed is not None and verdict.outputs and not number % self._stride:
             row.elapsed, row.progress = verdict.elapsed, verdict.outputs[PROGRESS]
             self._sample.append(row)
             if len(self._sample) > 2 * CHART_POINTS:
                 self._sample, self._stride = self._sample[::2], 2 * self._stride
         newer, self._newest = (own_time or 0) > self._newest, max(own_time or 0, self._newest)
-        if (
-            "sequence" in labels
-            and (missing := self._sequence.advance(labels["sequence"], newer))
-            and previous
-        ):
-            self._gaps.append(
-                Gap.between("missing", previous.time, time, previous.lot, row.lot, missing=missing)
-            )
+        if "sequence" in labels:
+            missing = self._sequence.advance(labels["sequence"], newer) - _count(columns, "left_out")
+            if missing > 0 and previous:
+                lots = *self._open.all, row.lot
+                self._gaps.append(Gap.between("missing", previous.time, time, *lots, missing=missing))
+        if row.lot != self._open.running or self._open.waiting:
+            self._open.follow(row.lot, number)
+            self._open.ended.clear()
+        if row.lot and "lot_readings" in columns:
+            self._exported[row.lot] = _count(columns, "lot_readings")
         if row.ratio and (len(self._worst) < WORST_SPECTRA or row.ratio > self._worst[0][0]):
             keep = heapq.heappush if len(self._worst) < WORST_SPECTRA else heapq.heapreplace
             keep(self._worst, (row.ratio, number, row, spectrum.copy()))
@@ -72,13 +81,15 @@ class RunRecord:
         """The record of all rows so far, with their lots."""
         self._sum_up()
         worst = [(row, spectrum) for _, _, row, spectrum in sorted(self._worst, reverse=True)]
-        reference = Reference.of(self._model)
+        reference, whole, lots = Reference.of(self._model), self._tallies.whole, dict(self._tallies.lots)
+        if partial := [lot for lot, judged in self._exported.items() if lots[lot].readings < judged]:
+            whole, lots = _as_part(whole), lots | {lot: _as_part(lots[lot]) for lot in partial}
         return Record(
             subject=subject,
-            tally=self._tallies.whole,
+            tally=whole,
             chart=outline.thinned(np.concatenate(self._chart), CHART_POINTS),
             dated=self._dated,
-            lots=self._tallies.lots,
+            lots=lots,
             worst=[pair for pair in worst if pair[0].product == worst[0][0].product],
             reference=reference,
             tunnel=Tunnel.of(reference, self._sample),
@@ -88,3 +99,14 @@ class RunRecord:
         self._tallies.add(self._rows, self._gaps, self._start, self._basis)
         self._chart.append(outline.thinned(outline.points_of(self._rows, self._start), CHART_POINTS))
         self._start, self._rows, self._gaps = self._start + len(self._rows), [], []
+
+
+def _count(columns: Mapping[str, str], name: str) -> int:
+    cell = columns.get(name, "")
+    return int(cell) if cell.isdecimal() and len(cell) < 20 else 0
+
+
+def _as_part(tally: Tally) -> Tally:
+    part = Tally.total([tally])
+    part.add_gap(Gap("left_out", tally.first, tally.last))
+    return part
