@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spectrawatch.base.arrays import Array
+from spectrawatch.base.arrays import Array, median
 from spectrawatch.model import Model
 from spectrawatch.model.causes import PRODUCT, Cause
 from spectrawatch.model.regions import Region
@@ -38,7 +38,7 @@ def explanation(model: Model, latest: Iterable[tuple[Verdict, Array]]) -> Explan
     # Beside a grossly wrong unit, good ones that were rejected by chance say nothing.
     least = max(verdict.ratio or 0 for verdict, _ in worst) / GROSSLY
     worst = [(verdict, spectrum) for verdict, spectrum in worst if (verdict.ratio or 0) >= least]
-    ratio = float(np.median([verdict.ratio or 0 for verdict, _ in worst]))
+    ratio = float(median([verdict.ratio or 0 for verdict, _ in worst]))
     found = Explanation([verdict for verdict, _ in valid], ratio, [], Cause(PRODUCT))
     # The alarm matters more than its explanation, and onnxruntime's errors share no narrower base.
     with suppress(Exception):

@@ -9,7 +9,7 @@ from typing import Literal, get_args
 import msgspec
 import numpy as np
 
-from spectrawatch.base.arrays import Array
+from spectrawatch.base.arrays import Array, median
 
 Trend = Literal["steady", "drift", "step"]
 TRENDS: tuple[Trend, ...] = get_args(Trend)
@@ -64,12 +64,12 @@ def _classify(levels: Array, before: Trend) -> Trend:
     if len(levels) < FEWEST_PERIODS:
         return "steady"
     # Once found, a rise stands until it has clearly gone, so that the warning does not come and go.
-    if np.median(levels[-SHORTEST_STEP:]) < (LEVEL if before == "steady" else LEVEL / 2):
+    if median(levels[-SHORTEST_STEP:]) < (LEVEL if before == "steady" else LEVEL / 2):
         return "steady"
-    noise = 1.05 * float(np.median(np.abs(np.diff(levels))))
+    noise = 1.05 * float(median(np.abs(np.diff(levels))))
     # A fault that came and went, or has only just begun, is no part of a trend.
     padded = np.r_[levels[1], levels, levels[-2]]
-    levels = np.median([padded[:-2], padded[1:-1], padded[2:]], axis=0)
+    levels = median([padded[:-2], padded[1:-1], padded[2:]])
     periods = np.arange(len(levels))
     ramps = np.maximum(periods - periods[:-SHORTEST_RAMP, None], 0)
     fits: dict[Trend, tuple[float, float]] = {

@@ -1,9 +1,9 @@
-"""The array type of the whole project, and how a caller's spectra become one."""
+"""The array type of the whole project, how a caller's spectra become one, and quantiles."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from spectrawatch.errors import UserError
 
@@ -21,3 +21,18 @@ def as_table(spectra: Any) -> Array:
     if values.ndim != 2:
         raise UserError(f"spectra must be a table [n, points], not of shape {values.shape}")
     return values
+
+
+def quantile(values: ArrayLike, share: float, axis: int = 0) -> Array:
+    """As `np.quantile`, which like `np.median` loads NumPy's masked arrays and so takes 1.5 MB."""
+    ordered = np.moveaxis(np.sort(values, axis), axis, 0)
+    below, weight = divmod(share * (len(ordered) - 1), 1)
+    found = ordered[int(below)]
+    if weight:
+        found = (1 - weight) * found + weight * ordered[int(below) + 1]
+    return np.where(np.isnan(ordered[-1]), np.nan, found)
+
+
+def median(values: ArrayLike) -> Array:
+    """Along the first axis."""
+    return quantile(values, 0.5)

@@ -10,6 +10,7 @@ from contextlib import closing, redirect_stderr
 from pathlib import Path
 from typing import TextIO, cast
 
+from spectrawatch.base import heap
 from spectrawatch.base.log_stream import BackgroundStream
 
 
@@ -22,6 +23,7 @@ def run(args: argparse.Namespace) -> None:
     """Run the daemon until a signal stops it."""
     # The daemon does no linear algebra in NumPy, whose thread pool would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    heap.share_between_threads()
     gc.disable()
     _on("SIGHUP", lambda: None)  # until there is a daemon to reload
     with closing(BackgroundStream(sys.stderr.fileno())) as stream:

@@ -8,7 +8,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from spectrawatch.base.arrays import Array
+from spectrawatch.base.arrays import Array, median
 from spectrawatch.base.spline import KNOTS, Spline
 from spectrawatch.model.bundle import Bundle
 from spectrawatch.model.foreign import looks_like
@@ -69,7 +69,7 @@ def _cause(bundle: Bundle, spectrum: Array, age: float) -> Cause:
     if noise and ratios(spectrum[None])[0] <= NOISE_MARGIN * _ratio_with_noise(bundle, typical, noise[1]):
         return Cause(NOISE, f"the noise is about {_rounded(noise[0])} times that of the reference")
     if shift := _shift(ratios, spectrum, typical):
-        size = f"{_rounded(abs(shift * np.median(np.diff(file.axis.values))))} {file.axis.unit}".rstrip()
+        size = f"{_rounded(abs(shift * float(median(np.diff(file.axis.values)))))} {file.axis.unit}".rstrip()
         return Cause(AXIS_SHIFT, f"the wavelength axis has shifted by about {size}")
     return Cause(PRODUCT)
 
@@ -84,7 +84,7 @@ def _fitting_age(bundle: Bundle, spectrum: Array, age: float, latest: float) -> 
     ages = np.r_[age, np.linspace(0, latest, AGES_TRIED)]
     ratios = _ratios(bundle, np.tile(spectrum, (len(ages), 1)), ages)
     fitting = ages[ratios <= min(max(1, 1.5 * ratios.min()), NEAR_LIMIT, SHIFT_REMAINDER * ratios[0])]
-    return float(np.median(fitting)) if len(fitting) else None
+    return float(median(fitting)) if len(fitting) else None
 
 
 def _rounded(value: float) -> str:

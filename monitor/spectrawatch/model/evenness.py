@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spectrawatch.base.arrays import Array
+from spectrawatch.base.arrays import Array, median, quantile
 from spectrawatch.model.limit_file import LimitFile
 
 BLOCK = 15
@@ -20,4 +20,4 @@ def unevenness(block: Array, file: LimitFile) -> float:
     else:
         widths = np.subtract(file.band.high, file.band.low)
         block = block / np.where(widths > 0, widths, np.inf)
-    return float(np.quantile(((block - np.median(block, axis=0)) ** 2).mean(axis=1), 0.75))
+    return float(quantile(((block - median(block)) ** 2).mean(axis=1), 0.75))

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from spectrawatch.axis import Axis
-from spectrawatch.base.arrays import Array
+from spectrawatch.base.arrays import Array, quantile
 from spectrawatch.model.verdict import Verdict, invalid
 
 # A spike bends the spectrum this many times more sharply than the reference does at that point.
@@ -157,5 +157,5 @@ def noise_levels(spectra: Array) -> Array:
 
 def noisiness(levels: Array, usual: Array) -> Array:
     """How many times the `usual` noise most of the axis has, for each row of `noise_levels`."""
-    factor: Array = np.quantile(levels / usual, 0.3, axis=1)
+    factor: Array = quantile(levels / usual, 0.3, axis=1)
     return factor

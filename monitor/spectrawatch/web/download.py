@@ -8,11 +8,12 @@ from pathlib import Path
 
 from bottle import HTTPError
 
+from spectrawatch.base import heap
 from spectrawatch.journal.history import History, Selection
 from spectrawatch.journal.reading_export import write_spectra_stepwise
 from spectrawatch.web.backend import MOST_DOWNLOADS
 
-CHUNK_BYTES = 32_000
+CHUNK_BYTES = 16_000
 # A thread that never sleeps keeps the interpreter for 5 ms at a time, and each verdict would wait for it.
 PAUSE_SECONDS = 0.0002
 
@@ -31,6 +32,7 @@ class Downloads:
         if not self._places.acquire(blocking=False):
             raise HTTPError(503, f"{MOST_DOWNLOADS} downloads are running. Try again when one has ended.")
         try:
+            heap.release_unused()
             with History(folder) as history:
                 file = io.StringIO()
                 readings = write_spectra_stepwise(history, selection, file)

@@ -12,6 +12,7 @@ from urllib.parse import quote
 import msgspec
 from bottle import Bottle, HTTPError, request, response
 
+from spectrawatch.base import heap
 from spectrawatch.base.clock import LATEST
 from spectrawatch.base.log import Log
 from spectrawatch.daemon.view import DaemonView, LineView
@@ -44,6 +45,7 @@ def make_page(backend: Backend, log: Log) -> "WSGIApplication":
     def from_history(answer: Callable[[DaemonView, History], object]) -> Callable[[], object]:
         def read() -> object:
             daemon = backend.view()
+            heap.release_unused()
             with History(daemon.state_dir) as history:
                 return answer(daemon, history)
 

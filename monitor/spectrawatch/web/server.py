@@ -30,7 +30,7 @@ LIMITS: dict[str, Any] = {
     "max_request_header_size": 4 * MOST_REQUEST_BYTES,  # cookies of other services on this host come too
     "max_request_body_size": MOST_REQUEST_BYTES,
     # A download waits for its reader long before it would overflow into a temporary file.
-    "outbuf_high_watermark": 64_000,
+    "outbuf_high_watermark": 32_000,
     "outbuf_overflow": 16_000_000,
     "cleanup_interval": 5,
     "asyncore_loop_timeout": 5,
