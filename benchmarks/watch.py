@@ -35,7 +35,7 @@ def run(folder):
         rig.callback(watcher.kill)
         wait_for(lambda: "watching" in watcher.log, 120)
         waits = [until_verdict(rig, scans, number) for number in range(NEW)]
-        idle = share_of_a_core(watcher.process, partial(time.sleep, 10))
+        idle = share_of_a_core(watcher.process, partial(time.sleep, 60))
     heading(f"In a folder of {FILES:,}")
     show(
         "From a whole file to its verdict",

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import sys
 import time
 from contextlib import closing
 from types import SimpleNamespace
@@ -42,12 +43,12 @@ class Bench:
         patch.setattr(intake, "time", clock)
         patch.setattr(folder, "time", clock)
 
-    def start(self, pattern=None, only=(), ignore=(), existing=False, is_first=False):
+    def start(self, pattern=None, only=(), ignore=(), existing=False, is_first=False, quantity=None):
         self.close()
         self.state, rules = WatchState(self.here / "state"), PathRules(pattern, only, ignore)
         self.intake = intake.Intake(self.root, rules, self.state, ReadOptions(), 1, Log(self.log))
         self.state.habits.points = self.state.habits.points or ([] if is_first else [len(X)])
-        self.intake.start(time.time_ns(), existing)
+        self.intake.start(time.time_ns(), existing, quantity)
         return self
 
     def close(self):
@@ -104,12 +105,36 @@ def test_a_file_whose_writer_pauses_is_awaited_and_keeps_its_turn(bench, written
 
 def test_the_very_first_file_is_not_sent_in_part_while_its_writer_pauses(bench):
     lines = scan(1).splitlines(keepends=True)
-    bench.start(is_first=True).add("s1.csv", "".join(lines[:12]))
-    assert bench.after(5) == []
-    bench.add("s1.csv", "".join(lines[12:]))
+    bench.start(is_first=True)
+    with (bench.root / "s1.csv").open("w", buffering=1) as file:
+        file.writelines(lines[:12])
+        assert bench.after(5) == []
+        file.writelines(lines[12:])
     assert [reading["spectrum"] for reading in bench.after(7)] == [Y[1]]
     bench.add("s2.csv", scan(2))
     assert bench.ids() == ["s1.csv", "s2.csv"]
+
+
+def test_the_very_first_file_is_not_sent_in_part_if_its_writer_closes_it_after_each_line(bench):
+    bench.start(is_first=True)
+    for number, line in enumerate(scan(1).splitlines(keepends=True)):
+        bench.add("s1.csv", line)
+        assert bench.after(4 if number == 12 else 0.25) == []
+    assert [reading["spectrum"] for reading in bench.after(7)] == [Y[1]]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells that a file is closed")
+def test_the_very_first_file_waits_no_longer_than_others_once_it_is_closed(bench):
+    bench.start(is_first=True).add("s1.csv", scan(1))
+    assert bench.ids(1.5) == ["s1.csv"]
+
+
+def test_the_usual_length_is_learnt_from_an_earlier_file_behind_empty_ones(bench):
+    for number, text in enumerate([scan(0), "", "", ""]):
+        bench.add(f"old{number}.csv", text)
+        os.utime(bench.root / f"old{number}.csv", (0, 1_700_000_000 + number))
+    bench.start(is_first=True).add("s1.csv", "".join(scan(1).splitlines(keepends=True)[:12]))
+    assert bench.after(20) == []
 
 
 def test_files_that_were_passed_over_can_be_asked_for_later_and_come_once(bench):
@@ -122,12 +147,24 @@ def test_files_that_were_passed_over_can_be_asked_for_later_and_come_once(bench)
         assert bench.start(existing=True).ids() == ["new.csv", *(f"old{i}.csv" for i in range(5))]
 
 
-def test_a_change_of_quantity_is_named_and_no_spectrum_is_lost(bench):
-    bench.start().add("a.csv", scan(1))
-    bench.add("b.csv", scan(2).replace("absorbance", "%T"))
-    assert [reading["spectrum"] for reading in bench.after()] == Y[1:3]
-    (line,) = bench.log.getvalue().splitlines()
-    assert all(word in line for word in ("b.csv", "absorbance", "transmittance in percent"))
+def test_files_of_another_quantity_are_errors_until_a_person_says_that_it_is_right(bench):
+    def errors(name, title):
+        bench.add(name, scan(len(name)).replace("absorbance", title))
+        reading = bench.after()[-1]
+        assert (reading["id"], "spectrum" in reading) == (name, "error" not in reading)
+        return reading.get("error", "")
+
+    bench.start()
+    assert not errors("a.csv", "absorbance")
+    assert "it holds transmittance in percent, not absorbance" in errors("b.csv", "%T")
+    bench.start()
+    assert '--quantity "transmittance in percent"' in errors("c.csv", "%T")
+    assert not errors("d.csv", "Abs")
+    bench.start(quantity="transmittance in percent")
+    assert not errors("e.csv", "%T")
+    bench.start()
+    assert not errors("f.csv", "%T")
+    assert "not transmittance in percent" in errors("g.csv", "absorbance")
 
 
 def test_a_slow_share_that_does_not_update_folder_times_is_soon_listed_often(bench, monkeypatch):

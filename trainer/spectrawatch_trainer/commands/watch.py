@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--ignore", metavar="PATTERN", action="append", default=[], help="files or folders to pass over")
     add("--existing", action="store_true", help="also send the files from before the very first start")
     add("--settle", metavar="SECONDS", type=float, default=1, help="how long a file must rest (default 1)")
+    add("--quantity", help="what files must hold, such as absorbance (default: what the first ones held)")
     add_broker_arguments(parser, required=True)
     add_reading_arguments(parser)
 
@@ -37,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         # The handler runs in the thread that waits on the event, and may find its lock held.
         signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
-    names = ("state_dir", "pattern", "only", "ignore", "existing", "settle")
+    names = ("state_dir", "pattern", "only", "ignore", "existing", "settle", "quantity")
     settings = {name: getattr(args, name) for name in names}
     broker, options = broker_settings(args), read_options(args)
     watch(args.folder, broker, args.topic, since=since, options=options, stop=stop, **settings)

@@ -12,6 +12,8 @@ from spectrawatch_trainer.readers.axis_shape import varies
 
 # Up to this many columns may be one measurement's signals; more are taken for samples.
 FEW = 3
+_RATIOS, _SCALES = ("transmittance", "reflectance"), ("as a fraction", "in percent")
+QUANTITIES = ("absorbance", *(f"{ratio} {scale}" for ratio in _RATIOS for scale in _SCALES))
 
 
 def without_support(titles: dict[int, str], values: Array) -> list[int]:
@@ -62,5 +64,5 @@ def quantity(name: str, values: Array) -> str:
     kind = names.signal_kind(name)
     if kind != "ratio":
         return kind if kind == "absorbance" else ""
-    scale = "in percent" if "%" in name or (values > 2).mean() > 0.1 else "as a fraction"
-    return f"{'reflectance' if names.key(name).startswith('r') else 'transmittance'} {scale}"
+    is_percent = bool("%" in name or (values > 2).mean() > 0.1)
+    return f"{_RATIOS[names.key(name).startswith('r')]} {_SCALES[is_percent]}"

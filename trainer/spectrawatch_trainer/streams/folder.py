@@ -105,9 +105,9 @@ class Folder:
         self._list(path)
 
     def _list_unchanged(self, path: str) -> None:
-        before, times = set(self._names.get(path, ())), self._times.get(path)
+        before, times = self._names.get(path, set()), self._times.get(path)
         self._list(path)
-        if self._names.get(path, before) - before and path not in self._list_again:
+        if not self._names.get(path, before) <= before and path not in self._list_again:
             self._check_folder(path)
             self._times_fail |= self._times.get(path) == times
 
@@ -122,7 +122,7 @@ class Folder:
             return
         self.problems.pop(path, None)
         before, self._names[path], prefix = self._names[path], names, f"{path}/" if path else ""
-        for name in names ^ before:
+        for name in names ^ before if names != before else ():
             (self.check if name in names else self._forget)(prefix + name)
 
     def _forget(self, path: str) -> None:

@@ -16,14 +16,17 @@ from spectrawatch_trainer.data.reading_labels import reading_labels
 from spectrawatch_trainer.readers.folders import natural, readable
 from spectrawatch_trainer.readers.options import ReadOptions
 from spectrawatch_trainer.streams.folder import Folder, Stamp
-from spectrawatch_trainer.streams.new_spectra import Found, Place, new_spectra
+from spectrawatch_trainer.streams.new_spectra import Found, Place, Spectrum, new_spectra
+from spectrawatch_trainer.streams.open_files import is_surely_closed
 from spectrawatch_trainer.streams.path_rules import PathRules
 from spectrawatch_trainer.streams.watch_state import WatchState
 
-REREAD_SECONDS = 1
-# The extra time for a file that cannot be read, one that looks cut short, and such a one that is the newest.
-UNREADABLE_SECONDS, PATIENCE_SECONDS, LONG_PATIENCE_SECONDS = 3, 8, 30
-# The extra time for a lone first text file, which has no earlier one to show how long it should be.
+REREAD_SECONDS, LONGEST_POLL_SECONDS = 1, 8
+# The extra time for a file that cannot be parsed, and for one that cannot be opened.
+UNREADABLE_SECONDS, LOCKED_SECONDS = 3, 30
+# The extra time for a file that looks cut short, and for such a one with no later file behind it.
+CUT_SECONDS, NEWEST_CUT_SECONDS = 8, 30
+# The extra time for the very first text file, if nothing shows that it is whole.
 FIRST_SECONDS = 5
 # Past this, files wait in the folder instead of in the queue.
 QUEUE_BYTES = 200_000_000
@@ -53,10 +56,11 @@ class Intake:
         self._waiting: dict[str, _Waiting] = {}
         self._stored = 0
 
-    def start(self, began: int, existing: bool) -> None:
+    def start(self, began: int, existing: bool, quantity: str | None = None) -> None:
         """At the very first start, pass over the files from before `began`, and learn from the newest.
 
-        `existing` sends those files after all, at this start or a later one.
+        `existing` sends those files after all, at this start or a later one. `quantity` replaces the
+        one that was learnt.
         """
         files, state = self.folder.changes(), self._state
         if state.is_new and "" in self.folder.problems:
@@ -65,19 +69,22 @@ class Intake:
             now = time.time_ns()
             old = {p: stamp for p, stamp in files.items() if not began <= stamp.modified <= now}
             state.begin(old)
-            for path in sorted(old, key=old.__getitem__)[-3:]:
+            for path in sorted((path for path in old if old[path].size), key=old.__getitem__)[-3:]:
                 with suppress(OSError):
                     self._learn(path, old[path])
             if old and not existing:
                 self._log.info("earlier files are passed over; --existing sends them", files=len(old))
         if existing:
             state.take_back_passed_over()
+        if quantity:
+            state.habits.quantity = quantity
         self._note(files)
 
     def _learn(self, path: str, stamp: Stamp) -> None:
         if stamp.size < 10_000_000:
             found = new_spectra(self._root / path, Place(), self._state.habits, self._options, False)
             if found.spectra and self.folder.check(path) == stamp:
+                self._state.habits.quantity = ""  # the newest file's counts
                 found.teach(self._state.habits)
                 self._state.learn(path, found.place)
 
@@ -101,11 +108,9 @@ class Intake:
                 self._read(path, entry, is_last=path == paths[-1])
                 yield
             # Later files wait for this one, but not without end.
-            is_awaited = (
-                time.monotonic()
-                < entry.first_change + 2 * self._settle + PATIENCE_SECONDS + 2 * REREAD_SECONDS
-            )
-            if (path in self._waiting and is_awaited) or time.monotonic() > began + PATIENCE_SECONDS:
+            longest = 2 * self._settle + CUT_SECONDS + 2 * REREAD_SECONDS
+            is_awaited = time.monotonic() < entry.first_change + longest
+            if (path in self._waiting and is_awaited) or time.monotonic() > began + LONGEST_POLL_SECONDS:
                 return
 
     def _note(self, files: dict[str, Stamp]) -> None:
@@ -120,14 +125,14 @@ class Intake:
     def _read(self, path: str, entry: _Waiting, is_last: bool) -> None:
         now, state = time.monotonic(), self._state
         overdue = now - entry.last_change - self._settle
-        is_final = overdue > (LONG_PATIENCE_SECONDS if is_last else PATIENCE_SECONDS)
+        is_final = overdue > (NEWEST_CUT_SECONDS if is_last else CUT_SECONDS)
         entry.next_read = now + (REREAD_SECONDS if overdue >= 0 else min(-overdue, REREAD_SECONDS))
         place = state.place(path)
         try:
             found = new_spectra(self._root / path, place, state.habits, self._options, is_final)
         except OSError as error:
             # It may be locked by the program that writes it, so it is tried until it opens.
-            if overdue > LONG_PATIENCE_SECONDS and not entry.is_reported:
+            if overdue > LOCKED_SECONDS and not entry.is_reported:
                 entry.is_reported = True
                 self._store(path, entry, Found(place, error=error.strerror or str(error)), is_done=False)
             return
@@ -135,8 +140,7 @@ class Intake:
             # The whole rows of a table are sent even while it grows.
             is_done = overdue >= 0 and not found.looks_cut
         else:
-            is_first = is_last and found.is_text and not state.habits.points
-            is_early = overdue < max(UNREADABLE_SECONDS * bool(found.error), FIRST_SECONDS * is_first)
+            is_early = overdue < self._extra_seconds(path, entry, found, is_last)
             is_started = not (found.is_header and found.error and is_last)
             is_done = (
                 is_started and not (is_early or found.looks_cut) and self.folder.check(path) == entry.stamp
@@ -147,6 +151,16 @@ class Intake:
             found = Found(found.place)
         self._store(path, entry, found, is_done)
 
+    def _extra_seconds(self, path: str, entry: _Waiting, found: Found, is_last: bool) -> float:
+        """How much longer than `settle` a file must rest, though it does not look cut short."""
+        if found.error:
+            return UNREADABLE_SECONDS
+        if not (is_last and found.is_text) or self._state.habits.points:
+            return 0
+        # Text that stops between two lines looks whole, and no earlier file shows how long it should be.
+        is_slow = entry.last_change - entry.first_change > self._settle
+        return FIRST_SECONDS if is_slow or not is_surely_closed(self._root / path) else 0
+
     def _was_moved(self, path: str, stamp: Stamp, place: Place) -> bool:
         """Whether the file was read before under another name, or in another subfolder."""
         return any(
@@ -156,15 +170,14 @@ class Intake:
         )
 
     def _store(self, path: str, entry: _Waiting, found: Found, is_done: bool) -> None:
-        before = self._state.habits.quantity
-        found.teach(self._state.habits)
-        if before and (after := self._state.habits.quantity) != before:
-            self._log.write("warning", "the quantity has changed", file=readable(path), was=before, now=after)
+        found.teach(habits := self._state.habits)
+        if other := {each.data.quantity for each in found.spectra} - {"", habits.quantity}:
+            about = {"file": readable(path), "expected": habits.quantity, "found": min(other)}
+            self._log.throttled("warning", "a file holds another quantity", min(other), **about)
         # A file that is not done gets no true time, so that a restart reads on in it.
         stamp = entry.stamp if is_done else Stamp(0, found.place.offset)
-        self._state.store(
-            path, stamp, found.place, _readings(readable(path), entry.stamp, found, self._rules)
-        )
+        readings = _readings(readable(path), entry.stamp, found, self._rules, habits.quantity)
+        self._state.store(path, stamp, found.place, readings)
         if found.error:
             self._log.write("warning", "cannot read a file", file=readable(path), cause=found.error)
         if is_done:
@@ -176,22 +189,34 @@ class Intake:
             self._state.prune(self.folder.files)
 
 
-def _readings(path: str, stamp: Stamp, found: Found, rules: PathRules) -> Iterator[dict[str, object]]:
+def _readings(
+    path: str, stamp: Stamp, found: Found, rules: PathRules, quantity: str
+) -> Iterator[dict[str, object]]:
     """A table's own labels come before those of the path, and its group stands in for a lot."""
     name = path.rpartition("/")[2]
     of_file: dict[str, object] = {"id": name, "timestamp": iso(stamp.modified / 1e9), **rules.labels(path)}
     if found.error:
         yield of_file | {"error": f"{path}: {found.error}"}
-    for data, row, number in found.spectra:
+    for spectrum in found.spectra:
+        data, row, number = spectrum
         own = reading_labels({key: cells[row] for key, cells in data.columns.items() if key != "sequence"})
         own["id"] = (data.ids[row] or (name if found.place.count == 1 else f"{name}:{number}"))[-LONGEST:]
         reading = ({"lot": data.groups[row]} if data.groups[row] else {}) | of_file | own
-        if fault := data.faults.get(row):
-            # Only the top and the end of a growing table were read, so its rows have other numbers.
-            fault = re.sub(r"^row \d+", f"spectrum {number}", fault) if found.in_rows else fault
+        if fault := _fault(spectrum, found.in_rows, quantity):
             yield reading | {"error": f"{path}: {fault}"}
         else:
             yield reading | {
                 "axis": data.axis.names or data.axis.values,
                 "spectrum": data.spectra[row].tolist(),
             }
+
+
+def _fault(spectrum: Spectrum, in_rows: bool, quantity: str) -> str:
+    """Why a spectrum must not be judged, or ""."""
+    # After scaling, a model may well accept another quantity, such as percent in place of fractions.
+    if (own := spectrum.data.quantity) not in ("", quantity):
+        mend = f'set the instrument back, or, if the model expects that, give `watch --quantity "{own}"`'
+        return f"it holds {own}, not {quantity}; {mend}"
+    fault = spectrum.data.faults.get(spectrum.row, "")
+    # Only the top and the end of a growing table were read, so its rows have other numbers.
+    return re.sub(r"^row \d+", f"spectrum {spectrum.number}", fault) if in_rows else fault

@@ -37,7 +37,7 @@ class Place(msgspec.Struct, frozen=True):
 
 
 class Habits(msgspec.Struct):
-    """The numbers of points in the instrument's whole files, whether they end a line, and what they hold."""
+    """The numbers of points in the instrument's whole files, whether they end a line, and their quantity."""
 
     points: list[int] = []
     ends_line: bool | None = None
@@ -73,10 +73,12 @@ class Found:
     ends_line: bool | None = None
 
     def teach(self, habits: Habits) -> None:
-        """Take this file for a whole one."""
+        """Take this file for a whole one. The first quantity that a file names stays."""
+        habits.quantity = habits.quantity or next(
+            (s.data.quantity for s in self.spectra if s.data.quantity), ""
+        )
         for spectrum in self.spectra[-1:]:
             habits.points = list(dict.fromkeys([len(spectrum.data.axis), *habits.points]))[:20]
-            habits.quantity = spectrum.data.quantity or habits.quantity
             if self.ends_line is not None and spectrum.row not in spectrum.data.faults:
                 habits.ends_line = self.ends_line
 

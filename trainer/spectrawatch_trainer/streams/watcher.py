@@ -19,6 +19,7 @@ from spectrawatch.mqtt.settings import BrokerSettings
 from spectrawatch.mqtt.short_session import ShortSession
 from spectrawatch_trainer.readers.files import check_encoding
 from spectrawatch_trainer.readers.options import ReadOptions
+from spectrawatch_trainer.readers.signals import QUANTITIES
 from spectrawatch_trainer.streams.intake import Intake
 from spectrawatch_trainer.streams.path_rules import PathRules
 from spectrawatch_trainer.streams.watch_state import WatchState
@@ -40,6 +41,7 @@ def watch(
     existing: bool = False,
     since: float | None = None,
     settle: float = 1.0,
+    quantity: str | None = None,
     options: ReadOptions | None = None,
     stop: threading.Event | None = None,
 ) -> None:
@@ -50,6 +52,7 @@ def watch(
     by patterns such as `*.spc`. The very first start passes over the files from before `since`, in seconds
     since 1970 and by default the present time. `existing` sends those too, at any start.
     A file is read once it has not changed for `settle` seconds, with the reading `options`.
+    A file that names another `quantity`, by default than the first files did, is sent as an error.
 
     Raises `UserError` for a wrong argument, or if the place cannot be kept. A broker or a share that is out
     of reach is logged to standard error and waited for.
@@ -64,6 +67,8 @@ def watch(
     Secrets.read(settings)
     if not 0 <= settle < math.inf:
         raise UserError("the time for a file to settle must be a number of seconds")
+    if quantity not in (None, *QUANTITIES):
+        raise UserError(f"the quantity must be one of: {', '.join(QUANTITIES)}")
     if options.labels:
         raise UserError(
             "a labels table does not apply to new files; take labels from the path with --pattern"
@@ -77,7 +82,7 @@ def watch(
     queued, ended = threading.Event(), threading.Event()
     with closing(WatchState(file)) as state, ThreadPoolExecutor(1) as pool:
         intake = Intake(root, rules, state, options, settle, log)
-        intake.start(began, existing)
+        intake.start(began, existing, quantity)
         log.info("watching", folder=str(root), topic=topic, files=len(intake.folder.files), state=str(file))
         sending = pool.submit(_send, state, settings, topic, log, queued, ended)
         try:
