@@ -89,6 +89,7 @@ class Reader(contextlib.ExitStack):
                 getattr(self, language)(self.on_own_ports(block))
 
     def sh(self, script):
+        script = script.replace("--rate 5\n", "--rate 200\n")
         if script.startswith("mosquitto "):
             config = Path("monitor.yaml")
             config.write_text(self.on_own_ports(config.read_text()))
