@@ -2,7 +2,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from joblib import parallel_config
 from sklearn.cross_decomposition import PLSRegression
 
 from made_up import foreign, good, peak, rows, spectrawatch, write_csv
@@ -20,12 +19,6 @@ from spectrawatch_trainer.training.conclusion import Grade
 from spectrawatch_trainer.training.recipe import Recipe
 
 CLASSES = ["good"] * 40 + ["near"] * 20 + ["far"] * 20
-
-
-@pytest.fixture(autouse=True)
-def _in_this_process():
-    with parallel_config("sequential"):
-        yield
 
 
 @pytest.fixture
@@ -119,7 +112,7 @@ def result(method, sensitivity, *specificities, near=None, stated=None):
 
 
 def advised(data, *results):
-    headline, reasons, grade = advice(ComparedMethods(data, Recipe(), "good", 2, list(results), [], ""))
+    headline, reasons, grade = advice(ComparedMethods(data, Recipe(), "good", 0.05, 2, list(results), [], ""))
     return headline, " ".join(reasons), grade
 
 

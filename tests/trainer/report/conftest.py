@@ -1,11 +1,4 @@
 import pytest
-from joblib import parallel_config
-
-
-@pytest.fixture(autouse=True)
-def _in_this_process():
-    with parallel_config("sequential"):
-        yield
 
 
 @pytest.fixture

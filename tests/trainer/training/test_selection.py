@@ -16,12 +16,6 @@ from spectrawatch_trainer.training import selection
 from spectrawatch_trainer.training.selection import Candidate, Selection, pareto_front
 
 
-@pytest.fixture(autouse=True)
-def _in_this_process():
-    with parallel_config("sequential"):
-        yield
-
-
 def labelled(own, others):
     return Dataset.of(np.vstack([own, others]), classes=["good"] * len(own) + ["fake"] * len(others))
 

@@ -1,1 +1,1 @@
-"""`train`, `compare` and their results, as users get them."""
+"""The public functions, such as `train`, `compare` and `update`, and their results."""

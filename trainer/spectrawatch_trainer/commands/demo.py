@@ -8,8 +8,8 @@ from pathlib import Path
 
 from spectrawatch.errors import UserError
 
-# With the training before it, the demo at a terminal takes about a minute. Nobody watches a log.
-WATCHED_SECONDS, UNWATCHED_SECONDS = 45, 3
+# With the training before it, the demo at a terminal takes about a minute. In a log, it is brief.
+TERMINAL_SECONDS, LOG_SECONDS = 45, 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,8 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--seconds",
         metavar="N",
         type=float,
-        default=WATCHED_SECONDS if sys.stdout.isatty() else UNWATCHED_SECONDS,
-        help=f"how long the plant runs (default {WATCHED_SECONDS} at a terminal, else {UNWATCHED_SECONDS})",
+        default=TERMINAL_SECONDS if sys.stdout.isatty() else LOG_SECONDS,
+        help=f"how long the plant runs (default {TERMINAL_SECONDS} at a terminal, else {LOG_SECONDS})",
     )
     add("--save", metavar="DIR", type=Path, help="only write the spectra and a configuration to this folder")
 

@@ -84,6 +84,7 @@ class ComparedMethods:
     data: Dataset
     recipe: Recipe
     reference: str
+    alpha: float
     repeats: int
     results: list[Result]
     notes: list[str]
@@ -93,11 +94,6 @@ class ComparedMethods:
     def foreign_classes(self) -> list[str]:
         """Every class but the reference."""
         return [name for name in dict.fromkeys(self.data.classes) if name != self.reference]
-
-    @property
-    def alpha(self) -> float:
-        """The promised false-reject rate."""
-        return self.recipe.alpha or OneClassModel.alpha
 
 
 def compare_methods(
@@ -131,10 +127,9 @@ def compare_methods(
     results = [_result(method, outcomes[i :: len(methods)], rates[i]) for i, method in enumerate(methods)]
     if not any(result.splits for result in results):
         raise UserError(f"no method could be fitted; {results[0].method}: {results[0].refusals[0]}")
-    notes += thin_data_warnings(
-        recipe.alpha or OneClassModel.alpha, units(data.groups[data.classes == reference])
-    )
-    return ComparedMethods(data, recipe, reference, repeats, results, notes, splitter.description)
+    alpha = recipe.alpha or OneClassModel.alpha
+    notes += thin_data_warnings(alpha, units(data.groups[data.classes == reference]))
+    return ComparedMethods(data, recipe, reference, alpha, repeats, results, notes, splitter.description)
 
 
 def _screened(data: Dataset, reference: str, recipe: Recipe) -> Dataset:

@@ -84,7 +84,7 @@ def usable(data: Dataset) -> Array:
 
 
 def judgeable(data: Dataset, modelled: Sequence[str]) -> Dataset:
-    """Without the other rows that are no evidence: an invalid one would count as a fault that was caught."""
+    """Without foreign rows that are invalid or have no class: they would count as detected faults."""
     own = np.isin(data.classes, modelled)
     _require_usable(data.take(own))
     kept = own | (usable(data) & (data.classes != ""))

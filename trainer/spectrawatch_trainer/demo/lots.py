@@ -17,7 +17,7 @@ class Lot(NamedTuple):
     """A lot's readings, and what the demo says of them."""
 
     name: str
-    story: str
+    description: str
     readings: Dataset
 
 
@@ -32,7 +32,7 @@ def lots(run: Dataset) -> list[Lot]:
     """Two good lots, one with a gap, one with a fault of the instrument and one of the wrong product."""
     first, second, third, fourth = np.split(FRESH[1::2][-150:], [40, 80, 105])
     plan = (
-        ("fresh broth. One reject now and then is expected, and calls nobody.", first, (), 0.0),
+        ("fresh broth. One reject now and then is expected, and raises no alarm.", first, (), 0.0),
         (
             f"fresh broth, but {len(LOST)} readings are withheld, as if the network lost them.",
             second,
@@ -44,11 +44,11 @@ def lots(run: Dataset) -> list[Lot]:
         ("spent broth, from much later in the fermentation.", SPENT[1::2][:25], (), 0.0),
     )
     rng, made, count = np.random.default_rng(0), [], 0
-    for number, (story, rows, lost, noise) in enumerate(plan, 1):
+    for number, (description, rows, lost, noise) in enumerate(plan, 1):
         name, spectra = f"L{number}", run.spectra[rows] + rng.normal(0, noise, (len(rows), len(run.axis)))
         sequence = range(count, count := count + len(rows))
         readings = Dataset.of(spectra, run.axis, ids=run.ids[rows], lot=[name] * len(rows), sequence=sequence)
-        made.append(Lot(name, story, readings.take(~np.isin(np.arange(len(rows)), lost))))
+        made.append(Lot(name, description, readings.take(~np.isin(np.arange(len(rows)), lost))))
     return made
 
 

@@ -16,7 +16,7 @@ from amqtt.broker import Broker
 
 from spectrawatch.errors import UserError
 
-PATIENCE_SECONDS = 30
+TIMEOUT_SECONDS = 30
 
 
 def free_port() -> int:
@@ -42,11 +42,11 @@ def broker() -> Iterator[int]:
     for name in ("amqtt", "transitions", "asyncio"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     threading.Thread(target=loop.run_forever, daemon=True).start()
-    server = asyncio.run_coroutine_threadsafe(start(), loop).result(PATIENCE_SECONDS)
+    server = asyncio.run_coroutine_threadsafe(start(), loop).result(TIMEOUT_SECONDS)
     try:
         yield port
     finally:
-        asyncio.run_coroutine_threadsafe(server.shutdown(), loop).result(PATIENCE_SECONDS)
+        asyncio.run_coroutine_threadsafe(server.shutdown(), loop).result(TIMEOUT_SECONDS)
         loop.call_soon_threadsafe(loop.stop)
 
 
@@ -57,7 +57,7 @@ def daemon(config: Path, address: str) -> Iterator[None]:
     with log.open("w") as file:
         process = subprocess.Popen([sys.executable, "-m", "spectrawatch", "run", config], stderr=file)
     try:
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while not _ready(address):
             if process.poll() is not None or time.monotonic() > deadline:
                 raise UserError(f"the demo's daemon did not start: {log.read_text()[-500:]}")

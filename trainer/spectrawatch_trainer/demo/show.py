@@ -45,7 +45,7 @@ def show(seconds: float) -> None:
             _say(f"Open it now: it is there for about {seconds:g} s (--seconds 300 leaves more time).")
             _say("Five lots go through MQTT, a mark a reading:  . accepted  x rejected")
             line = _Line(session, broker)
-            line.make(lots(run), seconds)
+            line.stream(lots(run), seconds)
     counts = Counter(verdict.verdict for verdict in line.verdicts)
     _say(f"\n{len(line.verdicts)} readings: {counts[ACCEPT]} accepted, {counts[REJECT]} rejected.")
     causes = [f"in lot {event.lot} (cause: {event.cause})" for event in line.alarms]
@@ -78,12 +78,12 @@ class _Line:
         for leaf in ("verdict", "event"):
             session.subscribe(f"spectrawatch/{LINE}/{leaf}")
 
-    def make(self, planned: list[Lot], seconds: float) -> None:
+    def stream(self, planned: list[Lot], seconds: float) -> None:
         """Stream the lots, spread over `seconds`."""
         rate = sum(len(lot.readings) for lot in planned) / (READINGS * seconds)
         self._session.pause(OPENING * seconds)
         for lot in planned:
-            _say(f"\nLot {lot.name}: {lot.story}")
+            _say(f"\nLot {lot.name}: {lot.description}")
             for _ in replay(lot.readings, self._broker, TOPIC, rate):
                 next(answer for answer in self._answers() if isinstance(answer, Verdict))
             end = Command(id=f"end-{lot.name}", command="end_lot", by="demo")
@@ -93,22 +93,22 @@ class _Line:
 
     def _answers(self) -> Iterator[Verdict | Event]:
         """Each message of the daemon, once it is printed."""
-        for message in self._session.messages(plant.PATIENCE_SECONDS):
+        for message in self._session.messages(plant.TIMEOUT_SECONDS):
             if message.retain:  # amqtt sends every client the retained messages that any client asked for
                 continue
             if message.topic.endswith("/verdict"):
-                yield self._mark(msgspec.json.decode(message.payload, type=Verdict))
+                yield self._print_mark(msgspec.json.decode(message.payload, type=Verdict))
             else:
-                yield self._tell(msgspec.json.decode(message.payload, type=Event))
-        raise UserError(f"the demo's daemon gave no answer in {plant.PATIENCE_SECONDS} s")
+                yield self._print_event(msgspec.json.decode(message.payload, type=Event))
+        raise UserError(f"the demo's daemon gave no answer in {plant.TIMEOUT_SECONDS} s")
 
-    def _mark(self, verdict: Verdict) -> Verdict:
+    def _print_mark(self, verdict: Verdict) -> Verdict:
         self.verdicts.append(verdict)
         print("  " * (not self._column) + MARKS.get(verdict.verdict, "?"), end="", flush=True)
         self._column += 1
         return verdict
 
-    def _tell(self, event: Event) -> Event:
+    def _print_event(self, event: Event) -> Event:
         if event.kind == "quality" and event.change == "raised":
             self.alarms.append(event)
         if event.type == "alarm" or event.conclusion:

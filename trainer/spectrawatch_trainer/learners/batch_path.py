@@ -105,7 +105,7 @@ class BatchPath:
         return self.curve.by_ramps((weights[:, :, None] * ramps).sum(axis=1))
 
     def progress(self, rows: Array) -> Array:
-        """Each row's place [n] in the path's clearest direction, where that spans 0 to 1. Traceable."""
+        """Each row's place [n] in the path's main direction, where that spans 0 to 1. Traceable."""
         direction = self.projection[:, -1:]
         along = (self.curve.values @ direction)[:, 0]
         start, end = (along.min(), along.max())[:: 1 if along[-1] >= along[0] else -1]
@@ -162,7 +162,7 @@ def knots_for(ages: Array, count: int) -> Array:
     return np.unique(np.quantile(ages, np.linspace(0, 1, max(count, 2))))
 
 
-def clarity(rows: Array, ages: Array) -> float:
+def path_to_scatter(rows: Array, ages: Array) -> float:
     """The variance of the path through these rows, over that of the rows around it."""
     path = Curve.fitted(knots_for(ages, min(MOST_KNOTS, len(rows) // ROWS_A_KNOT)), ages, rows)(ages)
     return float(path.var(axis=0).sum() / (rows - path).var(axis=0).sum())

@@ -42,7 +42,7 @@ def replay(
         began = time.monotonic()
         for count, row in enumerate(rows):
             if count and not row:
-                _move_on(table)
+                _advance(table)
             if rate:
                 session.pause(began + count / rate - time.monotonic())
             if payload == "float32":
@@ -58,7 +58,7 @@ def replay(
             yield row
 
 
-def _move_on(table: list[dict[str, Any]]) -> None:
+def _advance(table: list[dict[str, Any]]) -> None:
     """Let times and sequence numbers go on from the last round, which would otherwise seem to come twice."""
     for name, read, write in (("timestamp", seconds, iso), ("sequence", int, int)):
         rows = [labels for labels in table if name in labels]

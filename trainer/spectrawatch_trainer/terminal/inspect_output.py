@@ -1,19 +1,50 @@
-"""The facts that `inspect` shows, as pairs of a name and a line of text."""
+"""What `inspect` prints: facts, as pairs of a name and a line of text, or the spectra as CSV."""
 
+import csv
 import hashlib
+import io
+import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from spectrawatch.axis import Axis
 from spectrawatch.base.arrays import Array
+from spectrawatch.tables.cells import as_text
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.text import counted, listing, printable
+from spectrawatch_trainer.progress import progress
 
 Facts = Iterator[tuple[str, str]]
 MOST = 10
+
+
+def print_facts(facts: Iterable[tuple[str, str]]) -> None:
+    """In two columns; a name that repeats is shown once."""
+    previous = ""
+    for name, value in facts:
+        print(f"{'' if name == previous else name:<14}{value}".rstrip())
+        previous = name
+
+
+def print_csv(data: Dataset) -> None:
+    """The spectra as a clean table. A value that is no number is an empty cell."""
+
+    def cells(*texts: str) -> str:
+        line = io.StringIO()
+        csv.writer(line).writerow(map(as_text, texts))
+        return line.getvalue().removesuffix("\r\n")
+
+    points = cells(*data.axis.names) or ",".join(repr(x).removesuffix(".0") for x in data.axis.values)
+    print(f"id,class,group,{points}")
+    rows = zip(data.ids, data.classes, data.groups, data.spectra, strict=True)
+    for *labels, spectrum in rows if sys.stdout.isatty() else progress(rows, "writing", "spectra", len(data)):
+        # As exact as repr, and several times as fast.
+        values = msgspec.json.encode(spectrum.tolist())[1:-1].decode().replace("null", "")
+        print(f"{cells(*labels)},{values}")
 
 
 def of_data(data: Dataset) -> Facts:

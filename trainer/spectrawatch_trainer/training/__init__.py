@@ -1,1 +1,1 @@
-"""One training run: recipe, selection, validation and conclusion."""
+"""One training run: `run` joins its steps, and `grading` completes the bundle."""

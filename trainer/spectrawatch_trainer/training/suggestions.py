@@ -15,7 +15,7 @@ from spectrawatch_trainer.preprocessing.raman import Baseline
 from spectrawatch_trainer.training.run import TrainedClass
 
 # Spikes are routine from this share of the spectra.
-ROUTINE, FEWEST_SPIKED = 0.02, 3
+ROUTINE_SHARE, FEWEST_SPIKED = 0.02, 3
 # A detector's last points are often erratic. That is for `cut`, and no sign of cosmic rays.
 ERRATIC_ENDS = 4
 # A spectrum of lines has half of its points below this share of the tallest, once its baseline is gone.
@@ -39,7 +39,7 @@ def _suggestions(reference: Dataset, steps: str) -> Iterator[str]:
     usual, steps = usual_bends(spectra), steps.lower()
     inner = slice(ERRATIC_ENDS, -ERRATIC_ENDS)
     spiked = np.array([find_spike(spectrum[inner], usual[inner]) is not None for spectrum in spectra])
-    if "despike" not in steps and spiked.sum() >= max(ROUTINE * len(spectra), FEWEST_SPIKED):
+    if "despike" not in steps and spiked.sum() >= max(ROUTINE_SHARE * len(spectra), FEWEST_SPIKED):
         yield (
             f"{spiked.mean():.0%} of the reference spectra have a spike, and such readings will be invalid. "
             "To judge them too, make despike the first step of --preprocess."

@@ -17,7 +17,7 @@ from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.folds import in_order_of_appearance
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS
 from spectrawatch_trainer.data.text import listing
-from spectrawatch_trainer.learners.batch_path import clarity
+from spectrawatch_trainer.learners.batch_path import path_to_scatter
 from spectrawatch_trainer.limits.tails import FEWEST_GROUPS
 from spectrawatch_trainer.methods.base import OneClassModel, is_spectral
 from spectrawatch_trainer.preprocessing.chain import Chain
@@ -33,7 +33,7 @@ from spectrawatch_trainer.training.wording import steps_words
 
 FEWEST_AGES = 3
 ROWS_AT_ONCE = 1000
-# Unless steps are given, SNV comes first where it makes the path this many times clearer.
+# Unless steps are given, SNV comes first where it raises the ratio of path to scatter this many times.
 SNV_GAIN = 1.5
 
 
@@ -132,7 +132,8 @@ def _split_steps(
         if not is_spectral(good.axis) or estimator.limits == "training":
             return [], estimator
         normalised = Chain.fit(make_steps("snv", good.axis), good.spectra)[1]
-        return ["snv"] * (clarity(normalised, ages) > SNV_GAIN * clarity(good.spectra, ages)), estimator
+        better = path_to_scatter(normalised, ages) > SNV_GAIN * path_to_scatter(good.spectra, ages)
+        return ["snv"] * better, estimator
     given, made = split(estimator.preprocess), make_steps(estimator.preprocess, good.axis)
     before = len(
         list(takewhile(lambda step: type(step) in FORMULAS and not isinstance(step, StandardScaler), made))
