@@ -21,7 +21,8 @@ from spectrawatch.daemon.reloading import Slots
 from spectrawatch.daemon.requests import Rollback
 from spectrawatch.errors import UserError
 from spectrawatch.events import KINDS, Event
-from spectrawatch.journal.stored import Stored
+from spectrawatch.journal.repeats import repeat_test
+from spectrawatch.journal.stored import Stored, StoredLine
 from spectrawatch.journal.writer import Journal
 from spectrawatch.line.judge import Line
 from spectrawatch.line.outcome import Outcome
@@ -178,7 +179,7 @@ class Lines:
 
     def _start(self, name: str, now: Now, with_daemon: bool) -> None:
         """Make a line from its stored state, and give it its models."""
-        came_before = self.journal.stored.repeat_test(name)
+        came_before = repeat_test(self.journal.stored.lines.get(name, StoredLine()).rows)
         state, doubt = self.journal.line_state(name, now)
         events = self.journal.stored.lines[name].events
         outages = self._outages[name] = Outages(name, self.journal, now)

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections import deque
+from datetime import datetime
 
 import msgspec
 
@@ -23,14 +24,14 @@ class WaitingEvents:
     """Events gather here until a transaction has stored them."""
 
     def __init__(self) -> None:
-        self.events: deque[tuple[Event, float]] = deque(maxlen=MOST_WAITING)
+        self.events: deque[Event] = deque(maxlen=MOST_WAITING)
         self.published: deque[str] = deque(maxlen=MOST_WAITING)
         self._spectra: deque[tuple[str, AlarmSpectra]] = deque(maxlen=MOST_SPECTRA)
 
-    def add(self, event: Event, spectra: AlarmSpectra | None, wall: float, failing: bool) -> None:
+    def add(self, event: Event, spectra: AlarmSpectra | None, failing: bool = False) -> None:
         """Take an event. While the disk is `failing`, routine ones leave room for the others."""
         if not (failing and len(self.events) >= MOST_WAITING // 2 and is_routine(event)):
-            self.events.append((event, wall))
+            self.events.append(event)
         if spectra:
             self._spectra.append((event.id, spectra))
 
@@ -38,10 +39,10 @@ class WaitingEvents:
         """Insert them all, and give the line and size of each."""
         spectra = {event: msgspec.msgpack.encode(content) for event, content in self._spectra}
         sizes = []
-        for event, wall in self.events:
+        for event in self.events:
             text = msgspec.json.encode(event).decode()
             size = EVENT_BYTES + len(text) + len(spectra.get(event.id, b""))
-            where = event.id, wall, event.line, event.command_id
+            where = event.id, recorded_at(event), event.line, event.command_id
             what = event.kind, event.change, is_routine(event)
             if connection.execute(INSERT, (*where, text, run_seconds, *what, size)).rowcount:
                 sizes.append((event.line, size))
@@ -60,6 +61,16 @@ class WaitingEvents:
 def is_routine(event: Event) -> bool:
     """Whether a sender can cause such events without end. They are the first to make room."""
     return event.type == "lot" or (event.type == "command" and event.change != "obeyed")
+
+
+def changes_state(event: Event) -> bool:
+    """Whether the line's state is in doubt if this event is lost."""
+    return event.type == "alarm" or event.change in ("obeyed", "doubt")
+
+
+def recorded_at(event: Event) -> float:
+    """Seconds since the epoch, by the daemon's clock."""
+    return datetime.fromisoformat(event.recorded or event.time).timestamp()
 
 
 def latest_events(connection: sqlite3.Connection, condition: str, count: int, *values: object) -> list[Event]:

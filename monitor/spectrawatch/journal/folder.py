@@ -1,7 +1,7 @@
 """The state folder as the daemon holds it: locked, open, and opened again after any fault."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from spectrawatch.journal import blocks, database, lock, repair, segment
@@ -68,20 +68,30 @@ class Folder:
         with closing(database.open_to_read(self.path)) as connection:
             return Stored.read(connection)
 
-    def load_segments(self) -> list[Segment]:
-        """The logs that the last daemon left. A copy of a damaged one is set aside."""
-        segments = []
+    def load_segments(self) -> tuple[list[Segment], set[str]]:
+        """The logs that the last daemon left, and the lines of which one is damaged. That is set aside."""
+        segments, damaged = [], set()
         for file in segment.log_files(self.path):
-            loaded = Segment.load(file)
-            if self._lock and (loaded.damaged if loaded else file.stat().st_size > segment.PREFIX.size):
-                aside = repair.set_aside(self.path, [])
+            try:
+                loaded = Segment.load(file)
+                whole = not loaded.damaged if loaded else file.stat().st_size <= segment.PREFIX.size
+            except OSError:
+                loaded, whole = None, False
+            segments += [loaded] if loaded else []
+            if not whole:
+                damaged.add(segment.line_of(file))
+            with suppress(OSError):  # the next start tries again
+                self._tidy_log(file, bool(loaded), whole)
+        return segments, damaged
+
+    def _tidy_log(self, file: Path, usable: bool, whole: bool) -> None:
+        if self._lock and not whole:
+            aside = repair.set_aside(self.path, [] if usable else [file])
+            if usable:
                 (aside / file.name).write_bytes(file.read_bytes())
-                self.repairs.append(("log_damaged", f"A log of readings was damaged. It is now in {aside}."))
-            if loaded:
-                segments.append(loaded)
-            elif self._lock:
-                file.unlink()
-        return segments
+            self.repairs.append(("log_damaged", f"A log of readings was damaged. It is now in {aside}."))
+        elif self._lock and not usable:
+            file.unlink()
 
     def close(self) -> None:
         """Close the journal and give up the lock."""

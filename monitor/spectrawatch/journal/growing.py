@@ -48,9 +48,9 @@ class Growing:
             self._open[line] = Segment(self._folder, line, number, basis)
         return self._open[line]
 
-    def add(self, segment: Segment, frame: Frame, room: float) -> None:
-        """Add a frame to an open segment, whose line has this many bytes of the history."""
-        segment.add(frame)
+    def log(self, segment: Segment, frame: Frame, room: float) -> None:
+        """Log the frame that an open segment has taken. Its line has this many bytes of the history."""
+        segment.log(frame)
         self._written[segment.name] = segment
         if len(segment.rows) >= MOST_ROWS or segment.size >= segment_bytes(room):
             self._close(segment.line)

@@ -1,30 +1,23 @@
 """From a line's outcomes to its history: each reading once, the gaps between them, and the ends of lots."""
 
-import re
-from array import array
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import msgspec
-import numpy as np
 from msgspec.structs import replace
 
+from spectrawatch.alarms.quality_rule import LONGEST_TURN
 from spectrawatch.alarms.states import SUPPRESSED
 from spectrawatch.base.arrays import Array
-from spectrawatch.events import AlarmSpectra, Event
-from spectrawatch.journal import blocks
+from spectrawatch.events import Event
+from spectrawatch.journal.new_rows import float32_spectra, rows_of
 from spectrawatch.journal.pauses import Pauses
+from spectrawatch.journal.repeats import Repeats
 from spectrawatch.journal.segment import Frame, Position
 from spectrawatch.line.judge import Line
 from spectrawatch.line.outcome import Judged, Outcome
 from spectrawatch.lots.rows import DATA, OWN_TIME, Basis, Gap, GapKind, Reference, Row
+from spectrawatch.lots.turns import OpenLots
 from spectrawatch.model import Model
-from spectrawatch.model.trajectory import PROGRESS
-
-# A sender's repeats are recognised among at least this many readings, and a broker's among the second.
-RECENT, REDELIVERABLE = 1024, 32_768
-# The id that a reading gets from its payload when it brings none.
-DIGEST = re.compile(r"[0-9a-f]{16}(-\d+)?")
 
 
 class Batch(msgspec.Struct):
@@ -33,69 +26,26 @@ class Batch(msgspec.Struct):
     line: str
     basis: Basis
     frame: Frame
-    spectra: Array | None
-    """As float32, one for each row that has a checksum."""
-    ended: list[str]
-    """The lots that have ended."""
-    events: list[tuple[Event, AlarmSpectra | None]]
     wall: float
     reference: Reference | None
-
-
-class Repeats:
-    """Tells a reading that came before. `known` are the line's latest stored readings."""
-
-    def __init__(self, known: Iterable[Row]) -> None:
-        self._latest = array("q", _keys(known))
-        self._recent, self._older = set(self._latest[-RECENT:]), set[int]()
-        self.expect_redelivery()
-
-    def expect_redelivery(self) -> None:
-        """A new connection begins with all that was not acknowledged, up to the first new reading."""
-        self._redelivered: Counter[int] | None = Counter()
-
-    def are_new(self, rows: list[Row]) -> list[bool] | None:
-        """Whether each of the next readings is new; None if all are."""
-        keys, new = _keys(rows), None
-        if len(self._recent) > RECENT:
-            self._older, self._recent = self._recent, set()
-            del self._latest[:-REDELIVERABLE]
-        distinct = set(keys)
-        unseen = len(distinct) == len(keys) and distinct.isdisjoint(self._recent)
-        if unseen and distinct.isdisjoint(self._older) and self._redelivered is None:
-            self._recent |= distinct
-            self._latest.fromlist(keys)
-        else:
-            new = [self._is_new(key, row) for key, row in zip(keys, rows, strict=True)]
-        return None if new is None or all(new) else new
-
-    def _is_new(self, key: int, row: Row) -> bool:
-        if self._redelivered is not None:
-            self._redelivered = self._redelivered or Counter(self._latest)
-            if self._redelivered[key] > 0:
-                self._redelivered[key] -= 1
-                return False
-            self._redelivered = None
-        # With no id, time or number of their own, equal messages may be separate measurements.
-        named = row.checksum is not None and not DIGEST.fullmatch(row.id)
-        if (named or row.flags & OWN_TIME or row.sequence is not None) and (
-            key in self._recent or key in self._older
-        ):
-            return False
-        self._recent.add(key)
-        self._latest.append(key)
-        return True
+    spectra: Array | None = None
+    """As float32, one for each row that has a checksum."""
+    reopened: Sequence[str] = ()
+    """The lots that have come back after their end."""
+    ended: Sequence[str] = ()
+    """The lots that have ended, or whose conclusion has changed since their end."""
 
 
 class Recorder:
-    """Follows one line. It runs on the scoring thread, and does no I/O."""
+    """Follows one line, of which `known` are the latest stored readings. It does no I/O."""
 
-    def __init__(self, position: Position, known: Iterable[Row] = ()) -> None:
+    def __init__(self, position: Position, known: Sequence[Row] = ()) -> None:
         self.position = position
         self.repeats = Repeats(known)
-        self._pauses = Pauses()
+        self._pauses = Pauses(known)
+        latest = [row.lot for row in known[-LONGEST_TURN:]]
+        self._lots = OpenLots(position.lot, position.waiting, latest, position.number)
         self._arrived: float | None = None
-        self._lag = 0.0
         self._models: tuple[Model | None, Model | None, int] | None = None
         self._basis = Basis(0)
 
@@ -113,8 +63,8 @@ class Recorder:
         if self._models != (models := (line.model, line.shadow, line.settings.quality.budget)):
             self._models, self._basis = models, Basis.of(line.model, models[2], line.shadow)
             reference = Reference.of(line.model) if line.model else None
-        frame = Frame([], [], self.position, msgspec.json.encode(line.state))
-        batch = Batch(line.name, self._basis, frame, None, [], outcome.events, wall, reference)
+        frame = Frame([], [], self.position, msgspec.json.encode(line.state), events=outcome.events)
+        batch = Batch(line.name, self._basis, frame, wall, reference)
         suppressed = line.alarms.alarms["silence"].suppressed
         self._pauses.planned |= suppressed
         if outcome.judged:
@@ -123,10 +73,13 @@ class Recorder:
         sender = line.state.sparkplug
         if bool(self.position.time and (sender.interrupted or sender.lost)) != self.position.interrupted:
             self.position = replace(self.position, interrupted=not self.position.interrupted)
-        for event, _ in batch.events:
+        for event, _ in outcome.events:
             self._follow_event(event, batch, line)
         if outcome.lot_ended:
             self._change_lot(batch, line)
+        if (lots := self._lots).ended or lots.reopened:
+            batch.reopened, batch.ended = list(dict.fromkeys(lots.reopened)), list(dict.fromkeys(lots.ended))
+            lots.reopened, lots.ended = [], []
         frame.position = self.position
         return batch
 
@@ -139,142 +92,110 @@ class Recorder:
         elif event.change == "session_lost":
             batch.frame.gaps += self._lost_session(line, batch.wall)
         elif event.change == "line_removed":
-            batch.frame.gaps.append(
-                Gap.between("removed", position.time or batch.wall, batch.wall, event.lot)
-            )
+            since, lots = position.time or batch.wall, (*position.open_lots, event.lot)
+            batch.frame.gaps.append(Gap.between("removed", since, batch.wall, *lots))
 
     def _change_lot(self, batch: Batch, line: Line) -> None:
-        """A command has ended the running lot, and may have begun the one that the line's state names."""
+        """A command has ended the open lots, and may have begun the one that the line's state names."""
         position, wall, following = self.position, batch.wall, line.state.lot
         if following and following == (position.opened[0] if position.opened else position.lot):
             return
-        if position.lot:
+        if position.open_lots:
             batch.frame.gaps += position.open_gaps(wall)
-            batch.ended.append(position.lot)
+            self._lots.end_all(position.number)
         elif position.opened:
             lot, since = position.opened
             if wall - since > line.settings.silence_seconds:
                 batch.frame.gaps.append(Gap.between("no_readings", since, wall, lot))
-            batch.ended.append(lot)
-        opened = (following, wall) if following else None
-        self.position = replace(position, lot=None, ended=position.lot or position.ended, opened=opened)
+            self._lots.ended.append(lot)
+        ended, opened = position.open_lots or position.ended, (following, wall) if following else None
+        self.position = replace(position, lot=None, waiting=(), ended=ended, opened=opened)
 
     def _add_readings(self, batch: Batch, judged: list[Judged], line: Line) -> None:
-        spectra = _spectra(judged)
-        rows = _rows(judged, spectra)
-        stuck = False
+        spectra = float32_spectra(judged)
+        rows = rows_of(judged, spectra)
+        stuck = False  # whether the sender only repeats itself, as the data alarm says
         if new := self.repeats.are_new(rows):
             stuck = bool(rows[-1].flags & DATA) and not new[-1]
             judged = [one for one, keep in zip(judged, new, strict=True) if keep]
-            rows, spectra = [row for row, keep in zip(rows, new, strict=True) if keep], _spectra(judged)
+            rows, spectra = (
+                [row for row, keep in zip(rows, new, strict=True) if keep],
+                float32_spectra(judged),
+            )
         batch.frame.rows, batch.spectra = rows, spectra
         if not rows:
             self.position = replace(self.position, silent=self.position.silent or stuck)
             return
-        self._date_unreadable(rows, judged)
-        self._add_gaps_before(batch, rows[0], judged[0].missing, line)
-        position, longest, gaps = self.position, line.settings.silence_seconds, batch.frame.gaps
-        time, lot = position.time or rows[0].time, position.lot
-        silent, ended, pauses = position.silent, position.ended, self._pauses
-        for row, one in zip(rows, judged, strict=True):
-            if not row.lot and one.reading.fault:
-                row.lot = lot  # a message that could not be read belongs to the lot around it
-            # What is lost between two lots may belong to either. A pause belongs to the lot that was open.
-            if one.missing:
-                gaps.append(
-                    Gap.between("missing", time, row.time, lot or ended, row.lot, missing=one.missing)
-                )
-            if one.reading.interrupted and (position.time or row is not rows[0]):
-                running = one.reading.lot if one.reading.interrupted == "in_lot" else None
-                gaps.append(Gap.between("sender", time, row.time, lot, running))
-            # Times that step back cannot show that a silence was filled.
-            if abs(row.time - time) > longest and (pause := self._pause(row, time, silent, line)):
-                begun = row.lot if self._pauses.may_hide_start(row, longest) else None
-                gaps.append(Gap.between(pause, time, row.time, lot, begun))
-            elif row.lot != lot:
-                pauses.step = 0
-            elif row.time - time > longest and not one.missing and pauses.is_hole(time, row, longest):
-                gaps.append(Gap.between("no_readings", time, row.time, lot))
-            elif row.time - time > pauses.step and not pauses.planned:
-                pauses.step = row.time - time
-            pauses.lag = row.arrived - row.time
-            if row.lot != lot and lot:
-                batch.ended.append(lot)
-            time, lot, silent, ended = row.time, row.lot, False, None
-        self.position, self._arrived = Position(position.number + len(rows), time, lot, stuck), batch.wall
+        lots, pauses, longest = self._lots, self._pauses, line.settings.silence_seconds
+        first, time = self.position.number, self.position.time
+        changed: list[str] = []  # lots that have learnt something since they were left
+        for number, (row, one) in enumerate(zip(rows, judged, strict=True), first):
+            if one.reading.fault:
+                # A message that could not be read has the lot and the clock of the readings around it.
+                row.lot = row.lot or lots.running
+                row.time -= 0 if row.flags & OWN_TIME else pauses.lag
+            if number == first:
+                batch.frame.gaps += self._gaps_since_last_batch(row, line)
+                changed += self.position.ended if one.missing else ()
+            step = 0 if time is None else row.time - time
+            if one.missing or (time is not None and (one.reading.interrupted or abs(step) > longest)):
+                before = self.position if number == first else Position()
+                batch.frame.gaps += self._gaps_before(row, one, time or row.time, before, line)
+            pauses.follow(row, step)
+            if row.lot != lots.running or lots.waiting:
+                lots.follow(row.lot, number)
+            if row.blamed:
+                changed.append(row.blamed)
+            time = row.time
+        lots.ended += [lot for lot in changed if lot not in lots.all]
+        self.position = Position(first + len(rows), time, lots.running, tuple(lots.waiting), stuck)
+        self._arrived = rows[-1].arrived
 
-    def _date_unreadable(self, rows: list[Row], judged: list[Judged]) -> None:
-        """Put a message that could not be read on the clock of the readings around it, which may be late."""
-        for row, one in zip(rows, judged, strict=True):
-            if one.reading.fault and not row.flags & OWN_TIME:
-                row.time -= self._lag
-            else:
-                self._lag = row.arrived - row.time
-
-    def _add_gaps_before(self, batch: Batch, row: Row, missing: int, line: Line) -> None:
-        """What the first reading of a batch shows of the time since the last."""
-        position, gaps = self.position, batch.frame.gaps
+    def _gaps_since_last_batch(self, row: Row, line: Line) -> list[Gap]:
+        """What the position has noted since the latest reading, now that this next one shows its extent."""
+        position, gaps = self.position, []
         time = position.time or row.time
         if position.silent:
             # By the readings' own clock, which may be far from the daemon's.
-            self._pauses.silences.append((time, time + batch.wall - (self._arrived or time)))
+            self._pauses.silences.append((time, time + row.arrived - (self._arrived or time)))
         if position.unstored:
-            gaps.append(Gap.between("not_stored", time, row.time, position.lot, row.lot))
-        if missing and position.ended and position.ended != row.lot:
-            batch.ended.append(position.ended)  # its conclusion has changed
+            gaps.append(Gap.between("not_stored", time, row.time, *position.open_lots, row.lot))
         if position.opened and not line.alarms.alarms["silence"].suppressed:
             lot, since = position.opened
             waited = min(row.time, row.arrived) - since > line.settings.silence_seconds
             if waited and (pause := self._pause(row, since, position.silent, line)):
                 gaps.append(Gap.between(pause, since, row.time, lot))
+        return gaps
+
+    def _gaps_before(self, row: Row, one: Judged, since: float, before: Position, line: Line) -> list[Gap]:
+        """What a reading shows of the time since the last. `before` has what was noted in between."""
+        lots, longest, gaps = self._lots.all, line.settings.silence_seconds, []
+        # What is lost between two lots may belong to either. A pause belongs to the lots that were open.
+        if one.missing:
+            around = *lots, *before.ended, row.lot
+            gaps.append(Gap.between("missing", since, row.time, *around, missing=one.missing))
+        if one.reading.interrupted:
+            running = one.reading.lot if one.reading.interrupted == "in_lot" else None
+            gaps.append(Gap.between("sender", since, row.time, *lots, running))
+        # Times that step back cannot show that a silence was filled.
+        if abs(row.time - since) > longest and (pause := self._pause(row, since, before.silent, line)):
+            begun = row.lot if self._pauses.may_hide_start(row, longest) else None
+            gaps.append(Gap.between(pause, since, row.time, *lots, begun))
+        elif (
+            not gaps and row.lot in (self._lots.running, *lots) and self._pauses.is_hole(since, row, longest)
+        ):
+            gaps.append(Gap.between("no_readings", since, row.time, *lots))
+        return gaps
 
     def _lost_session(self, line: Line, wall: float) -> list[Gap]:
         """The broker has dropped what it had queued. Only sequence numbers can show that this was nothing."""
         if line.state.stream.sequence.last is not None or self.position.time is None:
             return []
         since, until = self._pauses.outages[-1] if self._pauses.outages else (wall, wall)
-        return [Gap.between("outage", since, until, self.position.lot)]
+        return [Gap.between("outage", since, until, *self.position.open_lots)]
 
     def _pause(self, row: Row, since: float, silent: bool, line: Line) -> GapKind | None:
         """Why a long pause before this reading left product unwatched, if it did."""
         if silent:
             return "silence"
         return None if line.alarms.alarms["silence"].suppressed else self._pauses.kind(since, row)
-
-
-def _spectra(judged: list[Judged]) -> Array | None:
-    if not (spectra := [one.spectrum for one in judged if one.spectrum]):
-        return None
-    with np.errstate(all="ignore"):
-        return np.frombuffer(b"".join(spectra)).astype(blocks.FLOAT32).reshape(len(spectra), -1)
-
-
-def _rows(judged: list[Judged], spectra: Array | None) -> list[Row]:
-    checksums = iter(() if spectra is None else blocks.checksums(spectra))
-    rows = []
-    for one in judged:
-        verdict, reading, shadow = one.verdict, one.reading, one.shadow
-        rows.append(
-            Row(
-                verdict.id or "",
-                one.time,
-                one.arrived,
-                verdict.verdict,
-                verdict.ratio,
-                one.flags if reading.time is None else one.flags | OWN_TIME,
-                verdict.lot,
-                one.product or reading.product,
-                verdict.reason,
-                reading.sequence,
-                reading.elapsed,
-                shadow.verdict if shadow else None,
-                shadow.ratio if shadow else None,
-                next(checksums) if one.spectrum else None,
-                verdict.outputs.get(PROGRESS) if verdict.outputs else None,
-            )
-        )
-    return rows
-
-
-def _keys(rows: Iterable[Row]) -> list[int]:
-    return [hash((row.id, row.flags & OWN_TIME and row.time, row.sequence, row.checksum)) for row in rows]

@@ -150,7 +150,7 @@ def _events(history: History, line: str, first: float, last: float, tally: Tally
 
     if not math.isfinite(first):
         return []
-    events = []
+    events, first, last = [], first - 1e-6, last + 1e-6  # an event's time is rounded
     for kind in KINDS:
         for pair in (("shelved", "unshelved"), ("suppressed", "resumed")):
             events += [

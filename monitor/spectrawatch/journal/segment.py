@@ -1,7 +1,8 @@
 """A line's newest readings, until they are enough for a block.
 
-Each batch is appended to a log file with the line's state, and its spectra to the block's file. That is
-two plain writes, which outlive a killed process at once and which the system puts on the disk in bulk.
+Each batch is appended to a log file with the line's state and events, and its spectra to the block's
+file. That is two plain writes, which outlive a killed process at once and which the system
+puts on the disk in bulk.
 """
 
 import os
@@ -16,6 +17,7 @@ import numpy as np
 from msgspec import msgpack
 
 from spectrawatch.base.arrays import Array
+from spectrawatch.events import AlarmSpectra, Event
 from spectrawatch.journal import blocks
 from spectrawatch.journal.blocks import Block, Stage
 from spectrawatch.lots import outline
@@ -39,22 +41,24 @@ class Position(msgspec.Struct, frozen=True, omit_defaults=True):
     time: float | None = None
     """Of the latest reading."""
     lot: str | None = None
-    """The lot that has not ended yet."""
+    """The running lot."""
+    waiting: tuple[str, ...] = ()
+    """The lots that run in turn with it."""
     silent: bool = False
     """Whether an alarm has said, since that reading, that no new ones come."""
     unstored: bool = False
     """Whether readings after that one may have been judged and never stored."""
     interrupted: bool = False
     """Whether a Sparkplug sender has died, been born or lost messages since that reading."""
-    ended: str | None = None
-    """That reading's lot, if a command has ended it."""
+    ended: tuple[str, ...] = ()
+    """The lots that a command has ended since that reading."""
     opened: tuple[str, float] | None = None
     """The lot that a command has begun since, and from when its readings are awaited."""
 
     @property
     def open_lots(self) -> tuple[str, ...]:
         """The lots that have not ended."""
-        return (self.lot,) if self.lot else ()
+        return (*self.waiting, self.lot) if self.lot else self.waiting
 
     def open_gaps(self, now: float) -> list[Gap]:
         """What is known to be unwatched between the latest reading and now."""
@@ -78,6 +82,7 @@ class Frame(msgspec.Struct, array_like=True):
     run_seconds: float = 0.0
     """How long the daemon had run in all. Of two states, the one with more is the newer."""
     spectra_kept: bool = False
+    events: list[tuple[Event, AlarmSpectra | None]] = []
 
 
 class _Header(msgspec.Struct):
@@ -98,6 +103,8 @@ class Segment:
         self.gaps: list[Gap] = []
         self.latest: Frame | None = None
         self.damaged = False
+        self.frames_with_events: list[Frame] = []
+        """Of a log that was loaded."""
         self.unlogged = bytearray() if name else bytearray(_entry(_Header(line, start, basis)))
         self._logged_bytes = self._spectra_bytes = 0
         self._kept: list[bool] = []
@@ -113,7 +120,8 @@ class Segment:
         segment = cls(file.parent.parent, header.line, header.start, header.basis, file.stem)
         for entry in entries:
             if entry:
-                segment._take(msgpack.decode(entry, type=Frame))
+                segment.add(frame := msgpack.decode(entry, type=Frame))
+                segment.frames_with_events += [frame] if frame.events else []
             else:
                 segment.damaged = True
                 if latest := segment.latest:
@@ -143,8 +151,14 @@ class Segment:
         self._spectra_bytes += _write_at(self.spectra_file, self._spectra_bytes, spectra.data.cast("B"))
 
     def add(self, frame: Frame) -> None:
-        """Take a frame. It reaches the log with the next `flush`."""
-        self._take(frame)
+        """Take a frame into memory."""
+        self.rows += frame.rows
+        self.gaps += frame.gaps
+        self._kept += [frame.spectra_kept and row.checksum is not None for row in frame.rows]
+        self.latest = frame
+
+    def log(self, frame: Frame) -> None:
+        """Queue a frame for the log, which it reaches with the next `flush`."""
         self.unlogged += _entry(frame)
 
     def flush(self, header_only: bool = False) -> None:
@@ -182,12 +196,6 @@ class Segment:
         return Block(
             self.name, self.line, self.start, first, last, self.basis.model, stage, size, *packed
         ), lots
-
-    def _take(self, frame: Frame) -> None:
-        self.rows += frame.rows
-        self.gaps += frame.gaps
-        self._kept += [frame.spectra_kept and row.checksum is not None for row in frame.rows]
-        self.latest = frame
 
 
 def log_files(folder: Path, line: str | None = None) -> list[Path]:

@@ -12,27 +12,27 @@ from pathlib import Path
 
 from msgspec import msgpack
 
-from spectrawatch.base.clock import iso, spoken
 from spectrawatch.base.log import Log
 from spectrawatch.errors import UserError
 from spectrawatch.events import Event
 from spectrawatch.journal import database, repair
 from spectrawatch.journal.database import FAULTS
-from spectrawatch.journal.events_table import MOST_WAITING, WaitingEvents
+from spectrawatch.journal.events_table import MOST_WAITING, WaitingEvents, changes_state
+from spectrawatch.journal.faults import Faults
 from spectrawatch.journal.folder import Folder
 from spectrawatch.journal.growing import Growing
-from spectrawatch.journal.lot_ends import lot_end
+from spectrawatch.journal.lot_events import lot_end, lot_reopened
 from spectrawatch.journal.marks import Marks
 from spectrawatch.journal.recorder import Batch
 from spectrawatch.journal.retention import Retention
-from spectrawatch.journal.segment import Frame
+from spectrawatch.journal.segment import Frame, in_order
 from spectrawatch.journal.settings import HistorySettings, JournalSettings
-from spectrawatch.journal.stored import Stored
+from spectrawatch.journal.stored import Stored, StoredLine
 from spectrawatch.lots.rows import Reference
 
 # The daemon's running time is stored this often, if nothing else is.
 HEARTBEAT_SECONDS = 30.0
-VERIFY_SECONDS, REPAIR_SECONDS, NOTICE_SECONDS = 86_400.0, 600.0, 300.0
+VERIFY_SECONDS, REPAIR_SECONDS = 86_400.0, 600.0
 PRUNING_SECONDS = 0.05
 # Spectra are not written on a disk with less room than this, or than a twentieth, so that alarms still are.
 RESERVED_BYTES = 32_000_000
@@ -41,20 +41,18 @@ RESERVED_BYTES = 32_000_000
 class Store:
     """`news` gets what the scoring thread must hear of.
 
-    That is a lot's end (an `Event` with its line), a notice for all lines (an `Event` with none), or a
+    That is news of a lot (an `Event` with its line), a notice for all lines (an `Event` with none), or a
     `Stored` that could not be read at the start.
     """
 
     def __init__(self, path: Path, daemon: str, log: Log) -> None:
         self.journal_settings, self.history_settings, self.lines = JournalSettings(), HistorySettings(), 1
-        self.problem: str | None = None
-        self.failures = 0
         self.unread = False
         self.history_bytes = 0
         """The room that the history takes, but for the blocks in the making. Any thread may read it."""
         self.news: deque[Event | Stored] = deque(maxlen=MOST_WAITING)
-        self.growing, self.marks = Growing(path), Marks(path)
-        self._folder, self._daemon, self._log = Folder(path), daemon, log
+        self.growing, self.marks, self.faults = Growing(path), Marks(path), Faults(log, self.news.append)
+        self._folder, self._daemon = Folder(path), daemon
         self._events = WaitingEvents()
         self._frames: dict[str, Frame] = {}
         self._references: dict[str | None, Reference] = {}
@@ -64,8 +62,12 @@ class Store:
         self._damage: str | None = None
         self._writable, self._roomy = False, True
         self._started = self._committed_at = time.monotonic()
-        self._failed_at: float | None = None
-        self._due = {"verify": 0.0, "repair": 0.0, "notice": 0.0}
+        self._verify_at = self._repair_at = 0.0
+
+    @property
+    def run_seconds(self) -> float:
+        """How long daemons have run with this journal. Any thread may ask."""
+        return time.monotonic() - self._started
 
     def load(self) -> Stored:
         """Open the folder and read it. If it cannot even be read, `unread` is set."""
@@ -76,11 +78,18 @@ class Store:
             with suppress(*FAULTS):
                 stored = self._folder.load_read_only()
         self.unread, stored = stored is None, stored or Stored()
-        with self._guard():
-            stored.add_segments(self._folder.load_segments())
+        segments, incomplete = self._folder.load_segments()
+        for event, spectra in stored.add_segments(segments):
+            self._events.add(event, spectra)
         self._started -= stored.run_seconds
-        self.growing.closed += stored.segments
+        self.growing.closed += in_order(segments)
+        incomplete |= self.marks.lines(Marks.READINGS)
+        for name in incomplete:
+            stored.lines.setdefault(name, StoredLine())
         for name, line in stored.lines.items():
+            # A position is stored after its readings, but only the journal is synced against a power cut.
+            if name in incomplete or (line.position.number > line.end and not self.unread):
+                line.note_loss()
             if line.state and not self.unread:
                 self._frames[name] = Frame([], [], line.position, line.state, line.run_seconds)
                 self._changed_lines.add(name)
@@ -90,42 +99,42 @@ class Store:
     def write(self, work: list[Batch | str]) -> None:
         """Store batches, and the ids of published events.
 
-        Events are stored before their readings: if a kill comes between, the readings are delivered again.
+        The logs come first. They get a batch's readings, state and events in one write.
         """
         for item in work:
             if isinstance(item, Batch):
                 self._take(item)
             else:
                 self._events.published.append(item)
+        unlogged = self._flush_logs()
         if self._writable and (self._events.events or self.growing.closed):
             self._commit()
-        self._flush_logs()
-        if self._events.events:
-            self._mark(
-                Marks.ALARMS, {event.line for event, _ in self._events.events if event.type == "alarm"}
-            )
+        if unlogged or self.unread:
+            changed = {event.line for event in self._events.events if changes_state(event)}
+            self._mark(Marks.ALARMS, changed if self.unread else changed & unlogged)
 
     def maintain(self) -> None:
         """Once a second: recover from faults, store the running time, and keep within the limits."""
-        now, failures = time.monotonic(), self.failures
+        now, failures = time.monotonic(), self.faults.count
         with self._guard(reopen=True):
             self.growing.close_deleted()
             if self._damage or not (self._writable and self._folder.is_intact):
                 self._reopen()
-        waiting = self.problem or self._events.published or self._events.events or self.growing.closed
+        waiting = self.faults.problem or self._events.published or self._events.events or self.growing.closed
         if self._writable and (waiting or now - self._committed_at >= HEARTBEAT_SECONDS):
             self._commit()
             with self._guard(reopen=True):
                 if self._retention:
-                    self._retention.expire(self.journal_settings, now - self._started)
+                    self._retention.expire(self.journal_settings, self.run_seconds)
         self._is_saved()
         self._prune()
         with self._guard():
             self._check_room()
-        if self._writable and self._is_due("verify", VERIFY_SECONDS):
+        if self._writable and now >= self._verify_at:
+            self._verify_at = now + VERIFY_SECONDS
             threading.Thread(target=self._verify, name="journal check", daemon=True).start()
-        if self.failures == failures:
-            self._recovered()
+        if self.faults.count == failures:
+            self.faults.clear()
 
     def close(self) -> bool:
         """Store the rest, and say whether everything is on disk."""
@@ -141,7 +150,7 @@ class Store:
 
     def _take(self, batch: Batch) -> None:
         frame, line = batch.frame, batch.line
-        frame.run_seconds = time.monotonic() - self._started
+        frame.run_seconds = self.run_seconds
         if frame.state:
             self._frames[line] = frame
             self._changed_lines.add(line)
@@ -158,17 +167,22 @@ class Store:
             with self._guard():
                 segment.write_spectra(batch.spectra)
                 frame.spectra_kept = True
-        self.growing.add(segment, frame, self.history_settings.max_megabytes * 1e6 / self.lines)
-        for event, spectra in batch.events:
-            self._events.add(event, spectra, batch.wall, not self._writable)
-        for lot in dict.fromkeys(batch.ended):
-            event = lot_end(self._folder.connection, self.growing, self._daemon, line, lot, batch.wall)
-            self._events.add(event, None, batch.wall, not self._writable)
-            self.news.append(event)
+        segment.add(frame)
+        if batch.reopened or batch.ended:
+            connection, daemon = self._folder.connection, self._daemon
+            events = [lot_reopened(daemon, line, lot, batch.wall) for lot in batch.reopened]
+            events += [
+                lot_end(connection, self.growing, daemon, line, lot, batch.wall) for lot in batch.ended
+            ]
+            frame.events = [*frame.events, *((event, None) for event in events)]
+            self.news += events
+        self.growing.log(segment, frame, self.history_settings.max_megabytes * 1e6 / self.lines)
+        for event, spectra in frame.events:
+            self._events.add(event, spectra, failing=not self._writable)
 
     def _commit(self, stopped: bool = False) -> None:
         """One transaction for all that waits."""
-        run_seconds, sealed = time.monotonic() - self._started, self.growing.sealed()
+        run_seconds, sealed = self.run_seconds, self.growing.sealed()
         with self._guard(reopen=True):
             connection = self._folder.connection or self._reopen()
             retention = self._retention = self._retention or Retention(connection, self._folder.path)
@@ -199,7 +213,8 @@ class Store:
         alive = run_seconds, time.time(), stopped
         connection.execute("UPDATE daemon SET run_seconds = ?, alive = ?, stopped = ?", alive)
 
-    def _flush_logs(self) -> bool:
+    def _flush_logs(self) -> set[str]:
+        """Gives the lines whose logs could not be written."""
         failed = set()
         for segment in self.growing.unlogged():
             with self._guard():
@@ -207,11 +222,11 @@ class Store:
             if segment.unlogged:
                 failed.add((segment.line, bool(segment.rows)))
         self._mark(Marks.READINGS, {line for line, has_rows in failed if has_rows})
-        return not failed
+        return {line for line, _ in failed}
 
     def _is_saved(self) -> bool:
         """Whether all is on disk after another try. If so, the marks that say otherwise are removed."""
-        if saved := self._flush_logs() and not self._events.events:
+        if saved := not (self._flush_logs() or self._events.events):
             with self._guard():
                 self.marks.clear()
         return saved
@@ -240,14 +255,14 @@ class Store:
 
     def _reopen(self) -> sqlite3.Connection:
         self._writable, self._retention = False, None
-        damage = self._damage if self._damage and time.monotonic() >= self._due["repair"] else None
+        damage = self._damage if self._damage and time.monotonic() >= self._repair_at else None
         connection = self._folder.open(damage)
         if damage:
-            self._due["repair"] = time.monotonic() + REPAIR_SECONDS
+            self._repair_at = time.monotonic() + REPAIR_SECONDS
         self._damage = None
         if self.unread:
             stored = Stored.read(connection)
-            self._started -= stored.run_seconds
+            self._started = min(self._started, time.monotonic() - stored.run_seconds)
             self.unread = False
             self.news.append(stored)
         self._changed_lines, self._changed_models = set(self._frames), set(self._references)
@@ -257,9 +272,9 @@ class Store:
 
     def _verify(self) -> None:
         """Runs on a thread of its own, since a large journal takes seconds to read."""
-        repaired = self._due["repair"]
+        repaired = self._repair_at
         with suppress(*FAULTS, UserError):
-            if (damage := repair.find_damage(self._folder.path)) and repaired == self._due["repair"]:
+            if (damage := repair.find_damage(self._folder.path)) and repaired == self._repair_at:
                 self._damage = damage
 
     def _tell_repairs(self) -> None:
@@ -267,20 +282,6 @@ class Store:
             Event(type="journal", change=change, message=text) for change, text in self._folder.repairs
         ]
         self._folder.repairs.clear()
-
-    def _recovered(self) -> None:
-        if self.problem:
-            self.problem = None
-            self._log.info("the journal is written again")
-        if (since := self._failed_at) is not None:
-            self._failed_at = None
-            message = f"The journal is written again. Spectra since {spoken(since)} may be missing."
-            self.news.append(Event(type="journal", change="recovered", message=message, since=iso(since)))
-
-    def _is_due(self, task: str, seconds: float) -> bool:
-        if due := time.monotonic() >= self._due[task]:
-            self._due[task] = time.monotonic() + seconds
-        return due
 
     @contextmanager
     def _guard(self, reopen: bool = False, starting: bool = False) -> Iterator[None]:
@@ -291,13 +292,7 @@ class Store:
             if starting and isinstance(error, UserError):
                 self._folder.close()
                 raise
-            self.failures += 1
-            self.problem = f"the journal in {self._folder.path} cannot be written: {error}"
-            self._log.throttled("error", "the journal fails; scoring goes on", "", problem=self.problem)
+            self.faults.note(f"the journal in {self._folder.path} cannot be written: {error}", error)
             if reopen:
                 self._writable = False
                 self._damage = self._damage or (str(error) if database.is_damage(error) else None)
-            if self._failed_at is None and self._is_due("notice", NOTICE_SECONDS):
-                self._failed_at = time.time()
-                message = f"The journal cannot be written ({error}). Scoring goes on."
-                self.news.append(Event(type="journal", change="failed", message=message))

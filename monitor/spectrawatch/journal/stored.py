@@ -1,22 +1,19 @@
 """What a starting daemon finds in its state folder."""
 
 import sqlite3
-from collections.abc import Callable
 
 import msgspec
-import numpy as np
-from msgspec import field, msgpack
+from msgspec import msgpack
+from msgspec.structs import replace
 
-from spectrawatch.events import Event
+from spectrawatch.events import AlarmSpectra, Event
 from spectrawatch.journal import blocks, migrations
 from spectrawatch.journal.events_table import MOST_WAITING, latest_events
-from spectrawatch.journal.recorder import REDELIVERABLE
-from spectrawatch.journal.segment import Position, Segment
-from spectrawatch.line.copies import REMEMBERED
+from spectrawatch.journal.repeats import REDELIVERABLE
+from spectrawatch.journal.segment import Position, Segment, in_order
 from spectrawatch.line.judge import RECENT_EVENTS
-from spectrawatch.line.outcome import Judged
 from spectrawatch.line.state import LineState
-from spectrawatch.lots.rows import OWN_TIME, Row
+from spectrawatch.lots.rows import Row
 
 # A command is obeyed once if it comes again within this many commands of its line.
 REMEMBERED_COMMANDS = 5000
@@ -34,6 +31,26 @@ class StoredLine(msgspec.Struct):
     events: list[Event] = []
     commands: list[str] = []
     rows: list[Row] = []
+    end: int = 0
+    """The number that follows its last stored reading."""
+
+    def add_events(self, events: list[Event]) -> None:
+        """Take in later events."""
+        self.events = [*self.events, *events][-RECENT_EVENTS:]
+        self.add_commands([event.command_id for event in events if event.command_id])
+
+    def add_commands(self, commands: list[str]) -> None:
+        """Take in the ids of later commands."""
+        if commands:
+            self.commands = [*self.commands, *commands][-REMEMBERED_COMMANDS:]
+
+    def note_loss(self) -> None:
+        """Note that its latest readings may be lost. The loss begins at the last stored one."""
+        if self.position.number > self.end and self.rows:
+            last, waiting = self.rows[-1], self.position.waiting
+            waiting = tuple(lot for lot in waiting if lot != last.lot)
+            self.position = replace(self.position, time=last.time, lot=last.lot, waiting=waiting, opened=None)
+        self.position = replace(self.position, unstored=True)
 
 
 class Stored(msgspec.Struct):
@@ -47,7 +64,6 @@ class Stored(msgspec.Struct):
     """The last wall-clock time at which the daemon is known to have run."""
     stopped: bool = False
     """Whether it stopped in order."""
-    segments: list[Segment] = field(default_factory=list)
 
     @classmethod
     def read(cls, connection: sqlite3.Connection) -> "Stored":
@@ -62,7 +78,7 @@ class Stored(msgspec.Struct):
             line.position = msgpack.decode(position, type=Position) if position else Position()
             line.events = latest_events(connection, "line = ?", RECENT_EVENTS, name)
             line.commands = _commands(connection, name)
-            line.rows = _latest_rows(connection, name) if current else []
+            line.rows, line.end = _latest_rows(connection, name) if current else ([], 0)
         stored.unpublished = latest_events(connection, "NOT published", MOST_WAITING)
         query = "SELECT run_seconds, alive, stopped FROM daemon"
         for run, alive, stopped in connection.execute(query).fetchall() if current else []:
@@ -73,34 +89,15 @@ class Stored(msgspec.Struct):
         """A line's state, or a new one if it has none."""
         return msgspec.json.decode(self.lines.get(line, StoredLine()).state or b"{}", type=LineState)
 
-    def repeat_test(self, line: str) -> Callable[[Judged], bool] | None:
-        """Whether a reading is one of the line's last: as many as `Copies` holds, and its last message."""
-        rows = self.lines.get(line, StoredLine()).rows
-        known = {
-            hash((row.id, row.sequence, row.time if row.flags & OWN_TIME else None, row.checksum))
-            for back, row in enumerate(reversed(rows))
-            if back < 2 * REMEMBERED or row.arrived == rows[-1].arrived
-        }
-
-        def came_before(judged: Judged) -> bool:
-            reading, checksum = judged.reading, None
-            if judged.spectrum:
-                with np.errstate(all="ignore"):
-                    (checksum,) = blocks.checksums(
-                        np.frombuffer(judged.spectrum).astype(blocks.FLOAT32)[None]
-                    )
-            return hash((reading.id or "", reading.sequence, reading.time, checksum)) in known
-
-        return came_before if known else None
-
-    def add_segments(self, segments: list[Segment]) -> None:
-        """Take in the logs, whose states are the newer ones after a kill."""
-        self.segments = sorted(segments, key=lambda segment: (segment.start, len(segment.rows)))
-        for segment in self.segments:
+    def add_segments(self, segments: list[Segment]) -> list[tuple[Event, AlarmSpectra | None]]:
+        """Take in the logs, whose states are the newer ones after a kill. Gives the events only they have."""
+        committed, events = self.run_seconds, []
+        for segment in in_order(segments):
             line = self.lines.setdefault(segment.line, StoredLine())
             if not (frame := segment.latest):
                 continue
-            line.rows += segment.rows
+            line.rows += segment.rows[max(line.end - segment.start, 0) :]
+            line.end = max(line.end, segment.start + len(segment.rows))
             if frame.state and frame.run_seconds >= line.run_seconds:
                 line.state, line.run_seconds = frame.state, frame.run_seconds
             if frame.position.number >= line.position.number:
@@ -108,6 +105,16 @@ class Stored(msgspec.Struct):
             if frame.run_seconds > self.run_seconds:
                 self.run_seconds = frame.run_seconds
                 self.alive = segment.rows[-1].arrived if segment.rows else self.alive
+        frames = (frame for segment in segments for frame in segment.frames_with_events)
+        known = {event.id for line in self.lines.values() for event in line.events}
+        for frame in sorted(frames, key=lambda frame: frame.run_seconds):
+            events += [
+                pair for pair in frame.events if frame.run_seconds >= committed and pair[0].id not in known
+            ]
+        for event, _ in events:
+            self.lines[event.line].add_events([event])
+            self.unpublished.append(event)
+        return events
 
 
 def _commands(connection: sqlite3.Connection, line: str) -> list[str]:
@@ -116,14 +123,15 @@ def _commands(connection: sqlite3.Connection, line: str) -> list[str]:
     return [command for (command,) in connection.execute(query, (line, REMEMBERED_COMMANDS)).fetchall()[::-1]]
 
 
-def _latest_rows(connection: sqlite3.Connection, line: str) -> list[Row]:
+def _latest_rows(connection: sqlite3.Connection, line: str) -> tuple[list[Row], int]:
+    """Those that a broker may deliver again, and the number that follows them."""
     rows: list[Row] = []
-    query = "SELECT block FROM blocks WHERE line = ? ORDER BY start DESC LIMIT 256"
+    end, query = 0, "SELECT block FROM blocks WHERE line = ? ORDER BY start DESC LIMIT 256"
     for (number,) in connection.execute(query, (line,)).fetchall():
         if len(rows) >= REDELIVERABLE or (
             rows and rows[-1].arrived - rows[0].arrived > REDELIVERABLE_SECONDS
         ):
             break
         if block := blocks.fetch(connection, number):
-            rows[:0] = block.unpack()[0]
-    return rows
+            rows[:0], end = block.unpack()[0], max(end, block.start + block.tally.readings)
+    return rows, end

@@ -44,12 +44,11 @@ class Journal:
 
     def __init__(self, folder: Path, daemon: str, log: Log) -> None:
         self._store = store = Store(folder, daemon, log)
-        self._log = log
         self.stored = store.load()
         """What was found at the start. The states, and the commands that were answered, are kept current."""
         self._unread = store.unread
         self._damaged = any(isinstance(news, Event) and news.change == "damaged" for news in store.news)
-        self._marked = {kind: store.marks.lines(kind) for kind in (Marks.ALARMS, Marks.READINGS)}
+        self._marked = store.marks.lines(Marks.ALARMS)
         self._recorders: dict[str, Recorder] = {}
         self._gathered: dict[Line, tuple[Outcome, Now]] = {}
         self._kept: deque[tuple[list[Batch | str], int]] = deque()
@@ -88,12 +87,12 @@ class Journal:
         """Why the journal is not being written, if it is not."""
         if (since := self._busy_since) is not None and time.monotonic() - since > SLOW_SECONDS:
             return f"the journal's disk has not answered for {time.monotonic() - since:.0f} s"
-        return self._store.problem
+        return self._store.faults.problem
 
     @property
     def failures(self) -> int:
         """How often the disk has refused."""
-        return self._store.failures
+        return self._store.faults.count
 
     @property
     def history_bytes(self) -> int:
@@ -109,16 +108,13 @@ class Journal:
         # Numbers must rise, even past a history that cannot be read.
         unknown = self._unread and not stored.position.number
         position = Position(int(now.wall * 1e6)) if unknown else stored.position
-        if name in self._marked[Marks.READINGS] and stored.rows:
-            # The position may be stored without its readings. The loss begins at the last stored one.
-            position = msgspec.structs.replace(position, time=stored.rows[-1].time, lot=stored.rows[-1].lot)
         recorder = self._recorders[name] = Recorder(position, stored.rows)
         stored.rows = []
-        if self._damaged or name in self._marked[Marks.READINGS]:
+        if self._damaged:
             recorder.note_unstored()
         if self._unread:
             why = "the journal cannot be read"
-        elif name in self._marked[Marks.ALARMS]:
+        elif name in self._marked:
             why = "the last changes before the restart could not be stored"
         elif self._damaged and not stored.state:
             why = "the journal was damaged"
@@ -243,14 +239,13 @@ class Journal:
             recorder.note_unstored()
             outcome = msgspec.structs.replace(outcome, judged=[], replies=[])
         stored = self.stored.lines[line.name]
-        if commands := [event.command_id for event, _ in outcome.events if event.command_id]:
-            stored.commands = [*stored.commands, *commands][-REMEMBERED_COMMANDS:]
+        stored.add_commands([event.command_id for event, _ in outcome.events if event.command_id])
         if not (outcome.replies or outcome.events) or waiting > EVENTS_BYTES:
             return None
         batch = recorder.record(line, outcome, now.wall)
         stored.state = batch.frame.state
-        size = len(stored.state) + ROW_BYTES * len(batch.frame.rows) + EVENT_BYTES * len(batch.events)
-        size += sum(sum(map(len, spectra.spectra)) for _, spectra in batch.events if spectra)
+        size = len(stored.state) + ROW_BYTES * len(batch.frame.rows) + EVENT_BYTES * len(outcome.events)
+        size += sum(sum(map(len, spectra.spectra)) for _, spectra in outcome.events if spectra)
         if self._unread:
             batch.frame.state = b""
         if waiting > SPECTRA_BYTES:
@@ -282,6 +277,4 @@ class Journal:
         try:
             step(*arguments)
         except Exception as error:  # the thread must go on, or nothing would be stored again
-            self._store.failures += 1
-            self._store.problem = f"the journal has met a fault: {error!r}"
-            self._log.throttled("error", "fault in the journal", "", exc_info=error)
+            self._store.faults.note(f"the journal has met a fault: {error!r}", error, unexpected=True)

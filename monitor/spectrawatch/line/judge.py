@@ -23,6 +23,7 @@ from spectrawatch.line.scoring import Scored, score
 from spectrawatch.line.settings import LineSettings
 from spectrawatch.line.state import LineState, restore
 from spectrawatch.line.stream import Stream
+from spectrawatch.lots.blame import blamed_lot
 from spectrawatch.lots.rows import BLENDING, DATA, chart_flags
 from spectrawatch.model import Model
 from spectrawatch.model.bundle import short_digest
@@ -304,6 +305,8 @@ class Line:
                 verdict, judged.spectrum, judged.product, judged.time, judged.copies, judged.repeated, overdue
             )
             judged.flags |= chart_flags(chart, was_active) | (DATA if data.active else 0)
+            if chart.level or state.evidence:
+                judged.blamed = blamed_lot(state.evidence, chart, was_active, judged.product, verdict.lot)
         # Repeats say nothing of drift, and nor do a blend's readings, which are meant to move.
         scores = [
             j.verdict.z for j in batch if j.verdict.z is not None and not (j.repeated or j.flags & BLENDING)

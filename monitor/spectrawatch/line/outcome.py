@@ -31,6 +31,8 @@ class Judged(msgspec.Struct, gc=False):
     """Whether it came a moment ago with the same id, spectrum, and time or sequence number."""
     copies: int = 1
     """How often this same reading has come with no new one between."""
+    blamed: str | None = None
+    """If it raised the quality alarm mostly on another lot's evidence, that lot."""
 
 
 class Fault(msgspec.Struct):

@@ -8,6 +8,7 @@ from spectrawatch.alarms.trend_rule import Course
 from spectrawatch.batches.clock import BatchClock
 from spectrawatch.batches.end_point import BlendState
 from spectrawatch.line.stream import StreamState
+from spectrawatch.lots.blame import Shares
 from spectrawatch.readings.sparkplug_state import SparkplugState
 
 
@@ -26,6 +27,8 @@ class LineState(msgspec.Struct):
     """From a command, for readings that name none."""
     running_lot: str | None = None
     """The lot that events belong to."""
+    evidence: Shares = {}
+    """Each lot's part of the quality chart's level."""
     batch_clock: BatchClock | None = None
     blend: BlendState | None = None
     course: Course = msgspec.field(default_factory=Course)

@@ -5,8 +5,10 @@ import pytest
 
 from made_up import foreign, good
 from plant import reading
+from spectrawatch.alarms.quality_rule import QualitySettings
 from spectrawatch.base.clock import Now
 from spectrawatch.events import Event
+from spectrawatch.journal import records
 from spectrawatch.journal.history import History
 from spectrawatch.lots.conclusion import conclude
 from spectrawatch.lots.rows import Gap
@@ -26,6 +28,11 @@ def pass_time(monkeypatch, seconds):
 
 def ends(run):
     return [(event.lot, event.conclusion) for event in run.settle() if event.type == "lot"]
+
+
+def lot_record(run, lot):
+    with History(run.folder) as history:
+        return records.lot_record(history, "a", lot)
 
 
 def tally(run, lot):
@@ -74,7 +81,8 @@ def test_a_lot_that_returns_after_a_restart_is_concluded_as_a_whole(start):
     run = start()
     send(run, "A", good(50, seed=3), range(70, 120))
     send(run, "C", good(1, seed=4), [120])
-    assert ends(run) == [("B", "conforms"), ("A", "does_not_conform")]
+    run.command("end_lot")
+    assert ends(run) == [("A", None), ("B", "conforms"), ("A", "does_not_conform"), ("C", "conforms")]
     assert tally(run, "A").readings == 100
 
 
@@ -270,6 +278,37 @@ def test_a_good_lot_conforms_though_it_runs_in_turn_with_a_bad_one(start, height
     assert found == ["does_not_conform", "conforms"]
 
 
+@pytest.mark.parametrize("batch", [1, 50])
+def test_lots_that_run_in_turn_end_once_and_share_a_gap(start, batch):
+    run, spectra = start(), good(130)
+    send(run, ["A", "B", "C"] * 20, spectra[:60], range(60), batch=batch)
+    assert ends(run) == (
+        [("A", "conforms"), ("B", "conforms"), ("A", None), ("B", None)] if batch == 1 else []
+    )
+    run.kill()
+    run = start()
+    assert lot_record(run, "B").running
+    send(run, ["A", "B", "C"] * 20, spectra[60:120], range(70, 130), batch=batch)
+    assert ends(run) == []
+    send(run, "D", good(120, seed=1), range(130, 250), batch=batch)
+    assert ends(run) == [(lot, "incomplete") for lot in "ABC"]
+
+
+def test_a_good_lot_that_tips_the_alarm_of_the_lot_before_is_not_blamed_for_it(start):
+    settings = {"quality": QualitySettings(rejects=5, of_last=5)}
+    run = start(**settings)
+    send(run, "A", np.vstack([good(200), foreign(4)]), range(204))
+    run.command("end_lot")
+    assert ends(run) == [("A", "conforms")]
+    run.kill()
+    run = start(**settings)
+    send(run, "B", np.vstack([foreign(1, seed=2), good(200, seed=2)]), range(204, 405))
+    run.command("end_lot")
+    assert ends(run) == [("A", "does_not_conform"), ("B", "conforms")]
+    (stretch,) = tally(run, "A").stretches
+    assert (stretch.first.number <= 200, stretch.raised.number) == (True, 204)
+
+
 def test_a_good_product_s_lot_does_not_uphold_the_alarm_of_another_product(start, two_classes):
     run = start(model=two_classes)
     for turn in range(6):
@@ -305,3 +344,15 @@ def test_a_hole_among_late_readings_is_a_gap_unless_planned_or_usual(start, step
         run.command("resume", kind="silence")
     run.send(good(10, seed=1), lot="A", timestamp=times[10:].tolist())
     assert conclude(tally(run, "A")).conclusion == conclusion
+
+
+@pytest.mark.parametrize("before", ["hiccup", "restart", "first reading"])
+def test_a_hole_among_late_readings_shows_whatever_came_before_it(start, before):
+    run, times = start(), BEGAN + np.arange(20) + 50 * (np.arange(20) >= 10) * (before == "hiccup")
+    lots = ["other"] * 19 + ["A"] if before == "first reading" else "A"
+    run.send(good(20), lot=lots, timestamp=times.tolist())
+    if before == "restart":
+        run.stop()
+        run = start()
+    run.send(good(1, seed=1), lot="A", timestamp=times[-1] + 600)
+    assert [gap.kind for gap in tally(run, "A").gaps] == ["no_readings"]

@@ -254,3 +254,62 @@ def test_readings_that_only_the_log_refused_leave_their_own_lot_incomplete(start
     run.settle()
     with History(run.folder) as history:
         assert [lot_record(history, "a", lot).conclusion for lot in "AB"] == ["incomplete"] * 2
+
+
+def test_a_kill_while_the_journal_is_locked_loses_no_event(start):
+    run = start()
+    run.command("suppress")
+    run.settle()
+    with closing(sqlite3.connect(run.folder / "journal.sqlite")) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        answer = run.command("resume")
+        run.send(foreign(10), lot="L")
+        run.command("end_lot")
+        run.kill()
+    again, expected = start(), [event for event in run.events if event.line]
+    assert (states(again), changes(again)) == (["unacknowledged", "normal", "normal"], [])
+    assert again.journal.has_answered("a", answer.command_id)
+    assert sorted(e.id for e in again.journal.stored.unpublished) == sorted(e.id for e in expected)
+    again.stop()
+    with History(run.folder) as history:
+        assert history.query("SELECT count(*), (SELECT count(*) FROM evidence) FROM events") == [
+            (len(expected), 1)
+        ]
+
+
+@pytest.mark.parametrize("loss", ["power cut", "damaged header", "unreadable"])
+def test_readings_that_a_log_has_lost_leave_their_lot_incomplete(start, loss):
+    run = start()
+    run.send(good(10), lot="L", sequence=range(10))
+    run.stop()
+    run = start()
+    run.send(good(10, seed=1), lot="L", sequence=range(10, 20))
+    run.settle()
+    (log,) = run.folder.glob("open/*")
+    synced = log.read_bytes()
+    run.send(good(10, seed=2), lot="L", sequence=range(20, 30))
+    if loss == "power cut":
+        run.command("suppress", kind="data")  # the journal is synced, with the last sequence number
+    run.kill()
+    log.unlink()
+    if loss == "unreadable":
+        log.mkdir()
+    else:
+        log.write_bytes(synced if loss == "power cut" else b"?" + synced[1:])
+    run = start()
+    run.send(good(10, seed=3), lot="L", sequence=range(30, 40))
+    run.settle()
+    with History(run.folder) as history:
+        assert "not_stored" in [gap.kind for gap in history.lot("a", "L").gaps]
+
+
+def test_a_start_that_cannot_read_the_journal_counts_the_running_time_once(start, disk):
+    run = start()
+    run.journal._store._started -= 10**6
+    run.command("suppress")
+    run.kill()
+    disk.update(("write", "read"))
+    run = start()
+    disk.clear()
+    wait_for(lambda: not run.journal._store.unread)
+    assert run.journal._store.run_seconds == pytest.approx(10**6, abs=1000)

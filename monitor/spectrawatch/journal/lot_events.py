@@ -1,5 +1,6 @@
-"""The event that tells a plant what became of a lot."""
+"""The events that tell a plant what became of a lot."""
 
+import os
 import sqlite3
 from contextlib import suppress
 
@@ -39,5 +40,20 @@ def lot_end(
         since=iso(tally.first) if tally.readings else None,
         ratio=tally.worst_ratio if tally.judged else None,
         model=tally.models[-1] if tally.models else None,
+        lot=lot,
+    )
+
+
+def lot_reopened(daemon: str, line: str, lot: str, wall: float) -> Event:
+    """Withdraw the conclusion on a lot that has come back."""
+    return Event(
+        id=os.urandom(16).hex(),
+        time=iso(wall),
+        recorded=iso(wall),
+        daemon=daemon,
+        line=line,
+        type="lot",
+        change="reopened",
+        message=f"Lot {lot} has come back, so its conclusion no longer holds. Another follows at its end.",
         lot=lot,
     )
