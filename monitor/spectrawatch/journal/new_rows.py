@@ -25,7 +25,7 @@ def rows_of(judged: list[Judged], spectra: Array | None) -> list[Row]:
         verdict, reading, shadow = one.verdict, one.reading, one.shadow
         rows.append(
             Row(
-                verdict.id or "",
+                reading.id or "",
                 one.time,
                 one.arrived,
                 verdict.verdict,
