@@ -13,13 +13,14 @@ from measure import heading, show
 from plant import reading, wait_for
 from rig import Rig
 from spectrawatch.config.passwords import hash_password
+from spectrawatch.web.backend import MOST_DOWNLOADS
 
-POINTS, STORED, READINGS_A_LOT, VIEWERS, DOWNLOADS = 1024, 6000, 2500, 4, 4
+POINTS, STORED, READINGS_A_LOT, VIEWERS = 1024, 6000, 2500, 4
 LOGIN = {"name": "asha", "password": "correct horse"}
 
 
 def run(folder):
-    with Rig(folder) as rig, ThreadPoolExecutor(VIEWERS + DOWNLOADS) as pool:
+    with Rig(folder) as rig, ThreadPoolExecutor(VIEWERS + MOST_DOWNLOADS) as pool:
         daemon = rig.daemon({"a": {"model": rig.model(good(200, POINTS))}})
         daemon.settings["http"]["users"] = {LOGIN["name"]: hash_password(LOGIN["password"])}
         daemon.save()
@@ -37,9 +38,9 @@ def run(folder):
         show_memory(daemon, "Before the first visit")
         use(rig, daemon, [pool.submit(operate, daemon) for _ in range(VIEWERS)])
         show_memory(daemon, f"{VIEWERS} operators log in and open everything; metrics are scraped")
-        tasks = [pool.submit(download, daemon) for _ in range(DOWNLOADS)]
+        tasks = [pool.submit(download, daemon) for _ in range(MOST_DOWNLOADS)]
         use(rig, daemon, tasks + [pool.submit(operate, daemon) for _ in range(VIEWERS)])
-        show_memory(daemon, f"The same, with {DOWNLOADS} downloads at once")
+        show_memory(daemon, f"The same, with {MOST_DOWNLOADS} downloads at once")
 
 
 def use(rig, daemon, tasks):

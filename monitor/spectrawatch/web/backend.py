@@ -10,7 +10,7 @@ from spectrawatch.daemon.view import DaemonView
 from spectrawatch.events import Event
 
 LOCAL_HOST = re.compile(r"(localhost|127(\.\d{1,3}){1,3}|\[::1\])(:\d+)?", re.IGNORECASE)
-MOST_DOWNLOADS = 4  # each takes over 1 MB
+MOST_DOWNLOADS = 3  # each takes over 1 MB
 
 
 class Backend(Protocol):

@@ -67,7 +67,7 @@ class Server(TcpWSGIServer):
         threading.Thread(target=self.run, name="http", daemon=True).start()
 
     def add_task(self, task: Any) -> None:
-        """Queue a client's next request for the threads of its kind, which start on first use."""
+        """Queue a client's next request for the threads of its kind, which start as they are needed."""
         if len(task.requests) > 1:
             # A client that sends many requests ahead and reads no answer would hold a thread.
             del task.requests[1:]
@@ -76,7 +76,9 @@ class Server(TcpWSGIServer):
         kind = "probes" if path in PROBES else path.lstrip("/").partition("/")[0]
         kind = kind if kind in THREADS else "page"
         pool = self._pools.setdefault(kind, ThreadedTaskDispatcher())
-        pool.set_thread_count(THREADS[kind])
+        with pool.lock:
+            needed = max(pool.active_count + len(pool.queue) + 1, len(pool.threads))
+        pool.set_thread_count(min(needed, THREADS[kind]))
         pool.add_task(task)
 
     def handle_accept(self) -> None:

@@ -59,7 +59,7 @@ def test_clients_that_do_not_read_hold_up_neither_the_page_nor_another_download(
             stack.enter_context(unread(daemon, download))
         assert len(daemon.get(download)[1].splitlines()) == 2001
         stack.enter_context(unread(daemon, download))
-        assert daemon.get(download) == (503, "4 downloads are running. Try again when one has ended.\n")
+        assert daemon.get(download) == (503, "3 downloads are running. Try again when one has ended.\n")
         paths = ("/healthz", "/metrics", "/live.json", "/history/chart.json?line=a")
         assert [daemon.get(path)[0] for path in paths] == [200] * 4
     wait_for(lambda: daemon.get(download)[0] == 200)
