@@ -67,7 +67,13 @@ def repeat_test(rows: Sequence[Row]) -> Callable[[Judged], bool] | None:
         r for back, r in enumerate(reversed(rows)) if back < 2 * REMEMBERED or r.arrived == rows[-1].arrived
     )
     known = set(_keys(last))
-    return (lambda judged: _keys(rows_of([judged], float32_spectra([judged])))[0] in known) if known else None
+
+    def came_before(judged: Judged) -> bool:
+        (row,) = rows_of([judged], float32_spectra([judged]))
+        row.time = judged.reading.time or 0  # the stream has not dated it yet
+        return _keys([row])[0] in known
+
+    return came_before if known else None
 
 
 def _keys(rows: Iterable[Row]) -> list[int]:
