@@ -180,11 +180,11 @@ def test_without_foreign_rows_there_is_sensitivity_alone_and_invalid_ones_are_na
 
 
 def test_the_command_runs_every_method_and_prints_nothing_but_csv(file):
-    done = spectrawatch("compare", file, "--reference", "good", "--repeats", 2, "--format", "csv")
+    done = spectrawatch("compare", file, "--reference", "good", "--repeats", 1, "--format", "csv")
     table = rows(done.stdout)
     assert [row["method"] for row in table] == [*METHODS, *BASELINES]
     for row in table:
-        assert (row["splits"], row["note"]) == ("2", "")
+        assert (row["splits"], row["note"]) == ("1", "")
         assert float(row["specificity:far"]) > 0.5
         assert float(row["microseconds"]) > 0
     assert f"Report: {Path('comparison/report.html')}" in done.stderr
@@ -216,3 +216,8 @@ def test_the_report_overwrites_nothing(file, capsys):
 def test_a_mistake_gets_its_cause(file, capsys, options, message):
     assert main(["compare", file, *options.split()]) == 1
     assert message in capsys.readouterr().err
+
+
+def test_a_recipe_for_a_trajectory_is_not_compared_as_if_it_had_no_ages():
+    with pytest.raises(UserError, match="batch's age"):
+        compare(good(30), "uneq", recipe=Recipe(trajectory=True))

@@ -102,6 +102,8 @@ def compare_methods(
     """Train and judge `methods`, or all that apply, on the same `repeats` splits of `data`."""
     if not 1 <= repeats <= MOST_REPEATS:
         raise UserError(f"--repeats must be from 1 to {MOST_REPEATS}, not {repeats}")
+    if recipe.trajectory:
+        raise UserError("compare does not take a batch's age into account; train each trajectory by itself")
     data = without(data, recipe.exclude)
     if recipe.reference is None and len(set(data.classes)) > 1:
         raise UserError(f"name the good class with --reference CLASS; the data has {class_counts(data)}")
