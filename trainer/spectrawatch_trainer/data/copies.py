@@ -8,7 +8,14 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from spectrawatch.base.arrays import Array
-from spectrawatch_trainer.data.sampling import FEWEST_POINTS, FEWEST_ROWS, by_chunks, chunks, sample_rows
+from spectrawatch_trainer.data.sampling import (
+    FEWEST_POINTS,
+    FEWEST_ROWS,
+    by_chunks,
+    chunks,
+    rows_where,
+    sample_rows,
+)
 
 # A near copy lies within this share of the usual distance between rows, and all other rows lie
 # `GAP` times as far from it. Repeated measurements differ by their noise, so they seldom come this close.
@@ -31,10 +38,11 @@ def first_copies(spectra: Array) -> Array:
 def first_near_copies(spectra: Array) -> Array:
     """For each row of one product, the number of the first row that equals it but for rounding."""
     first = first_copies(spectra)
-    distinct = np.flatnonzero((first == np.arange(len(first))) & np.isfinite(spectra).all(axis=1))
+    is_distinct = (first == np.arange(len(first))) & by_chunks(lambda x: np.isfinite(x).all(axis=1), spectra)
+    distinct = np.flatnonzero(is_distinct)
     if len(distinct) <= FEWEST_ROWS:
         return first
-    sketch = _sketch(spectra if len(distinct) == len(spectra) else spectra[distinct])
+    sketch = _sketch(rows_where(spectra, is_distinct))
     sample = sketch[sample_rows(len(sketch), MOST_SAMPLED)]
     # No row of a usable reference has more copies than this rank.
     rank = len(sample) // FEWEST_ROWS

@@ -47,3 +47,10 @@ def by_chunks(function: Callable[[Array], Array], rows: Array) -> Array:
     for number, chunk in enumerate(others, 1):
         result[number * len(first) :][: len(chunk)] = function(chunk)
     return result
+
+
+def rows_where(rows: Array, mask: Array) -> Array:
+    """`rows[mask]`, to be read only: a block of neighbouring rows is not copied."""
+    numbers = np.flatnonzero(mask)
+    is_block = len(numbers) and numbers[-1] - numbers[0] + 1 == len(numbers)
+    return rows[numbers[0] : numbers[-1] + 1] if is_block else rows[numbers]

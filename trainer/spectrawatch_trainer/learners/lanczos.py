@@ -11,7 +11,8 @@ from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.data.sampling import chunks
 
 # An axis is found when its residual is this share of its own eigenvalue, or rounding error of the first.
-TOLERANCE, ROUNDING = 1e-4, 1e-13
+# The axes of all rows judge each new spectrum; those of a fold only enter a limit, where errors average out.
+TOLERANCE, FOLD_TOLERANCE, ROUNDING = 1e-6, 1e-4, 1e-13
 STEPS_A_CHECK, STEPS_RESERVED, DOMINANT = 3, 128, 16
 # OpenBLAS is a third faster on vectors in fours, and on rows that do not lie a power of two apart.
 VECTORS_TOGETHER, ROW_GAP = 4, 16
@@ -35,7 +36,7 @@ class _Table:
     def scatter(self, vectors: Array, kept: Array) -> Array:
         """Each vector times the scatter matrix of its own `kept` rows about their mean, over `unit`²."""
         along = vectors @ self._basis.T @ self._scores.T + _times(vectors, self._rest.T)
-        along = kept * (along - along.mean(axis=1, where=kept, keepdims=True))
+        along = kept * (along - (np.vecdot(along, kept) / kept.sum(axis=1))[:, None])
         result: Array = along @ self._scores @ self._basis + _times(along, self._rest)
         return result
 
@@ -49,8 +50,8 @@ def _times(vectors: Array, table: Array) -> Array:
 class _Search:
     """One subset's orthonormal basis, and the tridiagonal matrix that its scatter matrix has in that."""
 
-    def __init__(self, start: Array) -> None:
-        self.vector = start / np.linalg.norm(start)
+    def __init__(self, start: Array, tolerance: float) -> None:
+        self.vector, self._tolerance = start / np.linalg.norm(start), tolerance
         self._basis = np.empty((STEPS_RESERVED, len(start)))
         self._diagonal: list[float] = []
         self._beside: list[float] = []
@@ -77,7 +78,7 @@ class _Search:
         """Whether the first `count` axes are found."""
         values, weights = self._estimates(count)
         residuals = np.abs(self._beside[-1] * weights[-1])
-        return bool((residuals <= TOLERANCE * values + ROUNDING * values[-1]).all())
+        return bool((residuals <= self._tolerance * values + ROUNDING * values[-1]).all())
 
     def axes(self, count: int) -> tuple[Array, Array]:
         """The best estimates so far of the largest eigenvalues, and of their vectors [points, count]."""
@@ -98,7 +99,7 @@ def principal_axes(
     """
     rng = np.random.default_rng(0)
     table, start = _Table(rows, mean, rng), rng.normal(size=len(mean))
-    searches = [_Search(start) for _ in kept]
+    searches = [_Search(start, TOLERANCE if mask.all() else FOLD_TOLERANCE) for mask in kept]
     going = list(range(len(kept)))
     for step in range(len(mean)):
         products = table.scatter(np.array([searches[i].vector for i in going]), kept[going])

@@ -9,7 +9,7 @@ from scipy.linalg.blas import dgemv, dsymv
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from spectrawatch.base.arrays import Array
-from spectrawatch_trainer.data.sampling import by_chunks
+from spectrawatch_trainer.data.sampling import by_chunks, rows_where
 from spectrawatch_trainer.learners.lanczos import principal_axes
 
 MOST_AUTOMATIC = 10
@@ -19,7 +19,7 @@ NEGLIGIBLE = 1e-12
 # Above this size, iterating for the first few eigenvectors beats a full reduction.
 ITERATE_ABOVE = 400
 # With more rows and more points than this, the product of the data with itself costs more than it saves.
-MOST_MULTIPLIED = 2100
+MOST_MULTIPLIED = 1200
 # A q below this share of the squared length that it was subtracted from has too few digits left.
 FEW_DIGITS = 1e-8
 
@@ -97,7 +97,7 @@ def fit_pcas(rows: Array, components: int, kept: Array, rough: int = 0) -> Itera
         else _axes_from_product(rows - mean, kept, components)
     )
     for (values, axes), mask, n in zip(found, kept, sizes, strict=True):
-        shift = (len(rows) - n) * mean - rows[~mask].sum(axis=0)
+        shift = (len(rows) - n) * mean - rows_where(rows, ~mask).sum(axis=0)
         order = np.argsort(-values)[: max(n - 1, 1)]
         order = order[values[order] > NEGLIGIBLE * max(values.max(), 0)]
         loadings = axes[:, order] / np.linalg.norm(axes[:, order], axis=0)

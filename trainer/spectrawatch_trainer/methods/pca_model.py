@@ -9,6 +9,7 @@ from scipy.stats import binom
 
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
+from spectrawatch_trainer.data.sampling import rows_where
 from spectrawatch_trainer.learners.pca import MOST_AUTOMATIC, Pca, distances_by_components, fit_pca, fit_pcas
 from spectrawatch_trainer.methods.base import Count, OneClassModel
 from spectrawatch_trainer.methods.diagnostics import Acceptance, Choice, Diagnostics, Projection
@@ -82,7 +83,7 @@ class PcaModel(OneClassModel[Pca]):
         whole, folds, figures = next(shared), list[tuple[Pca, Array]](), list[Array]()
         for pcas, rows, masks in _fold_pcas(shared, reference, asked + 1):
             for pca, held in zip(pcas, masks, strict=True):
-                folds.append((self._complete(pca, rows, ~held), rows[held]))
+                folds.append((self._complete(pca, rows, ~held), rows_where(rows, held)))
             if not self.components:
                 figures += self._assess([pca.first(len(pca) - 1) for pca in pcas], rows, masks)
         possible = min(len(pca) for pca, _ in folds) - 1

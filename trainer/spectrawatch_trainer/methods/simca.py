@@ -11,7 +11,7 @@ import numpy as np
 from scipy import stats
 
 from spectrawatch.base.arrays import Array
-from spectrawatch_trainer.data.sampling import chunks
+from spectrawatch_trainer.data.sampling import chunks, rows_where
 from spectrawatch_trainer.learners.pca import Pca, distances_by_components
 from spectrawatch_trainer.limits.published import (
     box,
@@ -113,7 +113,7 @@ class Simca(PcaModel):
         return np.stack([h, q, fit.q_weight * q + np.vecdot(outside, outside)], axis=1)
 
     def _assess(self, pcas: Sequence[Pca], rows: Array, masks: Sequence[Array]) -> list[Array]:
-        return [_press(pca, rows[held]) for pca, held in zip(pcas, masks, strict=True)]
+        return [_press(pca, rows_where(rows, held)) for pca, held in zip(pcas, masks, strict=True)]
 
     def _pick(self, figures: Array, rows: int) -> int:
         self.by_components_ = figures

@@ -39,10 +39,10 @@ class Chain:
                     f"down to {spectra.min():g}; cut those points off first, or leave the step out"
                 )
             spectra = _apply(fitted[-1], spectra)
-            if not np.isfinite(spectra).all():
+            if not (finite := by_chunks(lambda x: np.isfinite(x).all(axis=1), spectra)).all():
                 raise UserError(
                     f"the preprocessing step {type(step).__name__} cannot handle reference spectrum number "
-                    f"{np.isfinite(spectra).all(axis=1).argmin() + 1}, which is flat or zero at that stage"
+                    f"{finite.argmin() + 1}, which is flat or zero at that stage"
                 )
         return cls(fitted), spectra
 
