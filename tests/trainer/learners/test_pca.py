@@ -27,7 +27,10 @@ def test_iterating_on_a_large_table_finds_each_fold_s_own_components(
     kept = np.arange(rows) % 3 != np.arange(4)[:, None]
     for mask, ours in zip(kept, pca.fit_pcas(spectra, 8, kept), strict=True):
         theirs = PCA(8, svd_solver="full").fit(spectra[mask])
-        np.testing.assert_allclose(ours.variances, theirs.explained_variance_, rtol=1e-4)
+        # With the contrast, the last variance is a billionth of the first.
+        np.testing.assert_allclose(
+            ours.variances, theirs.explained_variance_, rtol=1e-3 if contrast else 1e-5
+        )
         np.testing.assert_allclose(abs(theirs.components_ @ ours.loadings), np.eye(8), atol=5e-3)
         np.testing.assert_allclose(ours.loadings.T @ ours.loadings, np.eye(8), atol=1e-10)
         np.testing.assert_allclose(ours.mean, theirs.mean_)

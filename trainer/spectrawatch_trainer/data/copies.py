@@ -13,6 +13,7 @@ from spectrawatch_trainer.data.sampling import (
     FEWEST_ROWS,
     by_chunks,
     chunks,
+    finite_rows,
     rows_where,
     sample_rows,
 )
@@ -38,7 +39,7 @@ def first_copies(spectra: Array) -> Array:
 def first_near_copies(spectra: Array) -> Array:
     """For each row of one product, the number of the first row that equals it but for rounding."""
     first = first_copies(spectra)
-    is_distinct = (first == np.arange(len(first))) & by_chunks(lambda x: np.isfinite(x).all(axis=1), spectra)
+    is_distinct = (first == np.arange(len(first))) & finite_rows(spectra)
     distinct = np.flatnonzero(is_distinct)
     if len(distinct) <= FEWEST_ROWS:
         return first

@@ -54,3 +54,8 @@ def rows_where(rows: Array, mask: Array) -> Array:
     numbers = np.flatnonzero(mask)
     is_block = len(numbers) and numbers[-1] - numbers[0] + 1 == len(numbers)
     return rows[numbers[0] : numbers[-1] + 1] if is_block else rows[numbers]
+
+
+def finite_rows(rows: Array) -> Array:
+    """The mask of the rows whose values are all finite."""
+    return by_chunks(lambda chunk: np.asarray(np.isfinite(chunk).all(axis=1)), rows)

@@ -9,42 +9,38 @@ from scipy.linalg import eigh_tridiagonal
 
 from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.data.sampling import chunks
+from spectrawatch_trainer.learners.thin_products import row_products
 
 # An axis is found when its residual is this share of its own eigenvalue, or rounding error of the first.
 # The axes of all rows judge each new spectrum; those of a fold only enter a limit, where errors average out.
 TOLERANCE, FOLD_TOLERANCE, ROUNDING = 1e-6, 1e-4, 1e-13
 STEPS_A_CHECK, STEPS_RESERVED, DOMINANT = 3, 128, 16
-# OpenBLAS is a third faster on vectors in fours, and on rows that do not lie a power of two apart.
-VECTORS_TOGETHER, ROW_GAP = 4, 16
 
 
 class _Table:
     """The centred rows: dominant directions in float64, and the rest in float32, which is twice as fast."""
 
-    def __init__(self, rows: Array, mean: Array, rng: np.random.Generator) -> None:
+    def __init__(self, rows: Array, mean: Array, rng: np.random.Generator, several: bool) -> None:
         weights = rng.normal(size=(DOMINANT, len(rows)))
         mixtures = (weights - weights.mean(axis=1, keepdims=True)) @ rows
         self._basis, self.unit = np.linalg.qr(mixtures.T)[0].T.copy(), float(np.abs(mixtures).max()) or 1.0
-        self._rest = np.empty((len(rows), len(mean) + ROW_GAP), np.float32)[:, : len(mean)]
+        self._rest = np.empty(rows.shape, np.float32)
         scores = []
         for chunk, rest in zip(chunks(rows), chunks(self._rest), strict=True):
             centred = (chunk - mean) * (1 / self.unit)
             scores.append(centred @ self._basis.T)
             np.subtract(centred, scores[-1] @ self._basis, out=rest)
         self._scores = np.concatenate(scores)
+        self._by_point = np.empty(self._rest.T.shape, np.float32) if several else self._rest.T
+        if several:  # block by block, since a plain copy of the transpose misses the cache at every value
+            np.concatenate([chunk.T for chunk in chunks(self._rest)], axis=1, out=self._by_point)
 
     def scatter(self, vectors: Array, kept: Array) -> Array:
         """Each vector times the scatter matrix of its own `kept` rows about their mean, over `unit`²."""
-        along = vectors @ self._basis.T @ self._scores.T + _times(vectors, self._rest.T)
+        along = vectors @ self._basis.T @ self._scores.T + row_products(vectors, self._rest)
         along = kept * (along - (np.vecdot(along, kept) / kept.sum(axis=1))[:, None])
-        result: Array = along @ self._scores @ self._basis + _times(along, self._rest)
+        result: Array = along @ self._scores @ self._basis + row_products(along, self._by_point)
         return result
-
-
-def _times(vectors: Array, table: Array) -> Array:
-    spare = -len(vectors) % VECTORS_TOGETHER if len(vectors) > 1 else 0
-    product: Array = np.pad(vectors.astype(np.float32), [(0, spare), (0, 0)]) @ table
-    return product[: len(vectors)]
 
 
 class _Search:
@@ -98,7 +94,7 @@ def principal_axes(
     The last `rough` of them are not waited for.
     """
     rng = np.random.default_rng(0)
-    table, start = _Table(rows, mean, rng), rng.normal(size=len(mean))
+    table, start = _Table(rows, mean, rng, len(kept) > 1), rng.normal(size=len(mean))
     searches = [_Search(start, TOLERANCE if mask.all() else FOLD_TOLERANCE) for mask in kept]
     going = list(range(len(kept)))
     for step in range(len(mean)):

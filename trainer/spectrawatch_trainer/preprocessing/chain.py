@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.data.sampling import by_chunks
+from spectrawatch_trainer.data.sampling import by_chunks, finite_rows
 from spectrawatch_trainer.preprocessing.filters import FILTERS, moving_filter
 from spectrawatch_trainer.preprocessing.formulas import FORMULAS, LEARNING, remove_polynomial
 from spectrawatch_trainer.preprocessing.steps import Step
@@ -39,7 +39,7 @@ class Chain:
                     f"down to {spectra.min():g}; cut those points off first, or leave the step out"
                 )
             spectra = _apply(fitted[-1], spectra)
-            if not (finite := by_chunks(lambda x: np.isfinite(x).all(axis=1), spectra)).all():
+            if not (finite := finite_rows(spectra)).all():
                 raise UserError(
                     f"the preprocessing step {type(step).__name__} cannot handle reference spectrum number "
                     f"{finite.argmin() + 1}, which is flat or zero at that stage"
