@@ -26,7 +26,7 @@ from spectrawatch.base.arrays import Array
 from spectrawatch.model import Model
 from spectrawatch_trainer import Dataset, Recipe
 from spectrawatch_trainer.limits import alarm_design, slow_lines, tails
-from spectrawatch_trainer.methods import consensus, consensus_members
+from spectrawatch_trainer.methods import consensus, consensus_members, suspects
 from spectrawatch_trainer.training.run import train_classes
 from spectrawatch_trainer.training.screening import screen
 
@@ -72,10 +72,10 @@ class Constant:
 
 
 ON_SETS = [
-    *(Constant(consensus, "HANDICAPS", 0.5, place=i) for i in range(len(consensus_members.MEMBERS))),
-    Constant(consensus, "SHARPNESS", 0.75),
-    Constant(consensus, "FEW_GROUPS", 4),
-    Constant(consensus, "SET_ASIDE_CHANCE", factor=10),
+    *(Constant(consensus_members, "HANDICAPS", 0.5, place=i) for i in range(len(consensus_members.MEMBERS))),
+    Constant(consensus_members, "SHARPNESS", 0.75),
+    Constant(consensus_members, "FEW_GROUPS", 4),
+    Constant(suspects, "SUSPECT_CHANCE", factor=10),
     Constant(consensus_members, "BINS", 64),
     Constant(consensus_members, "COORDINATES", 16),
     Constant(consensus_members, "FINE_COMPONENTS", 24),
@@ -91,7 +91,7 @@ ON_SETS = [
     Constant(tails, "ROWS_TO_TRUST_SKEW", factor=3),
 ]
 ON_LINES = [
-    Constant(consensus, "LEAST_SPREAD", factor=2),
+    Constant(consensus_members, "LEAST_SPREAD", factor=2),
     Constant(slow_lines, "MEMORY_MARGIN", 4),
     *(
         Constant(alarm_design, name, factor=1.4)

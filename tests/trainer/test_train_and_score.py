@@ -193,7 +193,7 @@ def test_data_that_float32_cannot_resolve_is_exported_in_float64():
 
 def test_outliers_are_named_and_dropped_only_when_asked():
     spectra = good(60)
-    spectra[9] = foreign(1, height=0.3)
+    spectra[9] = foreign(1, height=0.1)
     (kept,) = train(spectra, "dd-simca", components=2, preprocess="none", report=False).classes
     assert (kept.suspects, len(kept.reference)) == (["10"], 60)
     (cleaned,) = train(

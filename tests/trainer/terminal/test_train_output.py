@@ -33,7 +33,13 @@ def test_settings_are_told_in_words_and_a_name_cannot_steer_the_terminal():
 
 def test_too_few_rows_after_dropping_outliers_is_told_as_that():
     with pytest.raises(UserError, match=r"dropping the outliers \(8\) leaves 7 reference spectra"):
-        train(np.vstack([good(7), foreign(1, height=0.4)]), "simca", components=1, drop_outliers=True)
+        train(
+            np.vstack([good(7), foreign(1, height=0.4)]),
+            "dd-simca",
+            components=1,
+            limits="training",
+            drop_outliers=True,
+        )
 
 
 @pytest.mark.parametrize(("terminal", "shown"), [(True, "0/1"), (False, "waiting: 1 of 1\n")])

@@ -13,7 +13,7 @@ def trained(own, others, method="consensus", **settings):
 
 
 def with_outlier():
-    return np.vstack([good(100), foreign(1, height=1)])
+    return np.vstack([good(100), foreign(1, height=0.1)])
 
 
 @pytest.mark.parametrize(

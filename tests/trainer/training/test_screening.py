@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.neighbors import LocalOutlierFactor
 
-from made_up import good, peak
+from made_up import foreign, good, peak
 from spectrawatch.errors import UserError
 from spectrawatch_trainer import Dataset, train
 from spectrawatch_trainer.methods.consensus import Consensus
@@ -39,6 +39,19 @@ def noisy(n, points=96):
     return good(n, points, seed=5) + np.random.default_rng(5).normal(0, 0.04, (n, points))
 
 
+def dim(n, points=96):
+    """A belt that is 25% to 70% covered, seen with the instrument's usual noise."""
+    rng = np.random.default_rng(4)
+    cover = rng.uniform(0.25, 0.7, (n, 1))
+    noise = np.sqrt(2 * cover * (1 - cover)) * rng.normal(0, 0.003, (n, points))
+    return cover * good(n, points, seed=4) + (1 - cover) * belt(n, points) + noise
+
+
+def other_product(n, height=0.5):
+    """It correlates above 0.9 with the product."""
+    return good(n, seed=2) + height * peak(96, 1370, 25)
+
+
 def screened(spectra, axis=None, **parameters):
     return screen(Dataset.of(spectra, axis), Consensus(**parameters))
 
@@ -53,6 +66,7 @@ def rejected(training, spectra):
     ("stray", "reason"),
     [
         (belt, "empty belt"),
+        (dim, "fouled window"),
         (spiked, "spike"),
         (other_material, "another material"),
         (clipped, "saturated"),
@@ -82,8 +96,10 @@ def test_a_dirty_reference_gives_the_model_of_its_clean_rows(method):
         np.vstack([good(50), other_material(50)]),
         np.vstack([belt(70), good(30)]),
         np.vstack([good(80), good(20, seed=1) + 0.9 * peak(96, 1370, 25)]),
+        np.vstack([good(70), other_product(30)]),
+        np.vstack([good(70), other_product(30, np.linspace(0.05, 0.6, 30)[:, None])]),
     ],
-    ids=["half and half", "mostly belt", "a clearly different group"],
+    ids=["half and half", "mostly belt", "a clearly different group", "new bands", "more or less of them"],
 )
 def test_an_ambiguous_reference_is_refused_until_all_of_it_is_declared_good(spectra):
     with pytest.raises(UserError, match=r"cannot tell whether \d+ of the 100 .*\(\d+, \d+.*--keep-all"):
@@ -91,10 +107,60 @@ def test_an_ambiguous_reference_is_refused_until_all_of_it_is_declared_good(spec
     assert rejected(train(spectra, keep_all=True, report=False), spectra) < 0.1
 
 
-def test_what_the_user_cuts_or_scales_away_is_not_held_against_a_row():
+def test_a_doubtful_minority_is_left_out_when_asked():
+    spectra = np.vstack([good(70), other_product(30)])
+    training = train(spectra, drop_outliers=True, report=False)
+    assert training.classes[0].reference.ids.tolist() == [str(row) for row in range(1, 71)]
+    assert rejected(training, other_product(50)) == 1
+
+
+def test_a_few_spectra_with_strong_new_bands_are_left_out():
+    found = screened(np.vstack([other_product(10), good(90)]))
+    assert np.flatnonzero(~found.kept).tolist() == list(range(10))
+    assert "bands that the others lack" in found.notes[0]
+
+
+def test_a_kind_that_may_be_good_is_accepted_and_named_until_it_is_declared_good():
+    spectra = np.vstack([good(80), other_product(20, 0.08)])
+    training = train(spectra, report=False)
+    (warning,) = training.classes[0].warnings
+    assert "20 spectra form a separate kind, which the model accepts: 81 to 100." in warning
+    assert rejected(training, foreign(200, height=0) + 0.08 * peak(96, 1370, 25)) < 0.15
+    assert not train(spectra, keep_all=True, report=False).classes[0].warnings
+
+
+@pytest.mark.parametrize("preprocess", [None, "snv", "normalise", "msc"])
+def test_dim_spectra_are_left_out_with_and_without_scatter_correction(preprocess):
+    found = screened(np.vstack([dim(30), good(70)]), preprocess=preprocess)
+    assert np.flatnonzero(~found.kept).tolist() == list(range(30))
+
+
+@settings(max_examples=20)
+@given(scatter=st.floats(0, 0.4), seed=st.integers(0, 99))
+def test_ordinary_scatter_of_path_length_stays_good(scatter, seed):
+    lengths = np.random.default_rng(seed + 100).lognormal(0, scatter, (200, 1))
+    spectra = lengths * good(200, seed=seed) + np.random.default_rng(seed).normal(0, 0.006, (200, 96))
+    assert screened(spectra).kept.mean() > 0.97
+
+
+@pytest.mark.parametrize("count", [15, 45])
+def test_many_spectra_with_three_times_the_noise_are_left_out(count):
+    spectra = good(100)
+    spectra[:count] += np.random.default_rng(1).normal(0, 0.009, (count, 96))
+    assert np.flatnonzero(~screened(spectra).kept).tolist() == list(range(count))
+
+
+@pytest.mark.parametrize("count", [30, 80])
+def test_many_different_foreign_bodies_do_not_blind_the_model(count):
+    spectra, rng = good(200), np.random.default_rng(count)
+    spectra[:count] += 0.1 * np.array([peak(96, place, 20) for place in rng.uniform(1000, 2000, count)])
+    training = train(rng.permutation(spectra), report=False)
+    assert rejected(training, foreign(100, height=0.03)) > 0.9
+
+
+def test_what_the_user_cuts_away_is_not_held_against_a_row():
     spectra = good(60)
     spectra[:10, 3] += np.arange(1, 11)
-    spectra[10:20] /= 10
     assert screened(spectra, preprocess="cut:10:96,snv").kept.all()
 
 

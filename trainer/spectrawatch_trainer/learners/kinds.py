@@ -6,6 +6,7 @@ import numpy as np
 
 from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.data.sampling import sample_rows
+from spectrawatch_trainer.learners.majority import concentrated, majority
 from spectrawatch_trainer.learners.pca import fit_pca
 
 MOST_KINDS, COMPONENTS, MOST_SAMPLED = 4, 6, 1000
@@ -54,12 +55,13 @@ def find_kinds(rows: Array, fewest: int) -> Kinds | None:
 
 
 def _split(scores: Array, fewest: int) -> Array | None:
-    """One side of the clearest gap. Each component starts a search by least squares."""
+    """One side of the clearest gap. Each component starts a search by least squares, as does outlyingness."""
     if len(scores) < 2 * fewest or not scores.size:
         return None
     centred = scores - scores.mean(axis=0)
     basis, best, found = np.linalg.qr(centred)[0], float(SEPARATION), None
-    for values in centred.T:
+    outlying = np.sqrt(concentrated(basis, majority(basis)))
+    for values in (*centred.T, outlying):
         side = _threshold(values, fewest)
         for _ in range(4):
             fitted = basis @ (basis.T @ side)

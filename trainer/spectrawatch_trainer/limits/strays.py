@@ -11,23 +11,22 @@ from scipy.spatial.distance import cdist
 
 from spectrawatch.base.arrays import Array
 from spectrawatch.model.signal_faults import level_tops, plateau
-from spectrawatch_trainer.data.sampling import binned, sample_rows
+from spectrawatch_trainer.data.sampling import sample_rows
+from spectrawatch_trainer.learners.majority import majority
 from spectrawatch_trainer.limits.causes import clipped_from, noise_factors
 from spectrawatch_trainer.limits.outliers import most_outliers
 
-MOST_SAMPLED, SHAPE_POINTS, ROWS_IN_CACHE = 500, 64, 16
-# Distances between shapes of length 1. The first is a correlation of 0.9, the second one of 0.7.
-# Kinds of one good tablet were found 0.33 apart.
-OTHER_KIND, OTHER_MATERIAL = 0.45, 0.77
-INTENSITY_FACTOR = 4
-# A stray row is also this many times as far out as the median of the majority.
-APART = 9
+MOST_SAMPLED, ROWS_IN_CACHE = 500, 16
+# A dim, noisy or irregular spectrum lies this many standard deviations from the majority.
+BEYOND_SCATTER = 3.5
 # In multiples of what three quarters of the rows stay under at that point.
 SPIKE_HEIGHT = 15
 # A band, however narrow, has flanks that rise by more than this share of its height.
 FLANK = 0.04
 # In multiples of the majority's noise, and how many such spectra each is compared with.
 NOISE_FACTOR, MOST_COMPARED = 5, 50
+# Real product has a few rows with this much noise, but many of them are a fault.
+SHARED_NOISE_FACTOR = 2
 # For variables: in robust standard deviations, and in multiples of the range of the middle 80%.
 FAR_VALUE, WILD_VALUE = 10, 30
 
@@ -41,37 +40,22 @@ class Strays:
     doubtful: bool = False
 
 
-def unlike_spectra(spectra: Array) -> list[Strays]:
-    """The spectra whose shape or intensity is far from that of the majority, baselines aside."""
-    rows = binned(spectra, SHAPE_POINTS)
-    baseline = np.linalg.qr(np.vander(np.linspace(-1, 1, rows.shape[1]), 2))[0]
-    bands = rows - rows @ baseline @ baseline.T
-    size = np.maximum(np.linalg.norm(bands, axis=1), 1e-12 * abs(rows).max() + 1e-300)
-    shapes = bands / size[:, None]
-    core = _majority(np.column_stack([shapes, np.log(size) / 4]))
-    unlike = np.linalg.norm(shapes - np.median(shapes[core], axis=0), axis=1)
-    intensity = np.log(size / np.median(size[core]))
-    usual = APART * np.median(unlike[core])
-    other = unlike > max(OTHER_MATERIAL, usual)
-    off_scale = abs(intensity) > max(np.log(INTENSITY_FACTOR), APART * np.median(abs(intensity[core])))
-    weak, strong = off_scale & (intensity < 0), off_scale & (intensity > 0)
-    other &= ~off_scale
-    between = (unlike > max(OTHER_KIND, usual)) & ~other & ~off_scale
-    few = most_outliers(len(rows))
-    found = [
-        Strays(weak, f"their bands are under 1/{INTENSITY_FACTOR} as strong, as from an empty belt"),
-        # Many strong spectra may be the product, and the majority an empty belt.
-        Strays(strong, f"their bands are over {INTENSITY_FACTOR} times as strong", strong.sum() > few),
-        Strays(other, "their shape is that of another material"),
-    ]
-    # A separate group of this sort may be good product. Beside gaps in the stream, they are its edges.
-    if between.sum() > few and np.median(unlike[between]) > 1.5 * np.max(unlike[unlike <= usual]):
-        found.append(Strays(between, "they form a group of a clearly different shape", doubtful=True))
-    elif between.any() and (weak | other).any():
-        found.append(
-            Strays(between, "their shape lies between the product's and that of the others left out")
+def far_above(logs: Array, factor: float) -> Array:
+    """The mask of the values that are over `factor` times the majority's, and beyond its own scatter.
+
+    A fault only raises them, so the low ones give a first measure of that scatter. It is often wider on
+    the high side, so the rows that pass then measure it again, until no more pass.
+    """
+    centre = np.median(logs[majority(logs[:, None])])
+    far, offsets = np.ones(len(logs), bool), centre - logs[logs <= centre]
+    while True:
+        still: Array = far & (
+            logs - centre > max(np.log(factor), BEYOND_SCATTER * 1.4826 * np.median(offsets))
         )
-    return found
+        if still.sum() == far.sum():
+            return still
+        far, centre = still, np.median(logs[~still])
+        offsets = abs(logs[~far] - centre)
 
 
 def spiked_spectra(spectra: Array) -> Strays:
@@ -123,15 +107,13 @@ def clipped_spectra(spectra: Array) -> Strays:
 def noisy_spectra(spectra: Array) -> Strays:
     """The spectra with far more noise than the majority, as from a failing lamp."""
     noise = np.log(np.maximum(noise_factors(spectra)[1], 1e-9))
-    core = noise[_majority(noise[:, None])]
-    usual = np.median(core)
-    noisy = noise > max(usual, 0) + np.log(NOISE_FACTOR)
-    noisy &= noise > usual + APART * np.median(abs(core - usual))
+    many = far_above(noise, SHARED_NOISE_FACTOR).sum() > max(most_outliers(len(noise)), 3)
+    noisy = far_above(noise, factor := SHARED_NOISE_FACTOR if many else NOISE_FACTOR)
     # Fine structure that rows share, such as a second kind's narrow bands, is no noise.
     if len(fine := np.diff(spectra[noisy], 4)) > 1:
         nearest = np.sort(cdist(fine, fine[sample_rows(len(fine), MOST_COMPARED)]))[:, 1]
         noisy[noisy] = nearest > np.linalg.norm(fine, axis=1) / 2
-    return Strays(noisy, f"they have over {NOISE_FACTOR} times the noise of the rest")
+    return Strays(noisy, f"they have over {factor} times the noise of the rest")
 
 
 def unlike_variables(rows: Array) -> list[Strays]:
@@ -153,10 +135,3 @@ def _beside(points: int, step: int) -> Array:
     """For each point, the one `step` away; on the other side where the axis ends."""
     beside = np.arange(points) + step
     return np.where((beside >= 0) & (beside < points), beside, beside - 2 * step)
-
-
-def _majority(rows: Array) -> Array:
-    """The numbers of the half of the rows that lie closest together."""
-    sample = rows[sample_rows(len(rows), MOST_SAMPLED)]
-    centre = sample[np.sort(cdist(sample, sample))[:, (len(sample) - 1) // 2].argmin()]
-    return np.argsort(np.linalg.norm(rows - centre, axis=1))[: (len(rows) + 1) // 2]

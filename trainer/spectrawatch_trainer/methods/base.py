@@ -33,6 +33,7 @@ from spectrawatch_trainer.limits.tails import (
 from spectrawatch_trainer.methods.diagnostics import Diagnostics
 from spectrawatch_trainer.methods.known_faults import Discriminants, KnownFaults
 from spectrawatch_trainer.methods.reference_rows import Reference, in_row_order, splits
+from spectrawatch_trainer.methods.suspects import find_suspects
 from spectrawatch_trainer.preprocessing.chain import Chain
 from spectrawatch_trainer.preprocessing.formulas import FORMULAS
 from spectrawatch_trainer.preprocessing.steps import describe, make_steps
@@ -61,7 +62,9 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
     transformers; they are part of the model, and are fitted again in every fold. None means the default.
 
     Fitted: `limit_`, `held_out_` (each reference row's held-out distance), `training_` (its distance
-    from the final model), `chosen_` (automatic settings), `notes_` and `warnings_` (for the user).
+    from the final model), `kept_` (the mask of the rows that are no suspects, on which it was fitted),
+    `kind_` (the number of each row's kind), `chosen_` (automatic settings), `notes_` and `warnings_`
+    (for the user).
     """
 
     name: ClassVar[str]
@@ -72,6 +75,8 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
     """The values that compliant selection tries for each parameter, the simplest model first."""
     learns_faults: ClassVar[bool] = False
     """Whether the compliant approach adds discriminants of the foreign classes, in place of that search."""
+    has_published_limit: ClassVar[bool] = True
+    """Whether `limits="training"` is a published rule, which is fitted on every row."""
     smooth: ClassVar[bool] = True
     """Whether a rounding error in a spectrum can only move its distance a little."""
 
@@ -125,7 +130,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
 
     def suspects(self, X: Array) -> Array:
         """The numbers of the rows of `X`, as given to `fit`, that look like gross outliers."""
-        return np.flatnonzero(self.held_out_ > self.limit_.outlier)
+        return np.flatnonzero(self.held_out_ > self.limit_.outlier if self._published else ~self.kept_)
 
     def diagnostics(self) -> Diagnostics:
         """What the report and the summary can show of the fitted model's inside."""
@@ -160,7 +165,14 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
         require_reach(self.limits, self.alpha, len(X))
         steps = self.steps_for(self.axis_)
         self.preprocess_ = describe(steps)
-        reference = Reference(X, groups, make_steps(steps, self.axis_), keep_all)
+        reference = Reference(
+            X,
+            groups,
+            make_steps(steps, self.axis_),
+            keep_all,
+            is_spectral(self.axis_),
+            self.preprocess is None,
+        )
         low, high = reference.prepared.min(axis=0), reference.prepared.max(axis=0)
         if (high - low).max() <= 1e-10 * np.abs([low, high]).max():
             raise UserError(
@@ -169,16 +181,24 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
         if self.limits != "training":
             reference.separate_kinds()
             reference.allow_for_drift()
-        self.folds_, self.chain_, self.kinds_ = reference.folds, reference.chain, reference.kinds
+        self.kept_ = np.ones(len(X), bool) if keep_all or self._published else ~find_suspects(reference)
+        trusted = reference.take(self.kept_)
+        self.folds_, self.chain_ = reference.folds, trusted.chain
+        self.kinds_, self.kind_, self.kinds_by_raw_ = reference.kinds, reference.kind, reference.by_raw
         self.faults_: KnownFaults | None = None
         self.chosen_: dict[str, Any] = {}
         self.notes_ = reference.notes
         self.warnings_ = thin_data_warnings(self.alpha, self.folds_.unit)
-        self.examples_: Array = self._on_axis()(X[evenly(len(X), MOST_EXAMPLES)])
-        self._choose(reference)
-        self.fit_, self.held_out_statistics_ = self._fit_and_hold_out(reference)
-        self.training_statistics_ = self._measure_all(self.fit_, reference.prepared)
-        self._scale(self.training_statistics_ if self.limits == "training" else self.held_out_statistics_)
+        self.examples_: Array = self._on_axis()(
+            X[np.flatnonzero(self.kept_)[evenly(len(trusted), MOST_EXAMPLES)]]
+        )
+        self._choose(trusted)
+        self.fit_, held_out = self._fit_and_hold_out(trusted)
+        training = self._measure_all(self.fit_, trusted.prepared)
+        self.held_out_statistics_, self.training_statistics_ = self._with_suspects(
+            reference, held_out, training
+        )
+        self._scale(training if self._published else held_out)
         held_out, kind = self._distance(self.held_out_statistics_), reference.kind
         # A smaller kind lies farther from the centre, and would otherwise bear most of the false rejects.
         levels = np.array([np.median(held_out[kind == each]) for each in range(kind.max() + 1)])
@@ -279,6 +299,22 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
             except msgspec.ValidationError as error:
                 raise UserError(f"{self.name}: {field.name} cannot be {value!r}: {error}") from error
 
+    @property
+    def _published(self) -> bool:
+        return self.limits == "training" and self.has_published_limit
+
+    def _with_suspects(self, reference: Reference, *statistics: Array) -> list[Array]:
+        """The statistics of the kept rows, with those of the suspects in their places.
+
+        The final fit never saw a suspect, so that is its held-out distance. It counts in the limit and
+        in the false rejects, since it may be the tail of good product.
+        """
+        if self.kept_.all():
+            return list(statistics)
+        suspects = self._measure_all(self.fit_, self.chain_(reference.raw[~self.kept_]))
+        places = np.argsort(np.argsort(~self.kept_, kind="stable"))
+        return [np.vstack([kept, suspects])[places] for kept in statistics]
+
     def _on_axis(self) -> Chain:
         """The steps up to the first without a formula: that one, such as a PCA, may leave the axis behind."""
         return Chain(list(takewhile(lambda step: type(step) in FORMULAS, self.chain_.steps)))
@@ -295,7 +331,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
         statistics = self._measure(self.fit_, rows)
         distance = self._distance(statistics)
         if self.kinds_:
-            distance = distance * rows_of(self.kind_factors_, self.kinds_(rows))
+            distance = distance * rows_of(self.kind_factors_, self.kinds_(x if self.kinds_by_raw_ else rows))
         return statistics, np.maximum(distance, self.faults_(rows)) if self.faults_ else distance
 
     def _distance(self, statistics: Array) -> Array:

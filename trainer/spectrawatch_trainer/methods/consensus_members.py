@@ -1,4 +1,4 @@
-"""The five distances that the consensus model weighs."""
+"""The five distances of the consensus model, and the vote that joins them."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ import numpy as np
 from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.data.sampling import sample_rows
 from spectrawatch_trainer.learners.pca import Pca, fit_pca
+from spectrawatch_trainer.limits.outliers import most_outliers
 from spectrawatch_trainer.tracing.operations import rows_of, smallest, squared_lengths
 
 MEMBERS = ("neighbours", "pattern", "mahalanobis", "fine", "detail")
@@ -29,6 +30,16 @@ FINE_COMPONENTS = 64
 MOST_FITTED, MOST_STORED = 1000, 64
 # Distances are in units of the reference rows' variance. Below this they are rounding error.
 FLOOR = 1e-9
+MOST_COMPONENTS = 10
+# How far the largest standard score leads: 0 would be the members' mean, and infinity their maximum.
+SHARPNESS = 2.5
+# In standard scores, in the order of `MEMBERS`.
+HANDICAPS = np.array([1.5, 0.75, 0, -0.25, 2.5])
+# Mahalanobis and fine have a further handicap of this much over the number of groups. They see the faintest
+# differences, and with few groups those between good batches are not yet known.
+FEW_GROUPS, FAINT_MEMBERS = 10.0, np.array([0, 0, 1, 1, 0])
+# Noise at many points is so steady that, without this, a few percent more of it would reject everything.
+LEAST_SPREAD = 0.05
 
 
 @dataclass(frozen=True)
@@ -167,6 +178,42 @@ class Members:
         stored, share = self.stored * self.unit, 1 / (1 + CENTRE_SHARE)
         apart: Array = slopes @ (-2 * share * stored.T) + share * np.vecdot(stored, stored)
         return apart
+
+
+@dataclass(frozen=True)
+class Vote:
+    """A soft maximum of the members' log distances, each standardised on good product."""
+
+    shifts: Array
+    spreads: Array
+
+    @classmethod
+    def estimate(cls, distances: Array, groups: int) -> "Vote":
+        """From the members' distances [n, 5] of good rows, which come from this many groups."""
+        logs = np.log(distances)
+        spreads = np.maximum(logs.std(axis=0), LEAST_SPREAD)
+        return cls(logs.mean(axis=0) / spreads + HANDICAPS + FAINT_MEMBERS * FEW_GROUPS / groups, spreads)
+
+    def scores(self, distances: Array) -> Array:
+        """Each member's log weight in the vote, [n, 5]. Traceable."""
+        scores: Array = np.log(distances) * (SHARPNESS / self.spreads) - SHARPNESS * self.shifts
+        return scores
+
+    def __call__(self, distances: Array) -> Array:
+        """Scaled to grow no faster than any member, so that it cannot overflow before they do. Traceable."""
+        total = np.logaddexp.reduce(self.scores(distances), axis=1)
+        distance: Array = np.exp(total * (self.spreads.min() / SHARPNESS))
+        return distance
+
+
+def possible_components(rows: int, smallest_fit: int, points: int) -> int:
+    """The most that `detail` can leave out, if the smallest fold's fit loses its outliers too."""
+    return max(1, min(smallest_fit - most_outliers(rows) - 2, min(points, COORDINATES) // 2))
+
+
+def usual_components(rows: int, smallest_fit: int, points: int) -> int:
+    """How many it leaves out by default."""
+    return min(MOST_COMPONENTS, rows // 4, possible_components(rows, smallest_fit, points))
 
 
 def _ridge(rows: Array, share: float) -> float:

@@ -103,7 +103,9 @@ class DDSimca(PcaModel):
         return Acceptance(np.array([part.degrees / part.weight for part in (f.h, f.q)]), self._distance)
 
     def suspects(self, X: Array) -> Array:
-        """Robust cleaning: set aside outliers by robust estimates, refit, and repeat until none is left."""
+        """As published: set aside outliers by robust estimates, refit, and repeat until none is left."""
+        if not self._published:
+            return super().suspects(X)
         kept, components = np.ones(len(X), bool), self.chosen_["components"]
         statistics = self.training_statistics_
         while True:

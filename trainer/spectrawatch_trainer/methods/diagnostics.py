@@ -59,5 +59,3 @@ class Diagnostics:
     pca_components: int | None = None
     type_two_error: Callable[[Array], float] | None = None
     """The fitted chance of accepting the foreign class that the spectra are a sample of."""
-    unfitted: tuple[int, ...] = ()
-    """The reference rows that the method left out of its fit, though they count towards its limit."""

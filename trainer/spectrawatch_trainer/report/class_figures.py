@@ -102,10 +102,9 @@ class ClassFigures:
         """The farthest first, each with its distance from a model fitted without it, over the limit."""
         trained, limit = self.trained, self.trained.bundle.file.limits.accept
         ratios = self.estimator.held_out_ / limit if self.calibrated else self.held_out_ratios
-        unfitted, suspects = set(self.diagnostics.unfitted), set(trained.suspect_rows.tolist())
-        statuses = dict.fromkeys(unfitted, "Left out of the fit, as far from the rest")
-        statuses |= {
-            row: "Suspect; left out of the fit" if row in unfitted else "Suspect" for row in suspects
+        suspects = {*trained.suspect_rows.tolist(), *np.flatnonzero(~self.estimator.kept_).tolist()}
+        statuses = {
+            row: "Suspect" + "; left out of the fit" * (not self.estimator.kept_[row]) for row in suspects
         }
         reference, numbers = trained.reference, self._reference_numbers
         found = [

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch.model.replacement import MUCH_BLUNTER, bluntness
 from spectrawatch_trainer.data.classes import class_counts, on_axis, usable
@@ -13,7 +12,7 @@ from spectrawatch_trainer.data.copies import first_near_copies
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.folds import make_folds
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS
-from spectrawatch_trainer.data.text import listing
+from spectrawatch_trainer.data.text import stretches
 from spectrawatch_trainer.limits.detection import band_detection, probes
 from spectrawatch_trainer.limits.rates import held_out_limits
 from spectrawatch_trainer.limits.steady import unsteady
@@ -43,12 +42,12 @@ def calibrate(estimator: OneClassModel[Any], fitted: Dataset, run: Dataset, forc
     if 2 * bad.sum() >= len(run) or (~bad).sum() < FEWEST_ROWS:
         doubts.append(
             f"{bad.sum()} of the calibration run's {len(run)} spectra lie far beyond the others, so it is "
-            f"not steady good product: {_stretches(run.ids, bad)}"
+            f"not steady good product: {stretches(run.ids, bad)}"
         )
     elif bad.any():
         notes.append(
             f"Calibration spectra left out, as far beyond the rest of the run: {bad.sum()} "
-            f"({_stretches(run.ids, bad)})."
+            f"({stretches(run.ids, bad)})."
         )
         run = run.take(~bad)
     calibrated = estimator.recalibrated(run.spectra, run.groups)
@@ -70,14 +69,6 @@ def calibrate(estimator: OneClassModel[Any], fitted: Dataset, run: Dataset, forc
     limits = held_out_limits(calibrated.limits, calibrated.alpha, distances, folds)
     validation = Validation(run.ids, run.spectra, distances, folds, limits, "a separate run of good product")
     return Calibrated(calibrated, run, validation, notes, [f"{doubt}." for doubt in doubts])
-
-
-def _stretches(ids: Array, marked: Array) -> str:
-    """Such as "s7, s150 to s249"."""
-    edges = np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)
-    return listing(
-        ids[start] if stop - start == 1 else f"{ids[start]} to {ids[stop - 1]}" for start, stop in edges
-    )
 
 
 def calibration_rows(run: Dataset, reference: Dataset, recipe: Recipe) -> Dataset:

@@ -15,7 +15,7 @@ from spectrawatch_trainer.data.classes import judgeable, reference_classes, with
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.folds import units
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS
-from spectrawatch_trainer.data.text import listing
+from spectrawatch_trainer.data.text import listing, stretches
 from spectrawatch_trainer.export.bundling import bundle_files
 from spectrawatch_trainer.limits.alarm_design import design_alarm
 from spectrawatch_trainer.limits.rates import Rate
@@ -173,7 +173,7 @@ def train_class(
     """Fit the unfitted `estimator` to the rows of class `name`, validate it and export it."""
     reference, foreign = data.take(data.classes == name), data.take(data.classes != name)
     require_rows(reference.spectra)
-    screening = screen(reference, estimator, recipe.keep_all)
+    screening = screen(reference, estimator, recipe.keep_all, recipe.drop_outliers)
     left_out, reference = [*screening.left_out], reference.take(screening.kept)
     if len(reference) < FEWEST_ROWS:
         raise UserError(
@@ -225,7 +225,7 @@ def train_class(
         "calibrated_on": validation.source,
     }
     alarm = design_alarm(validation.spectra, validation.distances, validation.folds.unit, estimator.limit_)
-    warnings += estimator.warnings_
+    warnings += estimator.warnings_ + ([] if recipe.keep_all else _other_kinds(reference, estimator.kind_))
     name = name or str(recipe.reference or UNNAMED)
     files = bundle_files(name, estimator, reference, alarm, validation.false_rejects, settings)
     return TrainedClass(
@@ -244,6 +244,16 @@ def train_class(
         [part for part in left_out if len(part.rows)],
         foreign_distances,
     )
+
+
+def _other_kinds(reference: Dataset, kind: Array) -> list[str]:
+    """Good kinds of real products differ as much as similar products do, so only the user can tell."""
+    return [
+        f"{(kind == each).sum()} spectra form a separate kind, which the model accepts: "
+        f"{stretches(reference.ids, kind == each)}. The spectra cannot show whether it is good product, "
+        "such as another supplier's. If it is, --keep-all says so; if not, remove it."
+        for each in np.argsort(-np.bincount(kind), kind="stable")[1:]
+    ]
 
 
 def _except(data: Dataset, rows: Array) -> Dataset:

@@ -14,6 +14,7 @@ from spectrawatch_trainer.data.dataset import Dataset, joined
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS, sample_rows
 from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.learners.pca import MOST_AUTOMATIC, Pca, fit_pca
+from spectrawatch_trainer.limits.shapes import OTHER_BANDS, new_bands
 from spectrawatch_trainer.limits.steady import apart
 from spectrawatch_trainer.methods.base import OneClassModel
 from spectrawatch_trainer.training.maintenance.parents import Parent
@@ -25,10 +26,10 @@ FAULTY_SHARE, FEW_FAULTY_SHARE = 0.15, 1 / 3
 # A faulty spectrum's squared distance from the others is at least this many times the usual one.
 LEAST_FAULT = 2
 MOST_COMPARED = 300
-# As shares of the signal: a change of shape, and its part in directions in which the reference never varied.
-# Three months of a sugar plant, new harvests and a new supplier reached 0.11 and 0.03.
-OTHER_SHAPE, OTHER_BANDS = 0.2, 0.08
-# Either must also be this many times what a reference spectrum shows; for variables, twice as many.
+# A change of shape, as a share of the signal.
+# Three months of a sugar plant, new harvests and a new supplier reached 0.11.
+OTHER_SHAPE = 0.2
+# That, or new bands, must be this many times what a reference spectrum shows; for variables, twice as many.
 UNUSUAL = 5
 
 
@@ -93,20 +94,13 @@ def other_product(new: Dataset, old: Dataset, estimator: OneClassModel[Any]) -> 
     if not spectral:
         size = float(np.sqrt(np.median(shift**2)))
         return f"most variables have moved by {size:.0f} standard deviations" if size > 2 * UNUSUAL else None
-    # Baseline and path length change with the sample's presentation, whatever the product.
-    physical = np.column_stack([np.vander(np.linspace(-1, 1, len(mean)), 2), mean / abs(mean).max()])
-    for basis, most, words in (
-        (physical, OTHER_SHAPE, "their shape differs from the reference's"),
-        (
-            np.hstack([physical, _pca(before).loadings]),
-            OTHER_BANDS,
-            "they have bands that the reference lacks,",
-        ),
+    for components, most, words in (
+        (0, OTHER_SHAPE, "their shape differs from the reference's"),
+        (MOST_AUTOMATIC, OTHER_BANDS, "they have bands that the reference lacks,"),
     ):
-        rows, directions = np.vstack([shift, before - mean]), np.linalg.qr(basis)[0]
-        sizes = (rows - rows @ directions @ directions.T).std(axis=1)
-        if sizes[0] > max(most * mean.std(), UNUSUAL * np.median(sizes[1:])):
-            return f"{words} by {sizes[0] / mean.std():.0%} of the signal"
+        shares = new_bands(before, np.vstack([mean + shift, before]), components)
+        if shares[0] > max(most, UNUSUAL * np.median(shares[1:])):
+            return f"{words} by {shares[0]:.0%} of the signal"
     return None
 
 

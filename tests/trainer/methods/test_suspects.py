@@ -1,0 +1,70 @@
+"""Every method is fitted without the same suspects, which still count as good product that was rejected."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from made_up import foreign, good
+from spectrawatch_trainer import train
+from spectrawatch_trainer.methods import METHODS, method_class
+
+QUICK = {"oc-cnn": {"epochs": 5}, "som": {"epochs": 20}}
+
+
+def rejected(model, spectra):
+    return np.mean(model.predict(spectra) == -1)
+
+
+def mixed(count, height=0.1, rows=100):
+    """A reference with `count` spectra of a similar product, and their places."""
+    places = np.sort(np.random.default_rng(count).permutation(rows)[:count])
+    spectra = good(rows)
+    spectra[places] = foreign(count, seed=5, height=height)
+    return spectra, places.tolist()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_no_method_learns_a_similar_product_from_a_few_of_its_spectra(method):
+    spectra, places = mixed(5, height=0.15)
+    dirty, clean = (
+        method_class(method)(**QUICK.get(method, {})).fit(rows)
+        for rows in (spectra, np.delete(spectra, places, 0))
+    )
+    assert dirty.suspects(spectra).tolist() == places
+    other = foreign(200, height=0.15)
+    assert rejected(dirty, other) >= rejected(clean, other) - 0.1
+    assert rejected(dirty, good(500, seed=3)) < 0.1
+
+
+@pytest.mark.parametrize("count", [18, 19, 20, 21, 22, 30])
+def test_at_no_share_is_a_similar_product_learnt_without_a_word(count):
+    spectra, places = mixed(count, rows=200)
+    (trained,) = train(spectra, "dd-simca", report=False).classes
+    if count <= 20:
+        assert trained.suspect_rows.tolist() == places
+    else:
+        assert any(f"{count} spectra form a separate kind" in warning for warning in trained.warnings)
+
+
+def test_suspects_count_as_false_rejects():
+    spectra, places = mixed(8)
+    (trained,) = train(spectra, "simca", report=False).classes
+    assert trained.false_rejects.total == 100
+    assert trained.validation.rejected[places].all()
+
+
+@pytest.mark.parametrize("settings", [{"limits": "training"}, {"keep_all": True}])
+def test_a_published_rule_and_a_reference_declared_good_are_fitted_on_every_row(settings):
+    spectra = mixed(5)[0]
+    (trained,) = train(spectra, "dd-simca", preprocess="none", report=False, **settings).classes
+    assert trained.estimator.fit_.mean == pytest.approx(spectra.mean(axis=0))
+
+
+@pytest.mark.parametrize("method", ["dd-simca", "simca"])
+def test_alpha_holds_on_a_real_product_with_a_long_tail(shared, method):
+    table = pd.read_csv(shared / "data/sets/strawberry_ftir.csv")
+    spectra = table[table["class"] == "Strawberry"].filter(regex=r"^\d").to_numpy()
+    halves = [np.array_split(np.random.default_rng(seed).permutation(spectra), 2) for seed in range(4)]
+    models = [method_class(method)().fit(known) for known, _ in halves]
+    assert all((~model.kept_).sum() > 3 for model in models)
+    assert np.mean([rejected(model, new) for model, (_, new) in zip(models, halves, strict=True)]) < 0.075
