@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -93,6 +94,10 @@ LAYOUTS = {
         ["wavelength", "scan", "value"],
         *([a, i + 1, y[i, j]] for j, a in enumerate(x) for i in np.roll(range(len(y)), j)),
     ],
+    "calibration rows": lambda x, y: [
+        ["id", *x],
+        *top(np.r_[y[:1] / 9, y[:1], 4 * y[:1], y[1:]], ["Dark", "s", "White reference", *names(y)]),
+    ],
     "index of a slice": lambda x, y: [["", "nm", *names(y)], *side(x, y, range(250, 250 + len(x)))],
     "blocks": lambda x, y: [r for s in y for r in (["Title = a"], ["[Data]"], *zip(x, s, strict=True))],
 }
@@ -136,6 +141,64 @@ def test_a_layout_reads_back_at_any_size(path, layout, axis, n, p, drifting):
     data = read(written(path, LAYOUTS[layout](x, y)))
     assert list(data.axis.values) == x
     assert np.array_equal(data.spectra, y)
+
+
+SMALL_AXES = {
+    "nm": AXES["nm"],
+    "um": lambda p: (0.9 + 0.05 * np.arange(p)).round(4),
+    "eV": lambda p: (1239.84 / (400 + 10.0 * np.arange(p))).round(4),
+}
+DOUBTFUL = {
+    "numbered rows": lambda x, y: [["", *x], *top(y, range(200, 200 + 5 * len(y), 5))],
+    "numbered columns": lambda x, y: [["", *range(1001, 1001 + len(y))], *side(x, y)],
+    "named columns": lambda x, y: [["um", *names(y)], *side(x, y)],
+    "by axis, key first": lambda x, y: [[101 + i, x[j], y[i, j]] for j, i in np.ndindex(y.T.shape)],
+    "by axis, key second": lambda x, y: [[x[j], i + 1, y[i, j]] for j, i in np.ndindex(y.T.shape)],
+    "by axis, no key": lambda x, y: [[x[j], y[i, j]] for j, i in np.ndindex(y.T.shape)],
+}
+for name in ("pandas unnamed", "R rows", "series in rows, 0", "series in columns, 0", "pixel row above"):
+    DOUBTFUL[name] = LAYOUTS[name]
+DOUBTFUL |= {name: LAYOUTS[name] for name in ("pixel row below", "blocks")}
+
+
+@pytest.mark.parametrize("layout", DOUBTFUL)
+def test_a_small_or_bare_table_reads_right_or_asks_for_an_option(path, layout):
+    for axis, (n, p) in product(SMALL_AXES, [(2, 3), (2, 5), (3, 40), (14, 8), (30, 3), (30, 14)]):
+        x, y = SMALL_AXES[axis](p).tolist(), spectra(n, p, n, drifting=p % 2)
+        try:
+            data = read(written(path, DOUBTFUL[layout](x, y)))
+        except UserError as error:
+            assert " --" in str(error)  # noqa: PT017
+        else:
+            assert (list(data.axis.values), data.spectra.tolist()) == (x, y.tolist())
+
+
+@pytest.mark.parametrize(("layout", "column"), [("by axis, key first", "2"), ("by axis, key second", "1")])
+def test_a_bare_long_table_sorted_by_its_axis_reads_once_that_is_named(path, layout, column):
+    x, y = AXES["nm"](30).tolist(), spectra(14, 30, 0)
+    with pytest.raises(UserError, match="--x-column"):
+        read(written(path, DOUBTFUL[layout](x, y)))
+    assert read(path, ReadOptions(x_column=column)).spectra.tolist() == y.tolist()
+
+
+def test_calibration_scans_are_named_and_numbered_references_stay(path):
+    x, y = AXES["nm"](20), spectra(4, 20, 0)
+    ids = ["Std", "DARK", "ref 1", "Reference"]
+    data = read(written(path, [["id", *x], *top(y, ids)]))
+    assert data.ids.tolist() == ["Std", "ref 1"]
+    assert [note.split("'")[1] for note in data.notes] == ["DARK", "Reference"]
+    with pytest.raises(UserError, match="no spectra but calibration scans"):
+        read(written(path, [["id", *x], *top(y[:1], ["Dark"])]))
+    with pytest.raises(UserError, match="'DARK' seem a calibration scan"):
+        read(written(path, [["id", "nm", "value"], *long(x, y, lambda i: (ids[i],))]))
+
+
+def test_many_samples_with_a_name_such_as_white_are_never_left_out(path):
+    x, y = AXES["nm"](20), spectra(20, 20, 0)
+    assert len(read(written(path, [["class", *x], *top(y, ["white", "red"] * 10)]))) == 20
+    with pytest.raises(UserError, match="--id-column none"):
+        read(written(path, [["sample", *x], *top(y, ["white", "red"] * 10)]))
+    assert len(read(path, ReadOptions(id_column="none"))) == 20
 
 
 def test_a_long_table_gives_its_labels_and_is_refused_if_cut_short(path):

@@ -15,8 +15,7 @@ def counts(values: Array) -> bool:
 
 def monotonic(values: Array) -> bool:
     """Whether these only rise or only fall."""
-    steps = np.diff(values)
-    return bool((steps > 0).all() or (steps < 0).all())
+    return bool(((steps := np.diff(values)) > 0).all() or (steps < 0).all())
 
 
 def varies(values: Array) -> bool:
@@ -35,24 +34,35 @@ def steady(values: Array, factor: float = 3.4) -> bool:
     return bool(even.mean() >= 0.8 and abs(steps[0]) / 10 <= max(abs(steps[1]), np.median(abs(steps[1:]))))
 
 
+def regular(values: Array) -> bool:
+    """Whether these are too steady for chance: many of them, or a few with nearly equal steps."""
+    return steady(values) if len(values) >= LONG else steady(values, 1.15)
+
+
+def starts_like_clock(values: Array) -> bool:
+    """Whether these start at zero, or soon after it."""
+    return bool(0 <= values[0] <= 3 * abs(values[1] - values[0]))
+
+
 def axis_weight(values: Array) -> int:
     """From 0, for a counter or no order at all, to 5 for what can hardly be anything but an axis."""
     if counts(values) or not steady(values):
         return 0
-    steps = np.abs(np.diff(values))
-    # A clock starts at zero, or soon after it.
-    if len(values) < LONG or 0 <= values[0] <= 3 * steps[0]:
+    if len(values) < LONG or starts_like_clock(values):
         return 2
     # Wavelengths and wavenumbers lie in a known range, but so do sample numbers, which rise in ones.
     if not (values.mean() >= 150 and values.max() < 1e5 and steady(values, 1.6)):
         return 3
-    return 4 if (steps == 1).all() else 5
+    return 4 if (abs(np.diff(values)) == 1).all() else 5
 
 
 def strays(values: Array) -> Array:
     """A few numbers at either end of an axis that do not continue it, such as a year or a count of points."""
     found = np.zeros(len(values), dtype=bool)
     steps = np.diff(values)
+    # A matrix with numbers along both edges often has a zero in its corner.
+    if len(steps) > 2 and values[0] == 0:
+        found[0] = abs(steps[0]) > 1.5 * abs(steps[1]) and steady(values[1:], 1.5)
     if len(steps) < LONG or not (usual := np.median(steps)):
         return found
     breaks = np.flatnonzero((steps / usual <= 0) | (steps / usual > 10)) + 1
@@ -63,9 +73,7 @@ def strays(values: Array) -> Array:
         reach = 3 * np.abs(np.diff(run[[0, 1, -2, -1]]))[::2].max()
         for end in (slice(first), slice(stop, None)):
             beyond = np.maximum(run.min() - values[end], values[end] - run.max())
-            found[end] = not 0 < beyond.min(initial=np.inf) <= reach
-    # A matrix with numbers along both edges often has a zero in its corner.
-    found[0] |= values[0] == 0 and abs(steps[0]) > 1.5 * abs(steps[1]) and steady(values[1:], 1.5)
+            found[end] |= not 0 < beyond.min(initial=np.inf) <= reach
     return found
 
 

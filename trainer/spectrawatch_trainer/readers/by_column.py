@@ -12,8 +12,8 @@ from spectrawatch.errors import UserError
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.progress import progress
+from spectrawatch_trainer.readers import axis_shape, signals, size_caps
 from spectrawatch_trainer.readers import column_names as names
-from spectrawatch_trainer.readers import signals, size_caps
 from spectrawatch_trainer.readers.axis_shape import LONG, counts, monotonic, steady, strays, sweeps, varies
 from spectrawatch_trainer.readers.layout import Table
 from spectrawatch_trainer.readers.orientation import axis_column
@@ -42,6 +42,8 @@ class ColumnTable:
         x = names.find(titles, options.x_column, "x") if options.x_column else axis_column(titles, values)
         self.values, self.x = values, x
         self.sweeps = self._by_sample() or sweeps(values[:, x])
+        if not (options.x_column or names.axis_kind(titles[x])):
+            self._check_sole_axis()
         filled = np.isfinite(values).any(axis=0)
         used = [c for c, title in enumerate(titles) if filled[c] or (title and c > table.numeric[0])]
         is_close = np.isclose(values[:LONG], values[:LONG, [x]], rtol=0.01).sum(axis=0) == LONG
@@ -80,6 +82,8 @@ class ColumnTable:
                 given = {role: [label(cells[y]) for y in ys] for role, cells in labels.items()}
                 for c in self.keys.keys() - {*ys} if len(self.sweeps) > len(self.ys) == 1 else ():
                     given[names.ROLES[names.key(self.titles[c])]] = [label(self.keys[c][sweep[0]])]
+                if self.sweeps[1:] and names.is_calibration(name := given.get("id", [""])[0]):
+                    raise UserError(f"the rows of {name!r} seem a calibration scan; remove or rename them")
                 yield labelled(self._chunk(points, x, ys, unit), given, {}, notes)
 
     def _blocks(self, start: int) -> Iterator[Array]:
@@ -117,6 +121,14 @@ class ColumnTable:
                 last_count = row.count
             size_caps.refuse_above(size_caps.FILE_VALUES, len(self.rows) * width, "values")
             yield np.where(finite, values, np.nan)[kept]
+
+    def _check_sole_axis(self) -> None:
+        """In a long table that is sorted by its axis, the samples' numbers repeat as an axis would."""
+        first, starts = self.values[self.sweeps[0]], self.values[[sweep[0] for sweep in self.sweeps]]
+        least = max(axis_shape.axis_weight(first[:, self.x]) - 1, 1)
+        for c, column in enumerate(starts.T[:8]):
+            if not varies(first[:, c]) and axis_shape.axis_weight(column) >= least:
+                raise UserError(f"the axis could be column {c + 1} or {self.x + 1}; choose with --x-column")
 
     def _by_sample(self) -> list[Array]:
         """The rows of each spectrum in a long table that is sorted by its axis, told by a column of keys."""
@@ -184,7 +196,5 @@ def _check_same_heading(top: list[Row], gap: list[Row], row: Row) -> None:
     """A later block is another sample only under the first one's heading, with no word of a dark scan."""
     words = {word for each in top + gap for word in re.findall(r"[^\W\d]+", " ".join(map(text, each.cells)))}
     if not top or top[-1].cells != gap[-1].cells or "support" in map(names.signal_kind, words):
-        raise UserError(
-            f"row {gap[0].number} ({text(gap[0].cell(0))[:40]!r}) breaks the numbers, which go on at "
-            f"row {row.number}; mend it, or give each block a file of its own"
-        )
+        cause = f"row {gap[0].number} ({text(gap[0].cell(0))[:40]!r}) breaks the numbers, which go on at"
+        raise UserError(f"{cause} row {row.number}; mend it, or give each block a file of its own")

@@ -31,7 +31,7 @@ class RowTable:
         if header is None and table.options.header_row != 0:
             raise UserError(
                 "no header row was found above the numbers; name it with --header-row N, give --header-row 0 "
-                "to number the points from 1, or give --orientation columns if a column is the axis"
+                "to number the points from 1, or give --x-column N if a column is the axis"
             )
         self.table, self.body = table, table.head[header.stop if header else table.start :]
         if not (sample := self.body[:200]):
@@ -65,11 +65,11 @@ class RowTable:
 
     def __iter__(self) -> Iterator[Dataset]:
         rows, size = self._spectrum_rows(), min(max(CHUNK_VALUES // len(self.titles), 1), CHUNK_ROWS)
-        block = list(islice(rows, size))
-        while block:
+        if not (following := list(islice(rows, 1))):
+            raise UserError("it holds no spectra but calibration scans; rename any that is a sample")
+        while block := following + list(islice(rows, size - 1)):
             following = list(islice(rows, 1))  # reaching the end may add a note
             yield self._parse(block)
-            block = following + list(islice(rows, size - 1))
 
     def _check_unbroken(self, axis: AxisHeader, taken: set[int]) -> None:
         """A spoilt header in or beside the axis would drop a point of every spectrum."""
@@ -85,10 +85,8 @@ class RowTable:
                 is_edge = not any(self.titles[:column]) and not title.startswith("#")
                 is_spoilt = names.key(title) in names.MISSING and title != "Na" and not is_edge
             if is_spoilt:
-                raise UserError(
-                    f"column {column + 1} is headed {title[:40]!r}, where the axis needs a number; "
-                    "mend the header, or leave the column out with --ignore-columns"
-                )
+                cause = f"column {column + 1} is headed {title[:40]!r}, where the axis needs a number"
+                raise UserError(f"{cause}; mend the header, or leave the column out with --ignore-columns")
 
     def _starts_with_ids(self, sample: list[Row]) -> bool:
         first, start, corner = [row.cell(0) for row in sample], self.columns[0], self.titles[0]
@@ -100,12 +98,20 @@ class RowTable:
         return 0 not in self.table.numeric or (is_only and is_ids)
 
     def _spectrum_rows(self) -> Iterator[Row]:
-        """Leaves out comments, repeats of the header, and totals at the foot."""
+        """Leaves out comments, repeats of the header, calibration scans, and totals at the foot."""
         held: list[Row] = []
-        corner = names.key(self.titles[0])
+        corner, id_column, scans = names.key(self.titles[0]), self.labels.get("id", 0), 0
+        has_ids = "id" in self.labels or not (0 in self.labels.values() or self.table.options.id_column)
         for place, row in enumerate(chain(self.body, self.table.rest)):
             name, is_comment = names.key(row.cell(0)), row.count == 1 and text(row.cell(0))[:1] in ("#", "`")
             if is_comment or (name == corner and self._is_header(row)):
+                continue
+            if has_ids and names.is_calibration(own := text(row.cell(id_column))):
+                if (scans := scans + 1) > max(place / 4, 5):
+                    mend = "remove them if they are calibration scans; if not, give --id-column none"
+                    raise UserError(f"many rows have names such as {own!r}; {mend}")
+                note = f"Ignored rows named {own!r}, as calibration scans; rename any that is a sample."
+                self.notes += [note] * (note not in self.notes)
                 continue
             held.append(row)
             if place < 2 or len(held) > len(names.SUMMARIES) or name not in names.SUMMARIES:
@@ -178,10 +184,8 @@ def _variables(cells: list[Cell], sample: list[Row], is_told: bool) -> list[int]
         if numbers and 3 * numbers >= sum(map(names.is_word, filled)) and not is_counter:
             columns.append(column)
     if len(columns) < 2:
-        raise UserError(
-            "no spectra found: the header has no axis, and fewer than two named columns hold numbers; "
-            "if a spectrum is a column, give --orientation columns"
-        )
+        cause = "no spectra found: the header has no axis, and fewer than two named columns hold numbers"
+        raise UserError(f"{cause}; if a spectrum is a column, give --orientation columns")
     axes = [cells[c] for c in columns[:3] if text(cells[c]) == "variable" or names.names_axis(cells[c], True)]
     if len(columns) == 2 and axes and not is_told:
         raise UserError(f"if this is a long table, give --x-column {axes[0]!r}; if not, --orientation rows")

@@ -47,7 +47,7 @@ _AXES = {
     "wavenumber": r"wavenumbers?|wellenzahl|nombredonde|n.merodeonda|波数|wn|cm1|1cm",
     "wavelength": r"wavelengths?|wellenl.nge|longueurdonde|longituddeonda|波[長长]|lambda|λ|wave|wvl|wl"
     r"|nm|nanomet(?:er|re)s?|[u\u03bc]m",
-    "pixel": r"pixels?|pixeln(?:o|umber)|chan(?:nel)?|x|xaxis|xvalues?",
+    "pixel": r"pixels?|pixel(?:no|number|index)|chan(?:nel)?|x|xaxis|xvalues?",
     "other": r"energy|ev|freq(?:uency)?|2theta",
 }
 # What an export's columns hold, the most finished first. The last is never the spectrum.
@@ -130,6 +130,11 @@ def signal_kind(cell: Cell) -> str:
         if found := _SIGNAL.fullmatch(re.sub(r"[^\w%]|[\d_]", "", words)):
             return found.lastgroup or ""
     return ""
+
+
+def is_calibration(name: Cell) -> bool:
+    """Whether a spectrum's id is such as `Dark` or `White reference`. `ref 3` and `Std` may be samples."""
+    return key(name).isalpha() and signal_kind(name) == "support" and key(name) not in {*SUMMARIES, "error"}
 
 
 def find(names: Sequence[Cell], wanted: str, role: str) -> int:

@@ -4,7 +4,6 @@ import csv
 import re
 from collections.abc import Iterator
 from itertools import chain
-from typing import TextIO
 
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.readers import size_caps
@@ -15,13 +14,6 @@ from spectrawatch_trainer.readers.rows import Line, Row
 _SPACES = re.compile(r"\s+(?![\s(\[])")
 _GLUED = re.compile(r"[-+\d.,eE]+(?:[ \t]+[-+\d.,eE]+)+")
 _DIGIT = re.compile(r"\d")
-
-
-def lines_of(file: TextIO) -> Iterator[str]:
-    """The file's lines, up to the longest that is allowed."""
-    while line := file.readline(size_caps.LINE_CHARACTERS + 1):
-        size_caps.refuse_above(size_caps.LINE_CHARACTERS, len(line), "characters on a line")
-        yield line
 
 
 def split(lines: Iterator[str], separator: str | None) -> tuple[Iterator[Row], str]:

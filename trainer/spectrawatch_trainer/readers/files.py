@@ -1,9 +1,9 @@
 """The chunks of every file in turn, each row with an id and each fault with its file."""
 
-import codecs
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 import msgspec
@@ -49,7 +49,7 @@ def chunks(paths: Paths, options: ReadOptions, *, held_whole: bool = False) -> I
 def check_encoding(options: ReadOptions) -> None:
     """Refuse an encoding that Python does not know."""
     try:
-        b" ".decode(codecs.lookup(options.encoding or "utf-8").name, "replace")
+        b" ".decode(options.encoding or "utf-8", "replace")
     except LookupError as error:
         raise UserError(f"--encoding {options.encoding} is not known; try cp1252 or utf-16") from error
 
@@ -63,18 +63,14 @@ def _naming(path: Path) -> Iterator[None]:
 
 
 def _file_chunks(source: Source, options: ReadOptions) -> Iterator[Dataset]:
-    parts = read_file(source.path, options)
-    part, done = next(parts, None), 0
-    while part:
-        kind, chunk = part
-        # A lone spectrum is named after its file, so see whether another follows.
-        is_lone = not done and len(chunk) == 1
-        part = next(parts, None) if is_lone else None
-        form = "{}" if is_lone and not part else "{}:{}"
+    parts, done = read_file(source.path, options), 0
+    # A lone spectrum is named after its file, so see whether another follows.
+    first = [part := next(parts), *islice(parts, len(part[1]) == 1)]
+    form = "{}" if len(first) == len(part[1]) == 1 else "{}:{}"
+    for kind, chunk in chain(first, parts):
         ids = [name or form.format(source.id, number) for number, name in enumerate(chunk.ids, done + 1)]
         done += len(chunk)
         yield _placed(replace(chunk, ids=np.array(ids, dtype=object)), source, kind, options)
-        part = part or next(parts, None)
 
 
 def _placed(chunk: Dataset, source: Source, kind: str, options: ReadOptions) -> Dataset:

@@ -47,11 +47,11 @@ def sources(given: Paths, labels: Path | None) -> tuple[list[Source], list[str]]
         # `data/*` then means the same as `data`.
         top = (path.resolve().name,) if several else ()
         found += [(file, top + file.relative_to(path).parts[:-1]) for file in files]
-    stems = Counter(_stem(path) for path, _ in found)
-    result = []
-    for path, folders in found:
-        in_full = "/".join([*(folders or path.parts[-2:-1]), path.name])
-        name = _stem(path) if stems[_stem(path)] == 1 else in_full
+    # OPUS numbers a sample's scans in the extension, so that stays.
+    stems = [path.name if path.suffix[1:].isdecimal() else path.stem for path, _ in found]
+    result, tally = [], Counter(stems)
+    for (path, folders), stem in zip(found, stems, strict=True):
+        name = stem if tally[stem] == 1 else "/".join([*(folders or path.parts[-2:-1]), path.name])
         result.append(Source(path, *map(readable, (name, *folders, "", "")[:3])))
     return result, [f"Ignored files: {listing(skipped)}."] if skipped else []
 
@@ -69,11 +69,6 @@ def _walk(folder: Path, seen: set[Path]) -> list[Path]:
 def natural(name: str) -> tuple[str, str]:
     """A key for sorting, by which scan 10 follows scan 9."""
     return re.sub(r"\d+", lambda number: number[0].zfill(20), name.casefold()), name
-
-
-def _stem(path: Path) -> str:
-    """OPUS numbers a sample's scans in the extension, so that stays."""
-    return path.name if path.suffix[1:].isdecimal() else path.stem
 
 
 def readable(name: str) -> str:

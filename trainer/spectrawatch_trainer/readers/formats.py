@@ -90,10 +90,8 @@ def _format(path: Path, start: bytes, options: ReadOptions) -> str:
         return JCAMP if _JCAMP.search(start.decode(_encoding(start, options), "replace")) else TEXT
     if start[1:2] in (b"K", b"M") and path.suffix.lower() == ".spc":
         return SPC
-    raise UserError(
-        "this format is not read. SpectraWatch reads text tables, Excel workbooks, JCAMP-DX, Bruker OPUS, "
-        "Galactic .spc and OMNIC .spa; export the spectra as one of those"
-    )
+    known = "text tables, Excel workbooks, JCAMP-DX, Bruker OPUS, Galactic .spc and OMNIC .spa"
+    raise UserError(f"this format is not read. SpectraWatch reads {known}; export it as one of those")
 
 
 def _encoding(start: bytes, options: ReadOptions) -> str:
@@ -104,7 +102,9 @@ def _lines(file: io.BufferedReader, options: ReadOptions) -> Iterator[str]:
     # A stray byte in an instrument's settings does no harm; one in a label is refused where labels are read.
     with io.TextIOWrapper(file, _encoding(file.peek(), options), errors="replace") as text:
         text._CHUNK_SIZE = 1 << 16  # type: ignore[attr-defined]  # the default is less than one spectrum
-        yield from delimited.lines_of(text)
+        while line := text.readline(size_caps.LINE_CHARACTERS + 1):
+            size_caps.refuse_above(size_caps.LINE_CHARACTERS, len(line), "characters on a line")
+            yield line
 
 
 def _binary(path: Path, kind: str, options: ReadOptions) -> Iterator[Dataset]:

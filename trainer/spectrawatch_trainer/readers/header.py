@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from spectrawatch.base.arrays import Array
+from spectrawatch_trainer.readers import axis_shape
 from spectrawatch_trainer.readers import column_names as names
-from spectrawatch_trainer.readers.axis_shape import LONG, axis_weight, counts, monotonic, steady, strays
+from spectrawatch_trainer.readers.axis_shape import LONG, axis_weight, counts, monotonic, steady, sweeps
 from spectrawatch_trainer.readers.layout import Table, is_setting
 from spectrawatch_trainer.readers.notation import Cell, Notation, is_number
 from spectrawatch_trainer.readers.rows import text
@@ -62,7 +63,7 @@ def axis_header(cells: list[Cell], notation: Notation) -> AxisHeader | None:
         steps = np.abs(np.diff(values))
         gaps = np.r_[True, (np.diff(columns) > 1) & (steps > 3 * np.median(steps)), True]
         kept &= ~(gaps[:-1] & gaps[1:])
-    kept[kept] = ~strays(values[kept])
+    kept[kept] = ~axis_shape.strays(values[kept])
     columns, values = columns[kept], values[kept]
     if len(values) < names.fewest_points(before, after, counts(values), bool((np.diff(values) == 1).all())):
         return None
@@ -121,11 +122,13 @@ def _is_axis(table: Table, place: int, axis: AxisHeader, has_label: bool, has_ri
     if has_label or not axis.bare or not monotonic(x):
         return has_label or not axis.bare
     below, further = (table.across(place + rows, axis.columns) for rows in (1, 4))
-    if len(x) >= 8 and steady(x) and not (monotonic(below) and monotonic(further)):
-        return True
-    # A few numbers that start a steady first column are its first row of values.
-    is_values = len(x) < 8 and place >= table.start and axis.columns[0] == 0 and steady(table.values[:, 0])
-    return not (has_rival or is_values) and (counts(x) or not (abs(below - x) < abs(x) / 2).all())
+    is_alike, side = (abs(below - x) < abs(x) / 2).all(), table.values[sweeps(table.values[:, 0])[0], 0]
+    # These are values if they start an axis down the side, or repeat in the next row as a long table's do.
+    is_start = is_alike or (len(x) < 8 and axis.columns[0] == 0)
+    if (is_start and place >= table.start and steady(side)) or (len(x) < 8 and x[below == x].any()):
+        return False
+    is_long = len(x) >= 8 and steady(x) and not (monotonic(below) and monotonic(further))
+    return is_long or (not has_rival and (counts(x) or not is_alike))
 
 
 def _is_more_header(table: Table, first: int, place: int, columns: list[int]) -> bool:
@@ -138,9 +141,9 @@ def _is_more_header(table: Table, first: int, place: int, columns: list[int]) ->
         low, high = sorted(np.abs(each).max() for each in (values, spectrum))
         is_unlike = high > 2 * low or counts(values) or np.ptp(values - spectrum) > np.ptp(spectrum)
         is_named = names.key(row.cell(0)) in ("id", "sampleid") or names.axis_kind(row.cell(0))
-        return bool(
-            (is_named and columns[0]) or (is_unlike and len(values) >= LONG and not monotonic(spectrum))
-        )
+        hint = names.axis_kind(corner := table.head[first].cell(0)) or names.unit_in(corner)
+        is_likely = len(values) >= LONG or (hint and axis_shape.regular(values))
+        return bool((is_named and columns[0]) or (is_unlike and is_likely and not monotonic(spectrum)))
     words = {names.key(row.cell(column)) for column in columns[:50]} - {""}
     if not words:
         return set(map(names.key, row.cells)) <= names.FLAGS and place > first + 1

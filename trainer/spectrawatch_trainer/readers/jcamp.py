@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from spectrawatch.base.arrays import Array
-from spectrawatch.errors import UserError
+from spectrawatch.errors import UserError, as_user_error
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.readers import column_names, size_caps
@@ -15,20 +15,15 @@ from spectrawatch_trainer.readers.spectra import on_axis
 
 Block = dict[str, list[str]]
 
+_DAMAGED = "its data are damaged: "
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)"
 _PLAIN = re.compile(rf"{_NUMBER}(?:[Ee][-+]?\d+)?|\?")
 _ABSCISSA = re.compile(rf"\s*{_NUMBER}(?:[Ee][-+]\d+)?")
 _TOKEN = re.compile(rf"[@%A-Za-s][\d.]*|{_NUMBER}|\?")
 _NOT_PLAIN = re.compile(r"[@%A-DF-Za-df-s]")
 _FOREIGN = re.compile(r"[^-+\d.,;?@%A-Za-s\s]")
-
-
-def _digits(positive: str, negative: str) -> dict[str, str]:
-    return {c: str(i) for i, c in enumerate(positive)} | {c: str(-i) for i, c in enumerate(negative, 1)}
-
-
-_SQUEEZED = _digits("@ABCDEFGHI", "abcdefghi")
-_DIFFERENCE = _digits("%JKLMNOPQR", "jklmnopqr")
+_SQUEEZED = {letter: str(i) for i, letter in enumerate("ihgfedcba@ABCDEFGHI", -9)}
+_DIFFERENCE = {letter: str(i) for i, letter in enumerate("rqponmlkj%JKLMNOPQR", -9)}
 _DUPLICATE = {letter: str(i) for i, letter in enumerate("STUVWXYZs", 1)}
 
 
@@ -41,13 +36,9 @@ def read(lines: Iterable[str], wanted: int | None) -> Iterator[Dataset]:
     notes = [f"Read {len(chosen)} of {len(blocks)} JCAMP-DX blocks."] * (len(chosen) < len(blocks))
     total = 0
     for block in chosen:
-        try:
+        with as_user_error(ValueError, _DAMAGED), as_user_error(OverflowError, _DAMAGED):
             x, y = _points(block)
             y = y if wanted else _finished(y, block, blocks, notes)
-        except UserError:
-            raise
-        except (ValueError, OverflowError) as error:
-            raise UserError(f"its data are damaged ({error})") from error
         total += len(y)
         size_caps.refuse_above(size_caps.FILE_VALUES, total, "values")
         yield on_axis(x, y, column_names.unit_in(_said(block, "XUNITS")), _said(block, "YUNITS"), notes)

@@ -41,10 +41,8 @@ class Labels:
                         continue
                     if "id" in places and places.keys() & {"class", "group"}:
                         return list(rows), places
-        raise UserError(
-            "a labels table needs a column of ids and one of classes or groups; "
-            "name them with --id-column, --class-column or --group-column"
-        )
+        mend = "name them with --id-column, --class-column or --group-column"
+        raise UserError(f"a labels table needs a column of ids and one of classes or groups; {mend}")
 
     def apply(self, chunk: Dataset, file: Path) -> Dataset:
         """A spectrum is found by its id, or else by the name of its file."""

@@ -126,7 +126,7 @@ def survey(rows: Iterator[Row], separator: str, options: ReadOptions) -> Table:
         if below.width == row.count + 1 > 2 and _lacks_corner(row, head[place + 1 : place + 21]):
             head[place] = Row(row.number, ["", *row.cells])
             patterns[place] = tuple(column + 1 for column in patterns[place])
-    # A lone row of numbers among the settings, such as a calibration, has no vote.
+    # A lone row of numbers among the settings, such as a calibration, is not counted.
     full = [place for place, pattern in enumerate(patterns) if len(pattern) > 1]
     tally = Counter(patterns[place] for place in full if place == full[-1] or len(patterns[place + 1]) > 1)
     if not tally:
@@ -152,7 +152,8 @@ def _lacks_corner(row: Row, body: list[Row]) -> bool:
     if kind := names.axis_kind(row.cell(0)):
         return kind != "pixel" and axis_weight(side[1:]) < axis_weight(beside[1:])
     is_index = not (side[1:] % 1).any() and bool(monotonic(side[1:]) or (beside[1:] % 1).any())
-    return (is_index or steady(side[1:])) and not (monotonic(side) and steady(side))
+    continues = monotonic(side) and steady(side) and not (side[0] % 1 and not (side[1:] % 1).any())
+    return (is_index or steady(side[1:])) and not continues
 
 
 def _start(head: list[Row], patterns: list[tuple[int, ...]], numeric: tuple[int, ...]) -> tuple[int, int]:

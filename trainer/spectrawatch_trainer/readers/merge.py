@@ -34,7 +34,7 @@ def merge(parts: Iterable[Dataset]) -> Dataset:
     groups = _one_spelling(np.concatenate([chunk.groups for chunk in chunks]), 1, notes)
     files = {path: kind for chunk in chunks for path, kind in chunk.files.items()}
     columns, quantity = joined_columns(chunks), max(chunk.quantity for chunk in chunks)
-    firsts = dict(zip(map(_file, chunks), accumulate(map(len, chunks), initial=0), strict=False))
+    firsts = dict(zip((min(c.files) for c in chunks), accumulate(map(len, chunks), initial=0), strict=False))
     spectra, done = np.empty((len(ids), len(axis))), 0
     faults: dict[int, str] = {}
     chunks.reverse()
@@ -43,17 +43,13 @@ def merge(parts: Iterable[Dataset]) -> Dataset:
         try:
             aligned = spectra[done : done + len(chunk)] = align(chunk.spectra, chunk.axis, axis)
         except AxisMismatchError as error:
-            raise UserError(f"{_file(chunk)} does not fit the other files: {error}") from error
+            raise UserError(f"{min(chunk.files)} does not fit the other files: {error}") from error
         faults |= {done + row: fault for row, fault in chunk.faults.items() if np.isnan(aligned[row]).any()}
         done += len(chunk)
     if len(firsts) > 1 and axis.values:
         _check_one_quantity(spectra, list(firsts.values()), list(firsts))
     said = tuple(dict.fromkeys(notes))
     return Dataset(spectra, axis, ids, classes, groups, faults, said, files, columns, quantity)
-
-
-def _file(chunk: Dataset) -> str:
-    return next(iter(chunk.files))
 
 
 def _check_one_quantity(spectra: Array, rows: list[int], files: list[str]) -> None:
@@ -79,9 +75,14 @@ def _common_axis(chunks: list[Dataset], notes: list[str]) -> Axis:
     examples: dict[Axis, str] = {}
     for chunk in chunks:
         rows[chunk.axis] += len(chunk)
-        examples.setdefault(chunk.axis, _file(chunk))
+        examples.setdefault(chunk.axis, min(chunk.files))
     main = rows.most_common(1)[0][0]
-    _check_same_kind(main, examples)
+    for axis, file in examples.items():
+        if bool(axis.names) != bool(main.names):
+            raise UserError(f"of {file} and {examples[main]}, one has an axis and the other named columns")
+        if odd := {name.casefold() for name in axis.names} ^ {name.casefold() for name in main.names}:
+            differing = f"only one of {file} and {examples[main]} has {listing(sorted(odd))}"
+            raise UserError(f"{differing}; leave such columns out with --ignore-columns")
     if main.names:
         return main
     units = {axis.unit: file for axis, file in examples.items() if axis.unit}
@@ -104,15 +105,6 @@ def _common_axis(chunks: list[Dataset], notes: list[str]) -> Axis:
             f"{common.span()} ({len(common)} points)."
         )
     return common
-
-
-def _check_same_kind(main: Axis, examples: dict[Axis, str]) -> None:
-    for axis, file in examples.items():
-        if bool(axis.names) != bool(main.names):
-            raise UserError(f"of {file} and {examples[main]}, one has an axis and the other named columns")
-        if odd := {name.casefold() for name in axis.names} ^ {name.casefold() for name in main.names}:
-            differing = f"only one of {file} and {examples[main]} has {listing(sorted(odd))}"
-            raise UserError(f"{differing}; leave such columns out with --ignore-columns")
 
 
 def _one_spelling(labels: Array, shortest: int, notes: list[str]) -> Array:

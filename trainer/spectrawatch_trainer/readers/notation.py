@@ -45,12 +45,9 @@ def _signed(cell: str) -> str:
 
 def is_number(cell: Cell) -> bool:
     """Whether the cell is a number under either decimal mark."""
-    return not isinstance(cell, str) or _is_plain(cell) or _ANY.fullmatch(_signed(cell)) is not None
-
-
-def _is_plain(cell: str) -> bool:
-    """Such as `-0.125`. Most cells are, and this is several times as fast as a pattern."""
-    return cell.removeprefix("-").replace(".", "", 1).isdecimal()
+    if not isinstance(cell, str) or cell.removeprefix("-").replace(".", "", 1).isdecimal():
+        return True  # most cells end here, several times as fast as by the pattern
+    return _ANY.fullmatch(_signed(cell)) is not None
 
 
 @dataclass(frozen=True)
@@ -119,8 +116,6 @@ def find_notation(cells: Iterable[Cell], separator: str) -> Notation:
     # So does a detector's range of counts, unless the separator goes with this decimal mark.
     is_counts = (decimal, separator) != (",", ";") and all(len(text.lstrip("+-")) < 7 for text in fits["."])
     if is_counts or decimal == separator or any(text.isdigit() and len(text) == 3 for text in texts):
-        raise UserError(
-            f"the mark in {example!r} may be a decimal mark or stand between thousands; "
-            "give the decimal mark with --decimal . or --decimal ,"
-        )
+        cause = f"the mark in {example!r} may be a decimal mark or stand between thousands"
+        raise UserError(f"{cause}; give the decimal mark with --decimal . or --decimal ,")
     return Notation(decimal)

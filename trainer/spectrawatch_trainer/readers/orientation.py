@@ -8,6 +8,7 @@ import numpy as np
 
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
+from spectrawatch_trainer.readers import axis_shape
 from spectrawatch_trainer.readers import column_names as names
 from spectrawatch_trainer.readers.axis_shape import LONG, axis_weight, counts, steady, strays, sweeps, varies
 from spectrawatch_trainer.readers.header import Header, axis_header
@@ -25,21 +26,24 @@ def in_columns(table: Table, header: Header | None) -> bool:
     if not (header and header.axis) and 0 not in table.numeric:
         worded = axis_header([row.cell(0) for row in table.head[table.start :]], table.notation)
         if worded and axis_weight(worded.values) > 4:
-            raise UserError(
-                f"its first column ({table.head[table.start].cell(0)!r}, ...) looks like an axis; "
-                "leave only the numbers there, or give --orientation rows if these are ids"
-            )
+            cause = f"its first column ({table.head[table.start].cell(0)!r}, ...) looks like an axis"
+            raise UserError(f"{cause}; leave only the numbers there, or give --orientation rows for ids")
     values = table.values[max(header.stop - table.start, 0) if header else 0 :]
     x = axis_column(table.titles, values)
     for c in range(table.numeric[0], values.shape[1])[:3] if not names.axis_kind(table.titles[x]) else ():
         if names.names_axis(table.titles[c], c not in table.numeric) and np.isnan(values[:, c]).all():
             raise UserError(f"the axis in column {c + 1} is empty, or has another decimal mark than the rest")
     down = values[sweeps(values[:, x])[0]]
-    if (lead := _lead_of_side(table, header, x, down[~strays(down[:, x]), x])) is None:
+    if (lead := _lead_of_side(table, header, x, side := down[~strays(down[:, x]), x])) is None:
         return False
-    if abs(lead) < CLEAR + SMOOTH:
+    # Samples may be numbered like wavelengths, so between two bare axes the values must agree.
+    top = header.axis if header and not names.is_word(table.titles[x]) else None
+    edges = [side, top.values] if top and top.bare and x + 1 == top.columns[0] else []
+    is_contested = bool(edges) and all(steady(e) and not axis_shape.starts_like_clock(e) for e in edges)
+    if abs(lead) < CLEAR + SMOOTH or is_contested:
         block = down[:200, [column for column in table.numeric if column > x][:400]]
-        lead += SMOOTH * max(_like_spectra(block.T) - (_like_spectra(block) > 0), -bool(header))
+        smooth = max(_like_spectra(block.T) - (_like_spectra(block) > 0), -bool(header))
+        lead = 0 if is_contested and lead * smooth <= 0 else lead + SMOOTH * smooth
     if abs(lead) < CLEAR:
         raise UserError("a spectrum could be a row or a column; give --orientation rows or columns")
     return lead > 0
@@ -67,7 +71,8 @@ def axis_column(titles: list[str], values: Array) -> int:
         shifted = sweep - sweep[:1] * steady(sweep[:, column], 1.05)
         before = [c for c in filled[:place] if names.axis_kind(titles[c]) or not counts(shifted[:, c])]
         is_backed = names.axis_kind(titles[column]) or _like_spectra(sweep[:, filled[place + 1 :][:50]].T) > 0
-        least = 2 if is_backed else 4 if names.is_word(titles[column]) else 3
+        is_even = len(sweep) < LONG and axis_shape.regular(sweep[:, column])
+        least = 2 if is_backed or is_even else 4 if names.is_word(titles[column]) else 3
         if not any(varies(sweep[:, c]) for c in before) and axis_weight(sweep[:, column]) >= least:
             return column
     return filled[0]
@@ -94,7 +99,8 @@ def _lead_of_side(table: Table, header: Header | None, x: int, down: Array) -> i
     if is_named or (axis and names.unit_in(title)):
         # The corner of a row of numbers may name either edge.
         return side + (NAME // 2 if axis and any(map(names.key, header.cells[x : x + 1])) else NAME) - top
-    is_point = axis and x in axis.columns and (len(down) < LONG or axis_weight(axis.values) > 3)
+    is_few = len(down) < LONG and not (axis and axis.values[0] == 0 and axis_shape.regular(down))
+    is_point = axis and x in axis.columns and (is_few or axis_weight(axis.values) > 3)
     if is_point or names.stem(title) in names.CLOCKS:
         return None
     against = NAME if names.stem(title) in names.BOOKKEEPING else NAME // 2 * names.is_word(title)

@@ -53,10 +53,8 @@ def finished(titles: dict[int, str], values: Array, axis_kind: str) -> list[int]
     samples = tally[""] + tally["raw"] + (tally["support"] == 1)
     if tally[""] > FEW or (all(titles.values()) and samples == len(columns)):
         return columns
-    raise UserError(
-        f"the spectrum could be any of {listing(titles[c] or f'column {c + 1}' for c in columns)}; "
-        "choose with --y-column NAME or NUMBER, or give --y-column all if each is a spectrum"
-    )
+    cause = f"the spectrum could be any of {listing(titles[c] or f'column {c + 1}' for c in columns)}"
+    raise UserError(f"{cause}; choose with --y-column NAME or NUMBER, or give --y-column all if each is one")
 
 
 def quantity(name: str, values: Array) -> str:

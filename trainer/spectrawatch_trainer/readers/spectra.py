@@ -29,8 +29,8 @@ def labelled(data: Dataset, cells: dict[str, list[str]], faults: dict[int, str],
     """The spectra with a table's labels and notes, and with its own words for their faults."""
     given = {role: np.array(labels, object) for role, labels in cells.items()}
     ids, classes, groups = (given.pop(role, np.full(len(data), "", object)) for role in LABELS)
-    data = replace(data, ids=ids, classes=classes, groups=groups, columns=given)
-    return replace(data, faults=data.faults | faults, notes=(*notes, *data.notes))
+    faults, said = data.faults | faults, (*notes, *data.notes)
+    return replace(data, ids=ids, classes=classes, groups=groups, columns=given, faults=faults, notes=said)
 
 
 def on_axis(x: Array, y: Array, unit: str, y_name: str = "", notes: Sequence[str] = ()) -> Dataset:
@@ -56,9 +56,7 @@ def _in_order(x: Array, y: Array) -> tuple[Array, Array]:
     # The few bands of a filter instrument come in any order.
     turns = np.flatnonzero(np.diff(x) * np.median(np.diff(x)) < 0)
     if len(points) > 20 and len(turns) and not steady(points):
-        raise UserError(
-            f"the axis turns back from {x[turns[0]]:g} to {x[turns[0] + 1]:g}, and is uneven when sorted; "
-            "keep one spectrum to an axis, or give --orientation if these numbers are not the axis"
-        )
+        cause = f"the axis turns back from {x[turns[0]]:g} to {x[turns[0] + 1]:g}, and is uneven when sorted"
+        raise UserError(f"{cause}; keep one spectrum to an axis, or give --orientation if it is not the axis")
     sums = np.add.reduceat(y[:, np.argsort(x, kind="stable")], np.cumsum(repeats) - repeats, axis=1)
     return points, sums / repeats

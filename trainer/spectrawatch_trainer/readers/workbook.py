@@ -21,7 +21,8 @@ _EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
 def sheet_rows(path: Path, wanted: str | None) -> tuple[Iterator[Row], str]:
     """The rows that are not empty, and the name of their sheet."""
     try:
-        _check_size(path)
+        if zipfile.is_zipfile(path):
+            _check_size(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in _names(book, wanted)]
     except (CalamineError, zipfile.BadZipFile) as error:
@@ -31,8 +32,6 @@ def sheet_rows(path: Path, wanted: str | None) -> tuple[Iterator[Row], str]:
 
 
 def _check_size(path: Path) -> None:
-    if not zipfile.is_zipfile(path):
-        return
     with zipfile.ZipFile(path) as archive:
         members = archive.infolist()
         size_caps.refuse_above(size_caps.FILE_BYTES, sum(m.file_size for m in members), "bytes unpacked")
@@ -48,10 +47,8 @@ def _check_size(path: Path) -> None:
 
 def _names(book: CalamineWorkbook, wanted: str | None) -> list[str]:
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
-    if wanted is None:
-        names = [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
-    else:
-        names = [sheet.name for sheet in sheets if sheet.name.casefold() == wanted.casefold()]
+    visible = [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
+    names = visible if wanted is None else [s.name for s in sheets if s.name.casefold() == wanted.casefold()]
     if not names:
         raise UserError(f"choose one of its sheets with --sheet: {', '.join(book.sheet_names)}")
     return names
