@@ -12,6 +12,7 @@ from spectrawatch.model import Model
 from spectrawatch.model.bundle import REPORT, BundleError, short_digest
 from spectrawatch.model.replacement import FORCED, unfit_replacement
 from spectrawatch_trainer.api.arguments import Data, as_dataset, as_recipe, calibration_run
+from spectrawatch_trainer.data.time_order import in_time_order
 from spectrawatch_trainer.export.saving import write_folder
 from spectrawatch_trainer.training.conclusion import Grade, conclude
 from spectrawatch_trainer.training.grading import graded
@@ -125,7 +126,8 @@ def train(
     if recipe.trajectory:
         inner, fit = train_trajectory(dataset, recipe, method, run, force)
         return TrajectoryTraining(fit.data, recipe, [with_suggestions(inner, fit.data)], trajectory=fit)
-    trained = train_classes(dataset, recipe, method, run, force)
+    run = None if run is None else in_time_order(run)
+    trained = train_classes(in_time_order(dataset), recipe, method, run, force)
     return Training(
         trained.data,
         trained.recipe,

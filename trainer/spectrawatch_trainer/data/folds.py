@@ -6,6 +6,7 @@ import numpy as np
 
 from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.data.copies import first_near_copies
+from spectrawatch_trainer.data.neighbours import blocks_of_like_rows
 
 FOLDS = 10
 LEAVE_ONE_OUT_UP_TO = 50
@@ -59,6 +60,9 @@ def make_folds(spectra: Array, groups: Array | None = None) -> Folds:
     copies, n = first_near_copies(spectra), len(spectra)
     alone = in_order_of_appearance(copies)
     if groups is None or (groups == "").all():
+        if (blocks := blocks_of_like_rows(spectra[np.unique(copies)])) is not None:
+            number = blocks[np.unique(copies, return_inverse=True)[1]]
+            return Folds(number, alone, f"{blocks.max() + 1} blocks of neighbouring rows, which are alike")
         if n <= LEAVE_ONE_OUT_UP_TO:
             return Folds(alone, alone, "one row at a time")
         return Folds(_blocks(alone), alone, f"{FOLDS} blocks of neighbouring rows")
