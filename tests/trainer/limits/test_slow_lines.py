@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from made_up import good, peak
 from spectrawatch_trainer.limits.slow_lines import SlowSources, batches, widened
@@ -11,7 +12,7 @@ def one_batch(rows):
 
 def test_the_memory_of_a_long_run_is_found_and_needs_no_widening():
     rows = good(4000, memory=0.8)
-    assert SlowSources.of(rows, one_batch(rows)).correlations[:3] == pytest.approx(0.8, abs=0.04)
+    assert SlowSources.of(rows, one_batch(rows)).correlations == pytest.approx([0.8] * 4, abs=0.04)
     assert widened(rows, one_batch(rows)) is None
 
 
@@ -19,6 +20,13 @@ def test_independent_rows_and_a_file_sorted_by_batch_stay_as_they_are():
     rows = good(200)
     assert widened(rows, one_batch(rows)) is None
     assert widened(rows + np.repeat(good(10, seed=1), 20, axis=0), np.arange(200) // 20) is None
+
+
+def test_one_slow_source_is_found_among_fast_ones_of_the_same_shapes():
+    rng = np.random.default_rng(0)
+    slow = lfilter([np.sqrt(1 - 0.95**2)], [1, -0.95], rng.normal(size=2000))
+    rows = good(2000) + 0.02 * np.outer(slow, peak(96, 1250, 60) - peak(96, 1500, 40) + peak(96, 1380, 50))
+    assert SlowSources.of(rows, one_batch(rows)).correlations == pytest.approx([0.95], abs=0.03)
 
 
 def test_the_lots_of_one_slow_run_are_one_batch_and_true_batches_are_not():

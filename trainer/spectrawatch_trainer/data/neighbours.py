@@ -44,4 +44,5 @@ def _two_likest(spectra: Array) -> Array:
     scores = (scores * np.sqrt(sizes))[:, : min(COMPONENTS, len(sample) // 3)]
     distances = cdist(scores, scores)
     np.fill_diagonal(distances, np.inf)
-    return distances.argsort(axis=1)[:, :2]
+    likest: Array = distances.argsort(axis=1)[:, :2]
+    return likest

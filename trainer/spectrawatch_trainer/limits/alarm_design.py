@@ -22,7 +22,7 @@ GROSS = 3.9
 PLAINLY_WRONG = 4.0
 # Nearly all false alarms come from the few runs that made their line look much faster than it is. So the
 # alarm takes this many times the limit's margin on the memory, up to a correlation of the second figure.
-DOUBT, MOST_PERSISTENCE = 7.0, 0.98
+DOUBT, MOST_PERSISTENCE = 5.5, 0.98
 # The next three lines are fitted to simulated lines, whose bursts are shorter and whose tails are longer
 # than those of the normal process behind the formula.
 BURST_SHARE, LEAST_SLOW_SHARE = 0.7, 0.1

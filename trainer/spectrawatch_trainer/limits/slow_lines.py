@@ -14,7 +14,7 @@ SOURCES, MOST_ROWS, MOST_POINTS = 6, 5000, 256
 # Over the root of the number of rows: the correlation that chance gives the slowest mix of the sources.
 BY_CHANCE = 4.0
 # A short run understates a source's memory. It is raised by this figure over the number of rows.
-MEMORY_MARGIN = 14.0
+MEMORY_MARGIN = 18.0
 # The most that any source's variance is raised by, and the least that is worth raising it by.
 MOST_WIDENING, LEAST_WIDENING = 8.0, 1.1
 # In median absolute deviations of a source: about 5 standard deviations.
