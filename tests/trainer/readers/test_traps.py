@@ -68,6 +68,12 @@ REFUSED = {
     "row 62 holds only part": [["nm", "Abs"], *(r[:2] for r in COLUMNS), [10]],
     "turns back from 1008 to 950.1": [["id", *X[:30], *(f"{x}.1" for x in X[:30])], *ROWS],
     "headed '#DIV/0!'": [["id", "#DIV/0!", *X[1:]], *ROWS],
+    "headed 'NaN'": [["", "NaN", *X[1:]], *([i, *r[1:]] for i, r in enumerate(ROWS))],
+    "broken at row 2": [
+        ["um", "a", "b"],
+        ["n/a", 9, 8],
+        *([x / 1000, *y] for x, *y in (c[:3] for c in COLUMNS[:6])),
+    ],
     "headed '1030 cm-1'": [["id", *(f"{x} {'nm' if x < 1030 else 'cm-1'}" for x in X)], *ROWS],
     "looks like an axis": [["", *IDS], *([f"X{r[0]}", *r[1:]] for r in COLUMNS)],
     "row 7 has 30 cells": [["nm", *IDS], *COLUMNS[:5], COLUMNS[5][:-1], *COLUMNS[6:]],

@@ -60,6 +60,7 @@ class ColumnTable:
             if row and (names.key(row.cell(x)) in names.MISSING or re.search(r"\d\d", text(row.cell(x)))):
                 found, end = row.numbers(0, len(titles), table.notation)[self.ys], end[:, self.ys]
                 reach = np.fmin(2 * np.ptp(end, axis=0), 0.3 * abs(end[0]))
+                reach = np.inf if len(values) < LONG and names.axis_kind(titles[x]) else reach  # too coarse
                 if (abs(found - end[0]) <= reach).all() and not counts(found):
                     self.complaints.setdefault(x, f"{row.place(x)}: {complaint(row.cell(x))}")
 

@@ -82,7 +82,7 @@ class RowTable:
                 is_spoilt = first < column < last or (near and not counts(axis.values))
             else:
                 # Row names and map coordinates go without a header, but only at the left edge. Na is sodium.
-                is_edge = not any(self.titles[:column]) and not title.startswith("#")
+                is_edge = not any(self.titles[: column + (column > 0)]) and not title.startswith("#")
                 is_spoilt = names.key(title) in names.MISSING and title != "Na" and not is_edge
             if is_spoilt:
                 cause = f"column {column + 1} is headed {title[:40]!r}, where the axis needs a number"
