@@ -57,10 +57,10 @@ def test_procrustes_distances_agree_with_prcv():
 
 
 def test_robust_cleaning_names_planted_outliers_and_nothing_in_clean_data():
-    train = good(60)
-    assert DDSimca(components=3, limits="training").fit(train).suspects(train).tolist() == []
+    train, published = good(60), {"limits": "training", "preprocess": "derivative"}
+    assert DDSimca(components=3, **published).fit(train).suspects(train).tolist() == []
     train[[7, 31]] = foreign(2, height=0.08)
-    assert DDSimca(components=2, limits="training").fit(train).suspects(train).tolist() == [7, 31]
+    assert DDSimca(components=2, **published).fit(train).suspects(train).tolist() == [7, 31]
 
 
 def test_contributions_add_up_to_f():

@@ -10,6 +10,8 @@ from sklearn.neighbors import LocalOutlierFactor
 from made_up import foreign, good, peak
 from spectrawatch.errors import UserError
 from spectrawatch_trainer import Dataset, train
+from spectrawatch_trainer.demo.example import fermentation
+from spectrawatch_trainer.demo.lots import GOOD, training_data
 from spectrawatch_trainer.methods.consensus import Consensus
 from spectrawatch_trainer.training.screening import screen
 
@@ -133,6 +135,11 @@ def test_a_kind_that_may_be_good_is_accepted_and_named_until_it_is_declared_good
 def test_dim_spectra_are_left_out_with_and_without_scatter_correction(preprocess):
     found = screened(np.vstack([dim(30), good(70)]), preprocess=preprocess)
     assert np.flatnonzero(~found.kept).tolist() == list(range(30))
+
+
+def test_the_weaker_bands_of_a_young_fermentation_are_no_dimming():
+    broth = training_data(fermentation())
+    assert screened(broth.spectra[broth.classes == GOOD]).kept.all()
 
 
 @settings(max_examples=20)

@@ -17,6 +17,8 @@ OTHER_KIND, OTHER_MATERIAL = 0.45, 0.77
 APART = 9
 # In multiples of the usual strength of the bands.
 DIM, STRONG = 0.75, 4
+# The shape of a dimmed spectrum changes by less than this share of its loss of log strength.
+DIM_CHANGE = 0.5
 # As a share of the signal: a change in directions in which the product never varied. Three months of a
 # sugar plant, new harvests, a new supplier and the kinds of that tablet reached 0.03.
 OTHER_BANDS = 0.08
@@ -36,7 +38,7 @@ def unlike_spectra(rows: Array, unscaled: Array) -> list[Strays]:
     """
     core, unlike = _unlikeness(rows)
     usual, few = APART * np.median(unlike[core]), most_outliers(len(rows))
-    dim = far_above(-_shapes(unscaled)[1], 1 / DIM)
+    dim = _dim(_shapes(unscaled)[1], unlike - np.median(unlike[core]))
     strength = _shapes(rows)[1]
     strength -= np.median(strength[core])
     strong = ~dim & (strength > max(np.log(STRONG), APART * np.median(abs(strength[core]))))
@@ -56,6 +58,17 @@ def unlike_spectra(rows: Array, unscaled: Array) -> list[Strays]:
             Strays(between, "their shape lies between the product's and that of the others left out")
         )
     return found
+
+
+def _dim(strength: Array, change: Array) -> Array:
+    """The mask of the dim spectra, from their log `strength` and their `change` of shape."""
+    dim = far_above(-strength, 1 / DIM)
+    loss = np.median(strength[~dim]) - strength
+    partly = dim & (loss < np.log(STRONG))
+    # Dimming keeps the shape. Bands that grow as a reaction goes on do not.
+    if partly.any() and np.median(change[partly] / loss[partly]) > DIM_CHANGE:
+        dim &= ~partly
+    return dim
 
 
 def banded_spectra(rows: Array) -> Strays:
