@@ -83,7 +83,7 @@ def test_recalibrating_gives_a_copy_whose_limit_suits_the_new_spectra(method):
     before, copy = fitted.limit_, fitted.recalibrated(run)
     assert fitted.limit_ is before
     assert copy.limit_.accept != before.accept
-    assert np.array_equal(copy.distance(run), fitted.distance(run))
+    assert np.array_equal(copy.statistics(run), fitted.statistics(run))
     assert 0.01 < (copy.predict(run) == -1).mean() < 0.1
 
 

@@ -83,3 +83,10 @@ def test_another_product_or_a_mostly_bad_run_is_taken_only_by_force(calibrated, 
 @pytest.mark.parametrize("memory", [0, 0.9])
 def test_nothing_is_left_out_of_a_good_run(calibrated, memory):
     assert len(calibrated(good(300, seed=7, memory=memory)).calibration) == 300
+
+
+def test_twice_the_noise_on_the_line_costs_twice_the_detection_limit_however_many_the_points():
+    run = good(200, 1500, seed=7) + np.random.default_rng(0).normal(0, 0.003 * 3**0.5, (200, 1500))
+    trained = train(good(100, 1500), calibrate=run, report=False).classes[0]
+    factor = float(trained.notes[-1].split("must be ")[1].split()[0])
+    assert factor == pytest.approx(2, abs=0.5)

@@ -77,6 +77,8 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
     """Whether the compliant approach adds discriminants of the foreign classes, in place of that search."""
     has_published_limit: ClassVar[bool] = True
     """Whether `limits="training"` is a published rule, which is fitted on every row."""
+    weighs_on_the_line: ClassVar[bool] = False
+    """Whether a calibration run also sets how the statistics are weighed."""
     smooth: ClassVar[bool] = True
     """Whether a rounding error in a spectrum can only move its distance a little."""
 
@@ -199,12 +201,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
             reference, held_out, training
         )
         self._scale(training if self._published else held_out)
-        held_out, kind = self._distance(self.held_out_statistics_), reference.kind
-        # A smaller kind lies farther from the centre, and would otherwise bear most of the false rejects.
-        levels = np.array([np.median(held_out[kind == each]) for each in range(kind.max() + 1)])
-        self.kind_factors_ = levels.min() / levels
-        self.held_out_ = held_out * self.kind_factors_[kind]
-        self.training_ = self._distance(self.training_statistics_) * self.kind_factors_[kind]
+        self._set_distances()
         self.limit_ = Limit.from_tail(self._tail(), self.alpha, len(X))
         return self
 
@@ -214,10 +211,15 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
             raise UserError(
                 "a training limit comes from the reference spectra; it cannot be used with --calibrate"
             )
-        distances = self.distance(X)
-        require_reach(self.limits, self.alpha, len(distances))
-        units = make_folds(np.asarray(X, float), _group_labels(groups, len(distances))).unit
-        model = copy.copy(self)
+        rows, model = self._checked(X), copy.copy(self)
+        with as_user_error(ValueError):
+            assert_all_finite(rows, input_name="X")
+        require_reach(self.limits, self.alpha, len(rows))
+        units = make_folds(rows, _group_labels(groups, len(rows))).unit
+        if self.weighs_on_the_line:
+            model._scale(by_chunks(self.statistics, rows))
+            model._set_distances()
+        distances = model.distance(X)
         model.limit_ = Limit.from_tail(held_out_tail(self.limits, distances, units), self.alpha, len(units))
         model.warnings_ = thin_data_warnings(self.alpha, units)
         return model
@@ -236,12 +238,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
 
     def distance(self, X: Any) -> Array:
         """How far each spectrum of `X` [n, points] lies from the class; accepted up to `limit_.accept`."""
-        check_is_fitted(self)
-        # scikit-learn checks a DataFrame's labels only if they are text, and wavelengths are often numbers.
-        if self.labelled_ and hasattr(X, "columns") and not hasattr(self, "feature_names_in_"):
-            X = on_axis(X, self.axis_)
-        with as_user_error(ValueError):
-            X = validate_data(self, X, dtype=np.float64, reset=False, ensure_all_finite=False)
+        X = self._checked(X)
         with np.errstate(invalid="ignore"):
             distances = by_chunks(lambda chunk: self._judge(chunk)[1], X)
         # A bad value shows in its row's distance, which spares a pass over all the spectra.
@@ -318,6 +315,25 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
     def _on_axis(self) -> Chain:
         """The steps up to the first without a formula: that one, such as a PCA, may leave the axis behind."""
         return Chain(list(takewhile(lambda step: type(step) in FORMULAS, self.chain_.steps)))
+
+    def _checked(self, X: Any) -> Array:
+        """As an array on the model's axis, which may still hold values that are not finite."""
+        check_is_fitted(self)
+        # scikit-learn checks a DataFrame's labels only if they are text, and wavelengths are often numbers.
+        if self.labelled_ and hasattr(X, "columns") and not hasattr(self, "feature_names_in_"):
+            X = on_axis(X, self.axis_)
+        with as_user_error(ValueError):
+            rows: Array = validate_data(self, X, dtype=np.float64, reset=False, ensure_all_finite=False)
+        return rows
+
+    def _set_distances(self) -> None:
+        """Those of the reference rows, from their statistics."""
+        held_out, kind = self._distance(self.held_out_statistics_), self.kind_
+        # A smaller kind lies farther from the centre, and would otherwise bear most of the false rejects.
+        levels = np.array([np.median(held_out[kind == each]) for each in range(kind.max() + 1)])
+        self.kind_factors_ = levels.min() / levels
+        self.held_out_ = held_out * self.kind_factors_[kind]
+        self.training_ = self._distance(self.training_statistics_) * self.kind_factors_[kind]
 
     def _tail(self) -> Tail:
         if self.limits == "training":

@@ -44,6 +44,8 @@ class Consensus(OneClassModel[Members]):
     name: ClassVar[str] = "consensus"
     default_steps: ClassVar[str] = "none"
     learns_faults: ClassVar[bool] = True
+    # Else the member that the line raises most, such as detail by more noise, sets the limit for all five.
+    weighs_on_the_line: ClassVar[bool] = True
     has_published_limit: ClassVar[bool] = False
 
     components: Count | None = None
