@@ -1,8 +1,13 @@
 """The daemon's log: readable on a terminal, JSON elsewhere, with repeated messages throttled."""
 
-import sys
+import json
+import threading
 import time
-from typing import Any, TextIO
+import traceback
+from functools import partial
+from typing import TextIO
+
+from spectrawatch.base.clock import iso
 
 REPEAT_SECONDS = 60
 
@@ -11,25 +16,22 @@ class Log:
     """Writes entries to a stream. A failing stream loses entries, and raises nothing."""
 
     def __init__(self, stream: TextIO) -> None:
-        structlog = _import_structlog()
-        plain = structlog.dev.plain_traceback
-        render = (
-            # Quoted, so that an id cannot hold an escape sequence for the terminal.
-            [structlog.dev.ConsoleRenderer(exception_formatter=plain, repr_native_str=True)]
-            if stream.isatty()
-            else [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
-        )
-        stamp = [structlog.processors.add_log_level, structlog.processors.TimeStamper("iso")]
-        self._logger = structlog.wrap_logger(structlog.WriteLogger(stream), [*stamp, *render]).bind()
+        self._stream, self._writing = stream, threading.Lock()
+        self._render = _readable if stream.isatty() else partial(json.dumps, default=repr)
         self._held_back: dict[tuple[str, str], tuple[float, int]] = {}
         self._dropped = 0
 
     def write(self, level: str, message: str, /, **fields: object) -> None:
-        """Write one entry. It says how many entries before it were lost, if any were."""
+        """Write one entry, with the traceback of `exc_info`, and a count of the entries lost before it."""
+        if isinstance(error := fields.pop("exc_info", None), BaseException):
+            fields["exception"] = "".join(traceback.format_exception(error)).rstrip()
         if self._dropped:
             fields["entries_dropped"] = self._dropped
+        text = self._render(fields | {"event": message, "level": level, "timestamp": iso(time.time())})
         try:
-            getattr(self._logger, level)(message, **fields)
+            with self._writing:
+                self._stream.write(f"{text}\n")
+                self._stream.flush()
             self._dropped = 0
         except OSError:  # a full disk or an unread pipe must not stop the scoring
             self._dropped += 1
@@ -49,14 +51,8 @@ class Log:
             self.write(level, message, **fields, **({"held_back": count} if count else {}))
 
 
-def _import_structlog() -> Any:
-    """structlog imports rich if it is installed, which would add a third to the daemon's start-up."""
-    hide = "rich" not in sys.modules
-    if hide:
-        sys.modules["rich"] = None  # type: ignore[assignment]
-    try:
-        import structlog
-    finally:
-        if hide:
-            del sys.modules["rich"]
-    return structlog
+def _readable(entry: dict[str, object]) -> str:
+    when, level, message, trace = (entry.pop(key, "") for key in ("timestamp", "level", "event", "exception"))
+    # Quoted, so that an id cannot hold an escape sequence for the terminal.
+    fields = " ".join(f"{name}={value!r}" for name, value in entry.items())
+    return f"{when} [{level:<7}] {message:<30} {fields}\n{trace}".rstrip()

@@ -13,7 +13,7 @@ from spectrawatch.journal import migrations
 
 FILE = "journal.sqlite"
 SESSION = """
-PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -256;
+PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;
 PRAGMA wal_autocheckpoint = 250; PRAGMA journal_size_limit = 1048576;
 """
 DAMAGED_CONTENT = (msgspec.DecodeError, zlib.error, UnicodeError)
@@ -90,6 +90,7 @@ def _checked(folder: Path, options: str) -> sqlite3.Connection:
                 f"{folder / FILE} has schema version {version}, and this SpectraWatch reads up to "
                 f"{len(migrations.STEPS)}; upgrade SpectraWatch"
             )
+        connection.execute("PRAGMA cache_size = -256")  # kB; the page's readers would each take 2 MB
     except BaseException:
         connection.close()
         raise

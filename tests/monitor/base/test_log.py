@@ -17,6 +17,18 @@ def test_a_repeated_message_is_held_back_and_counted(monkeypatch):
     assert seen == [("a", None), ("b", None), ("a", 2)]
 
 
+def test_an_entry_is_one_line_of_json_with_its_traceback():
+    log.Log(stream := io.StringIO()).write("error", "fault", file=Path("a"), exc_info=KeyError("b\n"))
+    (entry,) = log_entries(stream.getvalue())
+    assert entry.pop("timestamp").endswith("Z")
+    assert entry == {
+        "event": "fault",
+        "level": "error",
+        "file": repr(Path("a")),
+        "exception": "KeyError: 'b\\n'",
+    }
+
+
 def test_a_log_on_a_full_disk_does_not_raise():
     if not Path("/dev/full").exists():
         pytest.skip("needs /dev/full")
