@@ -4,17 +4,22 @@ from made_up import good
 from measure import heading, show
 from rig import Rig, json_readings, share_of_a_core
 
-POINTS, LINES, RATE, SECONDS = 1024, 100, 10, 10
+POINTS, LINES, RATE, WARM_UP_SECONDS, SECONDS = 1024, 100, 10, 2, 10
+EACH_SECOND = LINES * RATE
 
 
 def run(folder):
-    texts = json_readings(good(257, POINTS), LINES * RATE * (1 + SECONDS))
+    texts = json_readings(good(257, POINTS), EACH_SECOND * (WARM_UP_SECONDS + SECONDS))
     with Rig(folder) as rig:
         lines = [{"model": rig.model(good(200, POINTS, seed))} for seed in range(10, 10 + LINES)]
-        with rig.running(*lines) as daemon:
-            each_second = LINES * RATE
-            daemon.stream(texts[:each_second], each_second)
-            share = share_of_a_core(daemon.process, lambda: daemon.stream(texts[each_second:], each_second))
-            heading("SpectraWatch")
-            what = f"{LINES} lines with {LINES} models, {RATE} readings a second each"
-            show(what, f"{share:.0%} of a core, {daemon.megabytes:.0f} MB")
+        heading("SpectraWatch")
+        for models, chosen in {f"{LINES} models": lines, "one model": lines[:1] * LINES}.items():
+            show(f"{LINES} lines with {models}, {RATE} readings a second each", cost(rig, chosen, texts))
+
+
+def cost(rig, lines, texts):
+    with rig.running(*lines) as daemon:
+        first = EACH_SECOND * WARM_UP_SECONDS
+        daemon.stream(texts[:first], EACH_SECOND)
+        share = share_of_a_core(daemon.process, lambda: daemon.stream(texts[first:], EACH_SECOND))
+        return f"{share:.0%} of a core, {daemon.megabytes:.0f} MB"

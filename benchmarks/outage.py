@@ -1,6 +1,9 @@
 """Catching up after a short outage and after a long one."""
 
+import itertools
 import time
+
+import numpy as np
 
 from made_up import good
 from measure import digits, heading, show
@@ -8,6 +11,9 @@ from plant import wait_for
 from rig import Rig, cpu_seconds, float32_readings
 
 POINTS, SHORT, LONG = 128, 20_000, 300_000
+# A short backlog is over in under a second, so one turn says little.
+TURNS = (SHORT, SHORT, SHORT, LONG, SHORT, SHORT)
+SEEDS = itertools.count(1)
 
 
 def run(folder):
@@ -16,7 +22,8 @@ def run(folder):
         rig.instrument.mqtt.unsubscribe("spectrawatch/#")
         line = {"model": rig.model(good(200, POINTS)), "payload": "float32"}
         daemon = rig.daemon({"a": line}).start()
-        short, long = (catch_up(rig, daemon, count) for count in (SHORT, LONG))
+        costs = np.array([catch_up(rig, daemon, count) for count in TURNS])
+    short, long = (np.median(costs[np.equal(TURNS, count)], axis=0) for count in (SHORT, LONG))
     heading(f"{SHORT:,} queued", f"{LONG:,} queued", "Ratio")
     for what, few, many in zip(("Time a reading", "CPU a reading"), short, long, strict=True):
         show(what, f"{digits(1e6 * few)} µs", f"{digits(1e6 * many)} µs", f"{many / few:.2f}")
@@ -25,8 +32,8 @@ def run(folder):
 def catch_up(rig, daemon, count):
     """The seconds and the CPU seconds a reading, from the first verdict to the last."""
     daemon.stop()
-    for seed in range(count // SHORT):
-        rig.instrument.publish("plant/a", *float32_readings(good(SHORT, POINTS, 1 + seed)))
+    for _ in range(count // SHORT):
+        rig.instrument.publish("plant/a", *float32_readings(good(SHORT, POINTS, next(SEEDS))))
     daemon.start(until="/healthz")
     first = wait_for(lambda: daemon.metric("readings_total"))
     began, before = time.perf_counter(), cpu_seconds(daemon.process)

@@ -22,7 +22,8 @@ from spectrawatch.mqtt.names import Names
 from spectrawatch.mqtt.session import Route
 from spectrawatch.mqtt.wire import Arrival
 
-TICK_SECONDS = 0.5
+# A tick ends the gathering of readings, so it is rarer while there is one.
+TICK_SECONDS, GATHERING_TICK_SECONDS = 0.5, 1.0
 STALLED_SECONDS = 30.0
 # A view waits this long for the loop to finish a batch. A slower loop is stuck and changes nothing.
 VIEW_WAIT_SECONDS = 1.0
@@ -64,10 +65,13 @@ class Daemon:
         systemd.notify("READY=1")
         try:
             while not self.stopping:
-                wait = min(self._journal.hand_over(), self._announcer.held_seconds)
-                until_tick = self._ticked_at + TICK_SECONDS - time.monotonic()
-                self._link.poll(max(min(until_tick, wait), 0))
-                if time.monotonic() - self._ticked_at >= TICK_SECONDS:
+                wait = self._journal.hand_over()
+                gathering = wait < float("inf")
+                tick_at = self._ticked_at + (GATHERING_TICK_SECONDS if gathering else TICK_SECONDS)
+                # While readings are gathered, the tick follows one of them and needs no wake of its own.
+                wait = wait if gathering else tick_at - time.monotonic()
+                self._link.poll(max(min(wait, self._announcer.held_seconds), 0))
+                if time.monotonic() >= tick_at:
                     self._tick(Now.read())
                     systemd.notify("WATCHDOG=1")
                 if self._submitted:

@@ -105,6 +105,6 @@ def serve(folder: Path, obey: Callable[[Request], str]) -> None:
 
 def _waiting(folder: Path) -> list[Path]:
     try:
-        return list(folder.glob("*.request"))
+        return [file for file in folder.iterdir() if file.name.endswith(".request")]
     except OSError:
         return []

@@ -39,34 +39,37 @@ def score(
     return [(reading.fault, None, None) if reading.fault else next(rest) for reading in readings]
 
 
-@np.errstate(all="ignore")
 def _score_alike(
     readings: list[Reading], model: Model | None, settings: LineSettings, product: str | None
 ) -> list[Scored]:
-    def refuse(reason: str, detail: str) -> list[Scored]:
-        return [(invalid(reason, detail), None, None) for _ in readings]
-
     if model is None:
-        return refuse("no_model", "the line's model could not be loaded")
+        return _refuse(readings, "no_model", "the line's model could not be loaded")
     product = (readings[0].product or product) if model.several else None
     if settings.identify and product not in model.bundles:
         product = None
     elif model.several and product is None:
-        return refuse("unknown_product", "neither the reading nor the line names a product")
+        return _refuse(readings, "unknown_product", "neither the reading nor the line names a product")
     raw = spectra = np.array([reading.spectrum for reading in readings], float)
     try:
         if axis := readings[0].axis:
-            spectra = align(raw, axis, model.axis)
+            with np.errstate(all="ignore"):
+                spectra = align(raw, axis, model.axis)
     except AxisMismatchError as error:
-        return refuse("wrong_axis", str(error))
+        return _refuse(readings, "wrong_axis", str(error))
     verdicts = model.score(spectra, product, [r.elapsed for r in readings] if model.by_age else None)
-    if spectra.shape[1] != len(model.axis):
+    if spectra.shape[1] != model.points:
         return [(verdict, None, None) for verdict in verdicts]
     if settings.presence:
         _mark_absent(verdicts, raw, settings)
-    return [(verdict, row.tobytes(), product) for verdict, row in zip(verdicts, spectra, strict=True)]
+    # By index, since iterating over an array ends with an exception.
+    return [(verdict, spectra[row].tobytes(), product) for row, verdict in enumerate(verdicts)]
 
 
+def _refuse(readings: list[Reading], reason: str, detail: str) -> list[Scored]:
+    return [(invalid(reason, detail), None, None) for _ in readings]
+
+
+@np.errstate(all="ignore")
 def _mark_absent(verdicts: list[Verdict], spectra: Array, settings: LineSettings) -> None:
     """Only a sound spectrum can show an empty belt: a dead lamp must stay a fault."""
     for row, mean in enumerate(spectra.mean(axis=1).tolist()):

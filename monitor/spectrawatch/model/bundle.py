@@ -1,6 +1,9 @@
 """Opening a bundle: nothing is used until its format, digests and self-test hold."""
 
 import hashlib
+import math
+from array import array
+from bisect import bisect_right
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -40,8 +43,8 @@ class Bundle:
                 )
         # Kept in memory, since the folder may hold another model by the time that it is needed.
         self._explain = files[EXPLAIN]
-        self._log_distance = np.log(self.file.normal_scores.distance)
-        self._z = np.array(self.file.normal_scores.z)
+        self._log_distances = array("d", map(math.log, self.file.normal_scores.distance))
+        self._z = array("d", self.file.normal_scores.z)
         self.graph = self._self_tested(files[MODEL])
         self.signal = SignalCheck(self.file.signal, self.file.axis) if self.file.signal else None
 
@@ -62,10 +65,18 @@ class Bundle:
         """
         return self.graph(spectra, self.file.self_test.age if ages is None else ages)[0]
 
+    def normal_score(self, distance: float) -> float:
+        """A distance as a standard normal score among good product."""
+        # For one reading, waking numpy's `interp` costs several times as much.
+        logs, z, log = self._log_distances, self._z, math.log(distance) if distance > 0 else -math.inf
+        below = bisect_right(logs, log) - 1
+        if not 0 <= below < len(z) - 1:
+            return z[max(below, 0)]
+        return z[below] + (z[below + 1] - z[below]) / (logs[below + 1] - logs[below]) * (log - logs[below])
+
     def normal_scores(self, distances: Array) -> Array:
-        """Each distance as a standard normal score among good product."""
-        z: Array = np.interp(np.log(distances), self._log_distance, self._z)
-        return z
+        """The `normal_score` of each distance."""
+        return np.array([self.normal_score(distance) for distance in distances.tolist()])
 
     def contributions(self, spectra: Array, ages: Array | float | None = None) -> Array:
         """Signed contributions [n, points]: positive where a spectrum is higher than expected."""

@@ -68,6 +68,7 @@ class Model:
     def __init__(self, bundles: Sequence[Bundle], by_class: bool = False) -> None:
         self.bundles = {bundle.file.class_name: bundle for bundle in bundles}
         self.axis = bundles[0].file.axis
+        self.points = len(self.axis)
         if len(self.bundles) < len(bundles) or any(bundle.file.axis != self.axis for bundle in bundles):
             raise BundleError("the bundles of one model must be for different classes, on the same axis")
         ids = sorted(bundle.id for bundle in bundles)
@@ -117,11 +118,12 @@ class Model:
         each spectrum's batch; other models ignore them. Raises UserError unless given a table of numbers.
         """
         spectra = on_axis(spectra, self.axis)
-        if spectra.shape[1] != len(self.axis):
-            detail = f"{spectra.shape[1]} points, where the model has {len(self.axis)}"
+        if spectra.shape[1] != self.points:
+            detail = f"{spectra.shape[1]} points, where the model has {self.points}"
             return self._refuse(len(spectra), "wrong_length", detail)
         try:
-            self.judges(product)
+            if self.several:
+                self.require_class(product)
         except UserError as error:
             return self._refuse(len(spectra), "unknown_product", str(error))
         verdicts: list[Verdict] = []
@@ -150,8 +152,8 @@ class Model:
 
     def _to_explain(self, spectra: Any, product: str | None, ages: Any) -> tuple[Bundle, Array, Array]:
         spectra = on_axis(spectra, self.axis)
-        if not len(spectra) or spectra.shape[1] != len(self.axis):
-            raise UserError(f"to explain, give spectra of {len(self.axis)} points, not shape {spectra.shape}")
+        if not len(spectra) or spectra.shape[1] != self.points:
+            raise UserError(f"to explain, give spectra of {self.points} points, not shape {spectra.shape}")
         for row, verdict in unusable(spectra, self.axis).items():
             raise UserError(f"row {row} is invalid, so it has no explanation: {verdict.detail}")
         ages = _as_ages(ages, len(spectra))
@@ -169,12 +171,12 @@ class Model:
 
     @np.errstate(all="ignore")
     def _score_chunk(self, spectra: Array, product: str | None, ages: Array | None) -> list[Verdict]:
-        by_class = {name: self._judge(bundle, spectra, ages) for name, bundle in self.bundles.items()}
         if self.several:
-            rows = zip(*by_class.values(), strict=True)
-            verdicts = [_choose(dict(zip(by_class, row, strict=True)), product) for row in rows]
+            rows = zip(*(self._judge(bundle, spectra, ages) for bundle in self.bundles.values()), strict=True)
+            verdicts = [_choose(dict(zip(self.bundles, row, strict=True)), product) for row in rows]
         else:
-            (verdicts,) = by_class.values()
+            (bundle,) = self.bundles.values()
+            verdicts = self._judge(bundle, spectra, ages)
         for row, verdict in unusable(spectra, self.axis).items():
             verdict.model, verdicts[row] = self.id, verdict
         # A spike that leaves a spectrum accepted has done no harm, but a clipped top may hide a fault.
@@ -195,14 +197,16 @@ class Model:
     def _judge(self, bundle: Bundle, spectra: Array, ages: Array | None) -> list[Verdict]:
         distances, *further = bundle.graph(spectra, ages)
         limit, gross, model = bundle.file.limits.accept, bundle.file.limits.outlier, self.id
-        verdicts = [
-            Verdict(
-                ACCEPT if d <= limit else REJECT, d / limit, math.erfc(z / 2**0.5) / 2, z, d > gross, model
-            )
-            if 0 <= d < math.inf
-            else self._refuse(1, "unscorable", "the model cannot compute a distance for these values")[0]
-            for d, z in zip(distances.tolist(), bundle.normal_scores(distances).tolist(), strict=True)
-        ]
+        verdicts = []
+        for distance in distances.tolist():
+            if 0 <= distance < math.inf:
+                word, z = ACCEPT if distance <= limit else REJECT, bundle.normal_score(distance)
+                p_value = math.erfc(z / 2**0.5) / 2
+                verdicts.append(Verdict(word, distance / limit, p_value, z, distance > gross, model))
+            else:
+                verdicts += self._refuse(
+                    1, "unscorable", "the model cannot compute a distance for these values"
+                )
         if further:
             names = bundle.graph.outputs[1:]
             for verdict, values in zip(verdicts, np.array(further).T.tolist(), strict=True):

@@ -117,6 +117,7 @@ class Link:
             inbox.gather(now)
         if outbox is not None:
             seconds = min(seconds, outbox.held_seconds)
+            publisher.plan_reading()
         self._network.poll(max(min(seconds, publisher.due_at - now), 0))
         publisher.step(now)
         if (outbox := publisher.outbox) is None:

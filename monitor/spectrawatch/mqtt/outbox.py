@@ -23,6 +23,8 @@ FIRST_FAILURE_CODE, QUOTA_EXCEEDED = 0x80, 0x97
 UNEXPLAINED, MOST_UNEXPLAINED = (0x80, 0x83), 3
 # MQTT 3.1.1 has no refusals. RabbitMQ then leaves that message unconfirmed, and confirms the later ones.
 PASSED_OVER_SECONDS = 2.0
+# A hold of this long is worth leaving confirmations unread.
+LONG_HOLD_SECONDS = 0.01
 # paho numbers its subscriptions from 1.
 NUMBERS = range(0x8000, 0x10000)
 
@@ -99,6 +101,12 @@ class Outbox:
         """How soon the next acknowledgement may be due, if it waits only for its `hold`."""
         first = self._sent[0] if self._sent else None
         return first.hold() if first and first.settled and first.hold else float("inf")
+
+    @property
+    def can_leave_unread(self) -> bool:
+        """Whether confirmations would change nothing for now, since the acknowledgements are held anyway."""
+        hold = self._sent[0].hold if self._sent else None
+        return hold is not None and not (self._waiting or self.full) and hold() > LONG_HOLD_SECONDS
 
     @property
     def retry_at(self) -> float:

@@ -164,6 +164,11 @@ class Publisher:
         if self._network.polled_at - self._progress[1] >= 2 * self._network.settings.keepalive_seconds:
             connection.cause = "the broker has stopped confirming messages"
 
+    def plan_reading(self) -> None:
+        """Spare the loop a wake for each verdict's confirmation, while that can wait."""
+        if self.outbox is not None and self._connection:
+            self._connection.pause(self.outbox.can_leave_unread)
+
     def measure_window(self, now: float) -> None:
         """Find how many acknowledgements may wait, once a connection."""
         if self.outbox is not None:

@@ -2,6 +2,7 @@ import hashlib
 import json
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 
@@ -79,3 +80,12 @@ def test_the_graphs_use_standard_operators_at_a_pinned_version(files):
 def test_the_shipped_bundle_opens():
     model = Model.open(Path(__file__).parents[3] / "models/fermentation")
     assert list(model.bundles) == ["reference"]
+
+
+def test_normal_scores_are_interpolated_in_the_log_of_the_distance_and_stay_level_outside_the_table(files):
+    bundle = Bundle(files)
+    table = bundle.file.normal_scores
+    distances = np.r_[table.distance, np.geomspace(table.distance[0] / 9, table.distance[-1] * 9, 500)]
+    expected = np.interp(np.log(distances), np.log(table.distance), table.z)
+    assert bundle.normal_scores(distances) == pytest.approx(expected, abs=1e-12)
+    assert bundle.normal_score(0) == table.z[0]
