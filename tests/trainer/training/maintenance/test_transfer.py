@@ -105,13 +105,48 @@ def test_pairs_that_the_model_rejects_do_not_make_their_fault_good_product():
     )
 
 
+def wavy(spectra, seed):
+    """The same axis, on an instrument whose baseline changes from scan to scan."""
+    waves = np.cos(np.pi * np.outer(np.arange(1, 4), np.linspace(0, 1, 96)))
+    return old(spectra + np.random.default_rng(seed).normal(0, 0.04, (len(spectra), 3)) @ waves)
+
+
+@pytest.mark.parametrize(("count", "faulty"), [(10, 3), (10, 1), (20, 6)])
+def test_a_few_similar_faulty_spectra_are_left_out_beside_the_new_instruments_own_variation(count, faulty):
+    model, samples = train(old(good(100))), good(count, seed=3)
+    samples[:faulty] += 0.3 * peak(96, 1370, 20)
+    moved = transfer(model, wavy(samples, 1))
+    assert moved.changes[0].left_out == faulty
+    assert rejected(moved, wavy(good(100, seed=4) + 0.3 * peak(96, 1370, 20), 2)) > 0.95
+    assert transfer(model, wavy(samples, 1), keep_all=True).changes[0].left_out == 0
+
+
+def test_a_faulty_spectrum_among_six_is_named():
+    with pytest.raises(UserError, match=r"at least 6.*far from the other new spectra: 6"):
+        transfer(usual(), new(np.vstack([good(5, seed=3), foreign(1, height=0.2)])))
+
+
+def test_replicates_of_good_samples_are_no_faulty_minority():
+    samples = np.repeat(wavy(good(8, seed=3), 1).spectra, 3, axis=0)
+    scans = old(samples + np.random.default_rng(0).normal(0, 0.001, samples.shape))
+    assert not any("far from" in note for note in transfer(usual(), scans).changes[0].notes)
+
+
+def test_samples_whose_pairs_are_gross_outliers_are_left_out():
+    samples = np.vstack([good(7, seed=3), foreign(3, height=0.03)])
+    noisy = old(samples + np.random.default_rng(0).normal(0, 0.01, samples.shape))
+    (change,) = transfer(train(old(good(100))), noisy, old(samples)).changes
+    assert change.left_out == 3
+    assert change.notes[0].endswith("their pairs far beyond its limit: 8, 9, 10.")
+
+
 def test_the_graded_rows_stand_for_all_simulated_ones():
     model = train(old(good(400)))
     moved = [transfer(model, new(good(10, seed=s)), old(good(10, seed=s))) for s in range(100, 106)]
     assert np.mean([each.classes[0].false_rejects.value for each in moved]) < 0.1
 
 
-def test_after_a_transfer_the_slide_is_judged_by_the_first_model_on_the_new_instrument():
+def test_after_a_transfer_the_drift_is_judged_by_the_first_model_on_the_new_instrument():
     moved = transfer(update(usual(), old(good(20, seed=5))), new(good(10, seed=1)))
     later = update(update(moved, new(good(20, seed=2))), new(good(21, seed=3)))
     assert f"{moved.model.id}, the first on this instrument" in later.changes[0].notes[-1]

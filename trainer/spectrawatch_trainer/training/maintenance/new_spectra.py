@@ -1,31 +1,25 @@
-"""The spectra that a person vouches for: which class each belongs to, and which are faulty all the same."""
+"""The spectra given to `update` or `transfer`: which class each belongs to, and which are faulty."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch_trainer.data.classes import class_counts, usable
+from spectrawatch_trainer.data.classes import as_class, class_counts, usable
 from spectrawatch_trainer.data.dataset import Dataset, joined
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS, sample_rows
 from spectrawatch_trainer.data.text import listing
-from spectrawatch_trainer.learners.pca import MOST_AUTOMATIC, Pca, fit_pca
+from spectrawatch_trainer.learners.pca import MOST_AUTOMATIC
+from spectrawatch_trainer.limits.minorities import faulty_minority
 from spectrawatch_trainer.limits.shapes import OTHER_BANDS, new_bands
-from spectrawatch_trainer.limits.steady import apart
 from spectrawatch_trainer.methods.base import OneClassModel
 from spectrawatch_trainer.training.maintenance.parents import Parent
 from spectrawatch_trainer.training.screening import as_seen, screen
 
-# Spectra that resemble each other are a kind of the product if they are more than this share of the new ones.
-# Fewer than a model needs must be more than the second share.
-FAULTY_SHARE, FEW_FAULTY_SHARE = 0.15, 1 / 3
-# A faulty spectrum's squared distance from the others is at least this many times the usual one.
-LEAST_FAULT = 2
-MOST_COMPARED = 300
+FEWEST_COMPARED, MOST_COMPARED = 6, 300
 # A change of shape, as a share of the signal.
 # Three months of a sugar plant, new harvests and a new supplier reached 0.11.
 OTHER_SHAPE = 0.2
@@ -34,12 +28,25 @@ UNUSUAL = 5
 
 
 @dataclass(frozen=True)
-class Vouched:
+class NewSpectra:
     """The new spectra of one class to learn from, and `notes` that name those left out."""
 
     data: Dataset
-    left_out: int
-    notes: list[str]
+    left_out: int = 0
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def valid(cls, given: Dataset) -> "NewSpectra":
+        """Those that the monitor would judge."""
+        return cls(given).without(~usable(given), "they are invalid")
+
+    def without(self, rows: Array, reason: str) -> "NewSpectra":
+        """With the rows in this mask left out too."""
+        if not rows.any():
+            return self
+        given, names = len(self.data) + self.left_out, listing(self.data.ids[rows], 30)
+        note = f"Left out {rows.sum()} of {given}, since {reason}: {names}."
+        return NewSpectra(self.data.take(~rows), self.left_out + int(rows.sum()), (*self.notes, note))
 
 
 def by_class(data: Dataset, parents: Mapping[str, Parent], several: bool) -> Dataset:
@@ -57,33 +64,27 @@ def by_class(data: Dataset, parents: Mapping[str, Parent], several: bool) -> Dat
         return replace(data, classes=np.where(data.classes == "", name, data.classes))
     if len(present) > 1 or present & set(parent.stored.foreign.classes):
         raise UserError(f"the new spectra are not of the model's class {name}: {class_counts(data)}")
-    return replace(data, classes=np.full(len(data), name, object))
+    return as_class(data, name)
 
 
-def vouched(
-    new: Dataset, old: Dataset, estimator: OneClassModel[Any], accepted: Array, keep_all: bool
-) -> Vouched:
+def screened(
+    new: NewSpectra, old: Dataset, estimator: OneClassModel[Any], keep_all: bool, parent: Parent | None = None
+) -> NewSpectra:
     """Screen the `new` spectra against each other, since they may all differ from the `old` ones.
 
-    Those in the mask `accepted` are good by the old model, and are not taken for faulty.
+    What the `parent` model of the same instrument accepts is not taken for a faulty minority.
     """
-    notes, count = [], len(new)
-
-    def leave_out(rows: Array, reason: str | None = None) -> None:
-        nonlocal new, accepted
-        if rows.any() and reason:
-            notes.append(f"Left out {rows.sum()} of {count}, since {reason}: {listing(new.ids[rows], 30)}.")
-        new, accepted = new.take(~rows), accepted[~rows]
-
-    leave_out(~usable(new), "they are invalid")
-    if len(new) >= FEWEST_ROWS:
-        screening = screen(new, estimator, keep_all)
-        notes += screening.notes
-        leave_out(~screening.kept)
-    if len(new) >= FEWEST_ROWS and not keep_all:
-        faulty = _isolated(*_seen(old, new, estimator)[:2]) & ~accepted
-        leave_out(faulty, "they lie far from the other new spectra")
-    return Vouched(new, count - len(new), notes)
+    if len(new.data) >= FEWEST_ROWS:
+        remaining = np.arange(len(new.data))
+        for part in screen(new.data, estimator, keep_all).left_out:
+            rows = np.isin(remaining, part.rows)
+            new, remaining = new.without(rows, part.reason), remaining[~rows]
+    if keep_all or len(new.data) < FEWEST_COMPARED:
+        return new
+    faulty = faulty_minority(*_seen(old, new.data, estimator))
+    if parent:
+        faulty &= parent.rejected(new.data.spectra)
+    return new.without(faulty, "they lie far from the other new spectra")
 
 
 def other_product(new: Dataset, old: Dataset, estimator: OneClassModel[Any]) -> str | None:
@@ -112,20 +113,3 @@ def _seen(old: Dataset, new: Dataset, estimator: OneClassModel[Any]) -> tuple[Ar
         spread = rows[: len(old)].std(axis=0)
         rows = rows / np.where(spread > 1e-6 * rows.std(axis=0), spread, rows.std(axis=0) + 1e-300)
     return rows[: len(old)], rows[len(old) :], spectral
-
-
-def _pca(rows: Array) -> Pca:
-    return fit_pca(rows, max(min(MOST_AUTOMATIC, len(rows) // 4, rows.shape[1] // 2), 1))
-
-
-def _isolated(old: Array, new: Array) -> Array:
-    """The new rows that have few neighbours among the new, in units of the old ones' variation."""
-    pca = _pca(old)
-    noise = max(float(pca.project(old)[1].var()), 1e-9 * pca.variances[0])
-    scores, residuals = pca.project(new)
-    rows = np.hstack([scores / np.sqrt(pca.variances), residuals / np.sqrt(noise)])
-    others = rows[sample_rows(len(rows), MOST_COMPARED)]
-    rank = int(max(FAULTY_SHARE * len(others), min(FEW_FAULTY_SHARE * len(others), FEWEST_ROWS - 1)))
-    squares = np.partition(cdist(rows, others, "sqeuclidean"), rank, axis=1)[:, rank] + 1e-12
-    isolated: Array = apart(np.log(squares)) & (squares > LEAST_FAULT * np.median(squares))
-    return isolated

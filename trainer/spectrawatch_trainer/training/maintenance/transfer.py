@@ -25,7 +25,7 @@ from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.limits.tails import rows_needed
 from spectrawatch_trainer.methods.base import is_spectral
 from spectrawatch_trainer.training.maintenance.change import Change, Shift, rate
-from spectrawatch_trainer.training.maintenance.new_spectra import Vouched, vouched
+from spectrawatch_trainer.training.maintenance.new_spectra import NewSpectra, screened
 from spectrawatch_trainer.training.maintenance.parents import Parent, rejected
 from spectrawatch_trainer.training.maintenance.succession import completed, lineage_after
 from spectrawatch_trainer.training.run import TrainedClass, train_class
@@ -64,7 +64,7 @@ class _Class:
     """One class on the successor's axis. `expected` holds what the old instrument gives for each new row."""
 
     old: OldReference
-    new: Vouched
+    new: NewSpectra
     expected: Array
 
 
@@ -89,13 +89,15 @@ def transfer_classes(
     for name, parent in parents.items():
         given, old = data.take(data.classes == name), OldReference(references[name].spectra, unit)
         with parent.method(prototype, data.axis) as (estimator, _):
-            new = vouched(given, references[name], estimator, np.zeros(len(given), bool), keep_all)
+            new = screened(NewSpectra.valid(given), references[name], estimator, keep_all)
         new = replace(new, data=new.data.take(evenly(len(new.data), MOST_MEASURED)))
         before = np.zeros_like(new.data.spectra)
         if pairs is not None:
             paired = _paired(new.data, pairs)
-            before = on_axis(paired, data.axis, "--pairs").spectra - old.mean
             doubts[name] = _rejected_pairs(parent, paired, force)
+            gross = _gross_outliers(parent.bundle, paired) & (not keep_all and not doubts[name])
+            new = new.without(gross, "the model finds their pairs far beyond its limit")
+            before = on_axis(paired.take(~gross), data.axis, "--pairs").spectra - old.mean
         classes[name] = _Class(old, new, old.mean + old.main_part(before))
     changes = []
     for name, own in classes.items():
@@ -166,7 +168,7 @@ def _transferred(
         added=len(own.new.data),
         dropped=0,
         left_out=own.new.left_out,
-        notes=own.new.notes,
+        notes=[*own.new.notes],
     )
 
 
@@ -196,6 +198,15 @@ def _rejected_pairs(parent: Parent, pairs: Dataset, force: bool) -> list[str]:
     return _refuse_or_warn(
         doubt, "Measure samples that it accepts, or `update` it first if they are good", force
     )
+
+
+def _gross_outliers(bundle: Bundle, pairs: Dataset) -> Array:
+    """The mask of the pairs beyond the bundle's gross-outlier limit, if it can judge them."""
+    if len(pairs):
+        with suppress(AxisMismatchError):
+            spectra = align(pairs.spectra, pairs.axis, bundle.file.axis)
+            return bundle.distances(spectra) > bundle.file.limits.outlier
+    return np.zeros(len(pairs), bool)
 
 
 def _units(measured: Dataset, notes: list[str]) -> tuple[Array, list[str]]:

@@ -20,7 +20,7 @@ from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.limits.tails import rows_needed
 from spectrawatch_trainer.methods.base import OneClassModel
 from spectrawatch_trainer.training.maintenance.change import Change, Shift, rate
-from spectrawatch_trainer.training.maintenance.new_spectra import Vouched, other_product, vouched
+from spectrawatch_trainer.training.maintenance.new_spectra import NewSpectra, other_product, screened
 from spectrawatch_trainer.training.maintenance.parents import Parent, rejected
 from spectrawatch_trainer.training.maintenance.succession import completed, lineage_after
 from spectrawatch_trainer.training.run import TrainedClass, train_class
@@ -44,8 +44,8 @@ def update_class(
     old, given = as_class(parent.stored.good, name), data.take(data.classes == name)
     others = data.take((data.classes != name) & usable(data))
     with parent.method(prototype, old.axis) as (estimator, recipe):
-        screened = _screened(given, old, parent, estimator, keep_all)
-        new, warnings = screened.data, []
+        checked = _screened(given, old, parent, estimator, keep_all)
+        new, warnings = checked.data, []
         if difference := _other_class(new, name, parents) or other_product(new, old, estimator):
             if not force:
                 raise UserError(
@@ -73,7 +73,7 @@ def update_class(
         trained = replace(trained, warnings=warnings + trained.warnings)
         kept = old.take(varied(old.spectra, old.axis, max(most_stored(estimator) - len(new), len(new))))
         successor = completed(trained, parent, lineage, origin, _merged(kept, new, unlike), foreign)
-    mean, notes = new.spectra.mean(axis=0), [*screened.notes]
+    mean, notes = new.spectra.mean(axis=0), [*checked.notes]
     if 2 * estimator.alpha < refused.mean() <= 0.5:
         notes += [f"Added, although the old model rejects them: {listing(new.ids[refused], 30)}."]
     if parent.stored.origin.model:
@@ -89,7 +89,7 @@ def update_class(
         from_first=Shift(mean - np.array(origin.mean), np.array(origin.spread), old.axis),
         added=len(new),
         dropped=max(len(old) + len(new) - most_stored(estimator), 0),
-        left_out=screened.left_out,
+        left_out=checked.left_out,
         notes=notes,
     )
 
@@ -124,21 +124,19 @@ def _rejects(successor: TrainedClass, spectra: Array) -> Rate | None:
 
 def _screened(
     given: Dataset, old: Dataset, parent: Parent, estimator: OneClassModel[Any], keep_all: bool
-) -> Vouched:
-    """Without the spectra that are faulty, or in the reference already."""
-    valid = np.flatnonzero(usable(given))
-    copies = first_near_copies(np.vstack([old.spectra, given.spectra[valid]]))[len(old) :]
-    known = valid[copies != np.arange(len(valid)) + len(old)]
-    new = given.take(np.delete(np.arange(len(given)), known))
+) -> NewSpectra:
+    """Without the spectra that are invalid, faulty, or in the reference already."""
+    new = NewSpectra.valid(given)
+    copies = first_near_copies(np.vstack([old.spectra, new.data.spectra]))
+    repeats = (copies != np.arange(len(copies)))[len(old) :]
+    new = new.without(repeats, "they repeat a stored or another new spectrum")
     with np.errstate(all="ignore"):
-        screened = vouched(new, old, estimator, ~parent.rejected(new.spectra), keep_all)
-    notes = [f"Left out {len(known)} of {len(given)}, since they repeat a stored or another new spectrum."]
-    notes = notes * bool(len(known)) + screened.notes
-    if len(screened.data) < FEWEST_ROWS:
+        new = screened(new, old, estimator, keep_all, parent)
+    if len(new.data) < FEWEST_ROWS:
         raise UserError(
-            " ".join([f"an update needs {FEWEST_ROWS} new spectra, and has {len(screened.data)}.", *notes])
+            " ".join([f"an update needs {FEWEST_ROWS} new spectra, and has {len(new.data)}.", *new.notes])
         )
-    return Vouched(screened.data, screened.left_out + len(known), notes)
+    return new
 
 
 def _other_class(new: Dataset, name: str, parents: Mapping[str, Parent]) -> str | None:
