@@ -16,8 +16,7 @@ POINTS, FOLDS, COMPONENTS, MOST_COMPONENTS, EPOCHS = 1024, 10, 4, 10, 100
 
 
 def race(what, ours, peer, theirs):
-    times = medians(partial(seconds, ours), partial(seconds, theirs), rounds=3)
-    show_beside(f"{what}, beside {peer}", *times, "s")
+    show_beside(f"{what}, beside {peer}", seconds(ours), seconds(theirs), "s")
 
 
 def run(_folder):
@@ -25,8 +24,9 @@ def run(_folder):
     many, few, new = good(2000, POINTS, seed=1), good(200, POINTS, seed=2), good(50_000, POINTS, seed=3)
     race("DD-SIMCA, 10 folds, 2,000 x 1,024", lambda: DDSimca().fit(many), "ddsimca", lambda: validate(many))
     maps(few)
-    peer, frame = fit_ddsimca(few, COMPONENTS), pd.DataFrame(new)
-    scoring(few, new, DDSimca(components=COMPONENTS), "ddsimca", lambda: peer.predict(frame))
+    # In blocks, since on the whole table ddsimca mostly waits for fresh memory.
+    peer, frames = fit_ddsimca(few, COMPONENTS), list(map(pd.DataFrame, np.split(new, 50)))
+    scoring(few, new, DDSimca(components=COMPONENTS), "ddsimca", lambda: list(map(peer.predict, frames)))
     for reference in (few, many[:1000]):
         centre = reference.mean(axis=0)
         machine = OneClassSVM(nu=0.1).fit(reference - centre)
@@ -59,9 +59,8 @@ def scoring(reference, new, estimator, peer, theirs):
     """The peers get no preprocessing, so neither do we."""
     training = train(reference, estimator.set_params(preprocess="none"), report=False)
     fitted, model = training.classes[0].estimator, training.model
-    ours = medians(
-        *(partial(seconds, work) for work in (lambda: fitted.predict(new), lambda: model.score(new), theirs))
-    )
+    works = (lambda: fitted.predict(new), lambda: model.score(new), theirs)
+    ours = medians(*(partial(seconds, work) for work in works), rounds=3)
     for interface, time in zip(("estimator", "bundle"), ours, strict=False):
         show_beside(
             f"Scoring 50,000, {estimator.name} of {len(reference):,}, {interface}, beside {peer}",

@@ -41,15 +41,17 @@ def command(*words):
     return tuple(map(float, done.stdout.split()))
 
 
-def table(path, spectra, classes=None):
-    """A CSV file with six decimals, as instruments write them."""
+def table(path, spectra, **columns):
+    """A CSV file with six decimals, as instruments write them. `columns` come before the spectrum."""
+    columns = {
+        "id": [f"s{number}" for number in range(len(spectra))],
+        "class": ["good"] * len(spectra),
+    } | columns
     values = ",".join(["%.6f"] * spectra.shape[1])
     with path.open("w") as file:
-        print("id", "class", *axis(spectra.shape[1]), sep=",", file=file)
-        for number, row in enumerate(spectra):
-            print(
-                f"s{number}", classes[number] if classes else "good", values % tuple(row), sep=",", file=file
-            )
+        print(*columns, *axis(spectra.shape[1]), sep=",", file=file)
+        for *labels, row in zip(*columns.values(), spectra, strict=True):
+            print(*labels, values % tuple(row), sep=",", file=file)
     return path
 
 

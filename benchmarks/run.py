@@ -13,8 +13,8 @@ os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "ORT_DISABLE
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 USUAL, LONG = (
-    ["live", "waking", "lines", "outage", "pca", "commands", "history", "page", "watch"],
-    ["library", "wide", "soak", "filling"],
+    ["live", "waking", "lines", "outage", "pca", "commands", "history", "page", "watch", "library"],
+    ["wide", "soak", "filling"],
 )
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from spectrawatch.model.bundle import Bundle
 from spectrawatch.model.foreign import LEAST_LIKENESS, ForeignClass, signatures
 from spectrawatch.model.signal_faults import Signal, bends, noise_levels, noisiness, plateau
 from spectrawatch_trainer.data.dataset import Dataset
-from spectrawatch_trainer.data.sampling import evenly
+from spectrawatch_trainer.data.sampling import by_chunks, chunks, evenly
 from spectrawatch_trainer.data.values import rounded
 
 MOST_ROWS = 500
@@ -41,8 +41,9 @@ def clipped_from(spectra: Array) -> int:
 
 def noise_factors(spectra: Array) -> tuple[Array, Array]:
     """The usual noise in each segment of the axis, and how many times that each spectrum has."""
-    levels = noise_levels(spectra)
-    usual = np.maximum(np.median(levels, axis=0), 1e-9 * np.abs(spectra).mean())
+    levels = by_chunks(noise_levels, spectra)
+    size = sum(np.abs(chunk).sum() for chunk in chunks(spectra)) / spectra.size
+    usual = np.maximum(np.median(levels, axis=0), 1e-9 * size)
     return usual, noisiness(levels, usual)
 
 
