@@ -1,5 +1,7 @@
 """One daemon with many lines."""
 
+import numpy as np
+
 from made_up import good
 from measure import heading, show
 from rig import Rig, json_readings, share_of_a_core
@@ -19,7 +21,10 @@ def run(folder):
 
 def cost(rig, lines, texts):
     with rig.running(*lines) as daemon:
-        first = EACH_SECOND * WARM_UP_SECONDS
+        first, latencies = EACH_SECOND * WARM_UP_SECONDS, []
         daemon.stream(texts[:first], EACH_SECOND)
-        share = share_of_a_core(daemon.process, lambda: daemon.stream(texts[first:], EACH_SECOND))
-        return f"{share:.0%} of a core, {daemon.megabytes:.0f} MB"
+        share = share_of_a_core(
+            daemon.process, lambda: latencies.extend(daemon.stream(texts[first:], EACH_SECOND))
+        )
+        p99 = 1e3 * np.quantile(latencies, 0.99)
+        return f"{share:.0%} of a core, {daemon.megabytes:.0f} MB, p99 latency {p99:.0f} ms"
