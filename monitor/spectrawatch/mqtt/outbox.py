@@ -4,7 +4,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import chain, cycle, dropwhile
+from itertools import chain, cycle
 
 import msgspec
 from paho.mqtt.packettypes import PacketTypes
@@ -85,7 +85,9 @@ class Outbox:
         self._bytes = 0
         self._suspect: Outgoing | None = None
         self._first_postponed: Outgoing | None = None
-        self._oldest: tuple[int | None, float] = None, 0.0
+        self._last_answered: int | None = None
+        self._passed_over: dict[int, float] = {}
+        """When each unconfirmed message was first seen with a later one confirmed."""
 
     def __len__(self) -> int:
         return len(self._waiting) + len(self._sent)
@@ -123,6 +125,7 @@ class Outbox:
         if confirmed := self._connection.wire.confirmed:
             for number, reason in confirmed:
                 self._confirm(number, reason)
+            self._last_answered = confirmed[-1][0]
             confirmed.clear()
 
     def pump(self) -> None:
@@ -154,13 +157,16 @@ class Outbox:
                 self._network.acknowledge(message.acknowledges)
 
     def retry_passed_over(self, now: float) -> None:
-        """Take a message as refused if the broker has left it unconfirmed and confirmed later ones."""
-        number = next(iter(self._unconfirmed), None)
-        if number != self._oldest[0]:
-            self._oldest = number, now
-        elif number and now - self._oldest[1] >= PASSED_OVER_SECONDS:
-            later = dropwhile(lambda message: message is not self._unconfirmed[number], self._sent)
-            if any(message.settled and message.topic for message in later):
+        """Take messages as refused if the broker has left them unconfirmed and answered later ones."""
+        answered, self._last_answered = self._last_answered, None
+        self._passed_over = {
+            number: self._passed_over.get(number, now)
+            for number in self._unconfirmed
+            if number in self._passed_over
+            or (answered and (answered - number) % len(NUMBERS) < len(NUMBERS) // 2)
+        }
+        for number, since in self._passed_over.items():
+            if now - since >= PASSED_OVER_SECONDS:
                 self._confirm(number, UNEXPLAINED[0])
 
     def count_failure(self) -> None:

@@ -5,27 +5,41 @@ from plant import wait_for
 from spectrawatch.mqtt.outbox import Allowed, Outbox, Outgoing
 
 
-def test_a_message_that_the_broker_passes_over_is_sent_again_and_holds_up_no_reading():
+def sending(*messages):
     network, connection = MagicMock(), MagicMock(limits=None)
-    connection.wire.confirmed = []
+    connection.wire.confirmed, connection.wire.unwritten = [], b""
     outbox = Outbox(network, connection, Allowed(), Counter())
-
-    def confirm_the_latest():
-        connection.wire.confirmed.append((connection.publish.call_args.args[2], 0))
-        outbox.pump()
-
-    outbox.add(Outgoing("first", acknowledges=1))
-    outbox.add(Outgoing("second", acknowledges=2))
+    for message in messages:
+        outbox.add(message)
     outbox.pump()
-    for now in (0, 10):  # a broker that confirms nothing is only slow
+    return outbox, connection, network
+
+
+def confirm(outbox, connection, calls):
+    connection.wire.confirmed += [(call.args[2], 0) for call in calls]
+    outbox.pump()
+
+
+def test_messages_that_the_broker_passes_over_are_sent_again_together_and_hold_up_no_reading():
+    outbox, connection, network = sending(*(Outgoing(f"t{n}", acknowledges=n) for n in (1, 2, 3)))
+    published = connection.publish.call_args_list
+    confirm(outbox, connection, published[-1:])
+    for now in (0, 3):
+        outbox.retry_passed_over(now)
+    wait_for(lambda: outbox.pump() or len(published) == 5, 5)
+    assert ([call.args[0] for call in published[3:]], network.acknowledge.called) == ([b"t1", b"t2"], False)
+    for now in range(4, 100):  # the third was confirmed before these were sent again
         outbox.retry_passed_over(now)
     assert not outbox.full
-    confirm_the_latest()
-    outbox.retry_passed_over(11)
-    wait_for(lambda: outbox.pump() or connection.publish.call_count == 3)
-    assert (connection.publish.call_args.args[0], network.acknowledge.called) == (b"first", False)
-    confirm_the_latest()
-    assert [call.args for call in network.acknowledge.call_args_list] == [(1,), (2,)]
+    confirm(outbox, connection, published[3:])
+    assert [call.args for call in network.acknowledge.call_args_list] == [(1,), (2,), (3,)]
+
+
+def test_a_broker_that_confirms_nothing_is_only_slow():
+    outbox, _, _ = sending(Outgoing("verdict", acknowledges=1), Outgoing("request", confirmed=False))
+    for now in range(100):
+        outbox.retry_passed_over(now)
+    assert not outbox.full
 
 
 def test_confirmations_are_left_unread_only_while_no_message_and_no_acknowledgement_waits_for_them():
