@@ -11,6 +11,8 @@ PROBE_SECONDS = 5.0
 # since either the probe was dropped or the broker is slow.
 QUIET_SECONDS, QUIET_WITH_PROBE_SECONDS = 0.25, 2.0
 PROMPT_SECONDS = 0.1
+# A probe that no connection has received after this long was denied. Sessions then check this often instead.
+DENIED_SECONDS, CHECK_SECONDS = 2.0, 1.0
 
 
 class Probes:
@@ -18,13 +20,19 @@ class Probes:
 
     def __init__(self, topic: str) -> None:
         self.topic, self.wanted = topic, False
+        self.unheard_since: float | None = None
+        """When the first probe was sent that the publishing connection, which has no backlog, still lacks."""
         # Probes of an earlier run may still be queued, with times from another clock.
         self._mark = PROBE + os.urandom(4).hex().encode() + b" "
 
     def make(self, now: float) -> bytes:
         """The probe to publish."""
-        self.wanted = False
+        self.wanted, self.unheard_since = False, self.unheard_since or now
         return self._mark + repr(now).encode()
+
+    def denied(self, now: float) -> bool:
+        """Whether the broker does not pass probes on, as with an ACL that lacks their topic."""
+        return self.unheard_since is not None and now - self.unheard_since >= DENIED_SECONDS
 
     def sent_at(self, payload: bytes) -> float | None:
         """When this probe was sent, or None if it is not one of this run."""
@@ -73,6 +81,10 @@ class Backlog:
         """Note that nothing is queued."""
         self.heard_until = self._complete_until = self._probed_at = now
         self.delay, self.catching_up, self._unanswered = 0.0, False, None
+
+    def wants_check(self, now: float) -> bool:
+        """Without probes: whether it is time to see if the queue is empty."""
+        return self.catching_up or now - self._complete_until >= CHECK_SECONDS
 
     def wants_probe(self, now: float) -> bool:
         """Whether it is time for a probe. If so, the caller must have one sent."""

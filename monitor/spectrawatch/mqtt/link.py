@@ -43,8 +43,8 @@ class Link:
         network = self._network = Network(settings, log)
         self.refusals = network.refusals
         self._inbox = Inbox(receive)
-        self._publisher = Publisher(network, names, receive, greet)
         self._probes = Probes(names.probe)
+        self._publisher = Publisher(network, names, self._probes, receive, greet)
         record = SessionRecord(state_dir / "sessions.json", names.daemon, log)
         self._sessions = Sessions(Shared(network, self._probes, self._inbox.add), names, record)
         self._settled = False

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from spectrawatch.base.topics import matches
 from spectrawatch.errors import UserError
+from spectrawatch.mqtt.backlog import Probes
 from spectrawatch.mqtt.client import Secrets
 from spectrawatch.mqtt.connection import LOGIN_SECONDS, LOST, Connection, Network, Retry
 from spectrawatch.mqtt.names import (
@@ -84,14 +85,15 @@ class Trial:
 class Publisher:
     """Connects, and reconnects for ever. There is an `outbox` while it is connected.
 
-    `receive` gets the retained messages of the `watched` topics. `greet` is called whenever all that the
-    broker should hold has to be published again.
+    `receive` gets the retained messages of the `watched` topics and the probe's. `greet` is called
+    whenever all that the broker should hold has to be published again.
     """
 
     def __init__(
         self,
         network: Network,
         names: Names,
+        probes: Probes,
         receive: Callable[[list[Arrival]], None],
         greet: Callable[[], None],
     ) -> None:
@@ -102,6 +104,7 @@ class Publisher:
         self.stopping = False
         self._network, self._names, self._receive, self._greet = network, names, receive, greet
         self._probe, self._claim = names.probe, NameClaim(names.daemon)
+        self._probes = probes
         self._trial: Trial | None = None
         self._connection: Connection | None = None
         self._subscriptions: Subscriptions | None = None
@@ -213,6 +216,10 @@ class Publisher:
                 self._window.acknowledge(arrival.packet)
             if watched := next((topic for topic in self.watched if matches(topic, arrival.topic)), None):
                 self._receive([Arrival(watched, arrival.payload, 0, arrival.retained, arrival.time)])
+                continue
+            self._probes.unheard_since = None
+            if arrival.retained:
+                self._receive([Arrival(self._probe, arrival.payload, 0, True, arrival.time)])
             elif not self.stopping and (answer := self._claim.hear(arrival)):
                 connection.publish(self._probe.encode(), answer)
 
@@ -222,7 +229,7 @@ class Publisher:
         network.refusals.note("login", network.settings.url, None)
         network.log.info("connected", broker=network.settings.url)
         self._claim.since = self._claim.since or now
-        self._closed_logins, self._progress = 0, (0, now)
+        self._closed_logins, self._progress, self._probes.unheard_since = 0, (0, now), None
         self._window = Window(network, self._probe)
         self._subscriptions = Subscriptions(connection, network.refusals, required=())
         self._subscribe(now)

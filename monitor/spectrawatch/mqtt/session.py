@@ -123,6 +123,8 @@ class Session:
             all_done = not (self.pending or self._unacknowledged)
             if all_done and (not self.backlog.catching_up or self._has_answered(connection)):
                 self.backlog.idle(connection.active_at, self._network.polled_at)
+            if all_done and self._shared.probes.denied(now) and self.backlog.wants_check(now):
+                self._ask(connection)
             self.update(now)
 
     def update(self, now: float) -> None:
@@ -139,9 +141,14 @@ class Session:
         if self._asked_after == connection.wire.received:
             return not connection.awaits_answer
         if self._network.polled_at - connection.active_at >= QUIET_SECONDS:
+            self._ask(connection)
+        return False
+
+    def _ask(self, connection: Connection) -> None:
+        """Send a request that changes nothing. Queued messages would come before its answer."""
+        if not connection.awaits_answer:
             self._asked_after = connection.wire.received
             connection.subscribe(self._probe)
-        return False
 
     def _is_probe(self, arrival: Arrival) -> bool:
         # By its payload too, since the prefix may have changed while it was queued.
@@ -175,6 +182,13 @@ class Session:
             self._shared.waiting(self)
         if starting := connection.accepted and not self.subscriptions:
             self._start(connection)
+        answered_first = connection.answers and self._asked_after == connection.wire.received
+        if (
+            answered_first
+            and not connection.awaits_answer
+            and self._shared.probes.denied(connection.active_at)
+        ):
+            self.backlog.empty(connection.active_at)
         if starting or connection.answers:
             self.update(connection.active_at)
 

@@ -1,6 +1,7 @@
 """What the broker really granted, and changes of a line's topic."""
 
 import shutil
+import threading
 
 import pytest
 
@@ -151,6 +152,24 @@ def test_queued_readings_are_not_shown_as_current(plant, model):
     client.send(good(1, seed=5))
     client.verdicts(21)
     assert daemon.metric("last_ratio")
+
+
+@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+def test_a_busy_line_catches_up_though_the_broker_denies_its_probes(plant, model, protocol):
+    (acl := plant.folder / "acl").write_text("topic readwrite #\ntopic deny spectrawatch/+/probe\n")
+    plant.start_broker(acl_file=acl)
+    client, daemon = plant.client(), plant.daemon({"a": {"model": model}}, broker={"protocol": protocol})
+    daemon.start().stop()
+    client.send(good(20))
+    spectra, stop = good(3000, seed=1), threading.Event()
+    sender = threading.Thread(
+        target=lambda: any(client.send(row[None]) or stop.wait(0.02) for row in spectra)
+    )
+    sender.start()
+    plant.callback(lambda: stop.set() or sender.join())
+    daemon.start("/healthz")
+    wait_for(lambda: daemon.metric("last_ratio") and daemon.metric("ready"), 25)
+    assert sender.is_alive()
 
 
 def test_rabbitmq_loses_no_reading_to_a_kill_takes_dots_and_has_its_cap_reported(plant, program, model):
