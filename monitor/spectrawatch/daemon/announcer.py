@@ -1,18 +1,20 @@
 """Telling the log and the broker of events, and of the alarms' present states."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import msgspec
 
 from spectrawatch.base.log import Log
 from spectrawatch.config.schema import Config
+from spectrawatch.daemon.unsaved import Unsaved
 from spectrawatch.events import KINDS, Event, Kind
 from spectrawatch.journal.events_table import MOST_WAITING, is_routine
 from spectrawatch.journal.writer import Journal
 from spectrawatch.line.judge import Line
 from spectrawatch.mqtt.line_session import RISKS
+from spectrawatch.mqtt.names import Names
 from spectrawatch.mqtt.outbox import Outgoing
 
 WARNINGS = {
@@ -28,6 +30,7 @@ class Announcer:
         self.config = config
         self.unpublished = {event.id: event for event in journal.stored.unpublished}
         self._journal, self._log = journal, log
+        self.unsaved = Unsaved(Names(config.name, config.prefix).probe, journal)
         self._waiting: deque[tuple[Outgoing, Callable[[], float]]] = deque()
 
     @property
@@ -81,13 +84,17 @@ class Announcer:
     def greet(self, lines: Iterable[Line]) -> None:
         """Queue all that the broker should hold, in place of what waits."""
         self._waiting.clear()
+        self.unsaved.reconnected()
         self.publish(list(self.unpublished.values()))
         self.states(lines)
 
-    def ready(self, all_of_them: bool = False) -> Iterator[Outgoing]:
+    def ready(self, all_of_them: bool = False) -> list[Outgoing]:
         """Take the messages that need wait no longer."""
+        due = []
         while self._waiting and (all_of_them or not self._waiting[0][1]()):
-            yield self._waiting.popleft()[0]
+            due.append(self._waiting.popleft()[0])
+        # First, so that the broker has it for every event that it has.
+        return [note, *due] if (note := self.unsaved.update()) else due
 
     def alarm_topic(self, line: str, kind: Kind) -> str:
         """Where an alarm's state is retained."""

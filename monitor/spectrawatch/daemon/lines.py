@@ -12,6 +12,7 @@ import msgspec
 from spectrawatch.alarms.states import NORMAL
 from spectrawatch.base.clock import Now
 from spectrawatch.base.log import Log
+from spectrawatch.base.topics import matches
 from spectrawatch.config.schema import Config
 from spectrawatch.daemon import operator_commands, promotion
 from spectrawatch.daemon.announcer import Announcer
@@ -19,6 +20,7 @@ from spectrawatch.daemon.model_slots import ModelCache, open_slots
 from spectrawatch.daemon.outages import Outages
 from spectrawatch.daemon.reloading import Slots
 from spectrawatch.daemon.requests import Rollback
+from spectrawatch.daemon.unsaved import Note
 from spectrawatch.errors import UserError
 from spectrawatch.events import KINDS, Event
 from spectrawatch.journal.repeats import repeat_test
@@ -27,6 +29,7 @@ from spectrawatch.journal.writer import Journal
 from spectrawatch.line.judge import Line
 from spectrawatch.line.outcome import Outcome
 from spectrawatch.line.settings import LineSettings
+from spectrawatch.line.state import UNSAVED, cast_doubt
 from spectrawatch.model.verdict import NO_SAMPLE
 from spectrawatch.mqtt.line_session import LineSession
 from spectrawatch.mqtt.outbox import Outgoing
@@ -78,7 +81,7 @@ class Lines:
 
         for place, message in enumerate(messages):
             if not message.line:  # a probe, or a retained message that was replayed
-                self._withdraw_if_ours(message)
+                self._hear_retained(message, now)
             elif line := self._commanded.get(message.topic):
                 score(line)  # a command applies only to the readings after it
                 self.obey(line, message.payload, now)
@@ -222,11 +225,27 @@ class Lines:
         unused = LineSettings(topic=name, model=Path(), product=state.product_setting)
         return Line(name, self.config.name, unused, state, now)
 
-    def _withdraw_if_ours(self, message: Arrival) -> None:
-        """The alarm of a line that is no longer ours would look current, unless another daemon has it now."""
-        ours = msgspec.json.encode({"daemon": self.config.name})[:-1]
-        if message.retained and message.topic in self.left_behind and message.payload.startswith(ours):
+    def _hear_retained(self, message: Arrival, now: Now) -> None:
+        if not message.retained:
+            return
+        # The alarm of a line that is no longer ours would look current, unless another daemon has it now.
+        ours, unsaved = msgspec.json.encode({"daemon": self.config.name})[:-1], self.announcer.unsaved
+        if message.topic in self.left_behind and message.payload.startswith(ours):
             self.announcer.withdraw(message.topic)
+        elif matches(unsaved.topic, message.topic) and (note := unsaved.hear(message.payload)):
+            self._take_back(note, now)
+
+    def _take_back(self, note: Note, now: Now) -> None:
+        """Store the events that the last run could not, and doubt what they may have changed."""
+        self.journal.note_unstored()
+        for name, line in self.running.items():
+            known = {event.id for event in line.events}
+            lost = [event for event in note.events if event.line == name and event.id not in known]
+            line.events += lost
+            self._keep(line, Outcome(events=[(event, None) for event in lost]), now)
+            if name in note.changed:
+                self._report(line, cast_doubt(line.state, UNSAVED, now.wall), now)
+                self.announcer.states([line])
 
     def _report(self, line: Line, event: Event | None, now: Now) -> None:
         if event:

@@ -83,13 +83,17 @@ class Block(msgspec.Struct):
         columns = [c if len(c) > 1 else repeat(c[0], content.count) for c in content.columns]
         return list(map(Row, *columns)) if columns else [], content.gaps
 
+    def has_spectrum(self, readings: int) -> Array:
+        """For each of its readings, whether the file holds its spectrum."""
+        return np.unpackbits(np.frombuffer(self.kept, np.uint8), count=readings)
+
     def file(self, folder: Path) -> Path:
         """Where its spectra are at its present stage."""
         return spectra_file(folder, self.name, self.stage)
 
     def spectra(self, folder: Path, rows: list[Row], wanted: list[int]) -> Iterator[Array | None]:
         """The spectra of the `wanted` places in its `rows`; None for one that is gone or damaged."""
-        kept = np.unpackbits(np.frombuffer(self.kept, np.uint8), count=len(rows))
+        kept = self.has_spectrum(len(rows))
         size = self.basis.points * FLOAT32.itemsize
         offsets = (np.cumsum(kept, dtype=np.int64) - 1) * size
         file, start, piece = self.file(folder), 0, memoryview(b"")

@@ -1,8 +1,8 @@
 """How far back a full history reaches."""
 
 from spectrawatch.journal.blocks import FLOAT32, Stage, decode_tally
-from spectrawatch.journal.growing import segment_bytes
 from spectrawatch.journal.history import History, Selection
+from spectrawatch.journal.pending import segment_bytes
 from spectrawatch.journal.retention import RESERVE, SAMPLE, SHARES
 from spectrawatch.journal.segment import MOST_ROWS
 from spectrawatch.journal.settings import HistorySettings

@@ -114,7 +114,7 @@ class History:
         if (block := self.block(self.key_of(line, number))) and number - block.start < len(
             rows := block.unpack()[0]
         ):
-            return next(self.past(block, rows, [number - block.start], spectra=True))
+            return next(self.readings_at(block, rows, [number - block.start], spectra=True))
         return None
 
     def latest(self, line: str, count: int) -> list[PastReading]:
@@ -229,7 +229,9 @@ class History:
         for key in keys[len(numbers) :]:
             yield key, getattr(self.block(key), name if name in ("model", "stage") else f"packed_{name}")
 
-    def past(self, block: Block, rows: list[Row], places: list[int], spectra: bool) -> Iterator[PastReading]:
+    def readings_at(
+        self, block: Block, rows: list[Row], places: list[int], spectra: bool
+    ) -> Iterator[PastReading]:
         """The readings at these places among a block's rows."""
         found = block.spectra(self.folder, rows, places) if spectra and places else [None] * len(places)
         shadow = block.basis.shadow
@@ -240,4 +242,4 @@ class History:
         for key in keys:
             if block := self.block(key):
                 rows = block.unpack()[0]
-                yield from self.past(block, rows, selection.places(rows), spectra)
+                yield from self.readings_at(block, rows, selection.places(rows), spectra)

@@ -7,8 +7,8 @@ from contextlib import suppress
 from spectrawatch.base.clock import iso
 from spectrawatch.events import Event
 from spectrawatch.journal.database import FAULTS
-from spectrawatch.journal.growing import Growing
 from spectrawatch.journal.lot_parts import lot_tally
+from spectrawatch.journal.pending import PendingSegments
 from spectrawatch.lots.conclusion import conclude
 from spectrawatch.lots.rows import Gap
 from spectrawatch.lots.tally import Tally
@@ -16,10 +16,15 @@ from spectrawatch.model.bundle import short_digest
 
 
 def lot_end(
-    connection: sqlite3.Connection | None, growing: Growing, daemon: str, line: str, lot: str, wall: float
+    connection: sqlite3.Connection | None,
+    pending: PendingSegments,
+    daemon: str,
+    line: str,
+    lot: str,
+    wall: float,
 ) -> Event:
     """Conclude on all that is known of the lot, its earlier runs included."""
-    tally, latest = None, growing.parts(line, lot)
+    tally, latest = None, pending.parts(line, lot)
     with suppress(*FAULTS):
         tally = lot_tally(connection, line, lot, latest) if connection else None
     if tally is None:

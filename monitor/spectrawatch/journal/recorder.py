@@ -87,8 +87,8 @@ class Recorder:
         position = self.position
         if event.kind == "silence" and event.change == "raised" and event.state != SUPPRESSED:
             self.position = replace(position, silent=True)
-        elif event.kind == "silence" and event.change == "resumed" and position.opened:
-            self.position = replace(position, opened=(position.opened[0], batch.wall))
+        elif event.kind == "silence" and event.change == "resumed" and position.awaited:
+            self.position = replace(position, awaited=(position.awaited[0], batch.wall))
         elif event.change == "session_lost":
             batch.frame.gaps += self._lost_session(line, batch.wall)
         elif event.change == "line_removed":
@@ -98,18 +98,18 @@ class Recorder:
     def _change_lot(self, batch: Batch, line: Line) -> None:
         """A command has ended the open lots, and may have begun the one that the line's state names."""
         position, wall, following = self.position, batch.wall, line.state.lot
-        if following and following == (position.opened[0] if position.opened else position.lot):
+        if following and following == (position.awaited[0] if position.awaited else position.lot):
             return
         if position.open_lots:
             batch.frame.gaps += position.open_gaps(wall)
             self._lots.end_all(position.number)
-        elif position.opened:
-            lot, since = position.opened
+        elif position.awaited:
+            lot, since = position.awaited
             if wall - since > line.settings.silence_seconds:
                 batch.frame.gaps.append(Gap.between("no_readings", since, wall, lot))
             self._lots.ended.append(lot)
-        ended, opened = position.open_lots or position.ended, (following, wall) if following else None
-        self.position = replace(position, lot=None, waiting=(), ended=ended, opened=opened)
+        ended, awaited = position.open_lots or position.ended, (following, wall) if following else None
+        self.position = replace(position, lot=None, waiting=(), ended=ended, awaited=awaited)
 
     def _add_readings(self, batch: Batch, judged: list[Judged], line: Line) -> None:
         spectra = float32_spectra(judged)
@@ -160,8 +160,8 @@ class Recorder:
             self._pauses.silences.append((time, time + row.arrived - (self._arrived or time)))
         if position.unstored:
             gaps.append(Gap.between("not_stored", time, row.time, *position.open_lots, row.lot))
-        if position.opened and not line.alarms.alarms["silence"].suppressed:
-            lot, since = position.opened
+        if position.awaited and not line.alarms.alarms["silence"].suppressed:
+            lot, since = position.awaited
             waited = min(row.time, row.arrived) - since > line.settings.silence_seconds
             if waited and (pause := self._pause(row, since, position.silent, line)):
                 gaps.append(Gap.between(pause, since, row.time, lot))

@@ -90,10 +90,10 @@ def _record(history: History, line: str, selection: Selection, subject: str, tal
     for key in dict.fromkeys(history.key_of(line, number) for number in numbers):
         if block := history.block(key):
             rows = block.unpack()[0]
-            kept = np.unpackbits(np.frombuffer(block.kept, np.uint8), count=len(rows))
+            kept = block.has_spectrum(len(rows))
             places = [place for place in selection.places(rows) if kept[place] and rows[place].ratio]
             places = heapq.nlargest(WORST_SPECTRA, places, key=lambda place: rows[place].ratio or 0)
-            for one in history.past(block, rows, places, spectra=True):
+            for one in history.readings_at(block, rows, places, spectra=True):
                 if one.spectrum is not None:
                     found.setdefault(one.model, []).append((one.row, one.spectrum))
     # One chart has one reference, so all its spectra are of the model and product of the worst.

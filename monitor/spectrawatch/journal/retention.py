@@ -128,8 +128,7 @@ class Retention:
     def _thin(self, block: Block, file: Path) -> bytes:
         """Copy the spectra that are worth keeping, and give their bits."""
         rows = block.unpack()[0]
-        stored = np.unpackbits(np.frombuffer(block.kept, np.uint8), count=len(rows))
-        kept = np.logical_and(stored, worth_keeping(rows, block.start))
+        kept = np.logical_and(block.has_spectrum(len(rows)), worth_keeping(rows, block.start))
         # Without the source, the copy was made before a kill, or both are gone.
         if kept.any() and block.file(self._folder).exists():
             try:

@@ -52,7 +52,7 @@ class Position(msgspec.Struct, frozen=True, omit_defaults=True):
     """Whether a Sparkplug sender has died, been born or lost messages since that reading."""
     ended: tuple[str, ...] = ()
     """The lots that a command has ended since that reading."""
-    opened: tuple[str, float] | None = None
+    awaited: tuple[str, float] | None = None
     """The lot that a command has begun since, and from when its readings are awaited."""
 
     @property

@@ -49,7 +49,9 @@ class StoredLine(msgspec.Struct):
         if self.position.number > self.end and self.rows:
             last, waiting = self.rows[-1], self.position.waiting
             waiting = tuple(lot for lot in waiting if lot != last.lot)
-            self.position = replace(self.position, time=last.time, lot=last.lot, waiting=waiting, opened=None)
+            self.position = replace(
+                self.position, time=last.time, lot=last.lot, waiting=waiting, awaited=None
+            )
         self.position = replace(self.position, unstored=True)
 
 
@@ -88,6 +90,15 @@ class Stored(msgspec.Struct):
     def line_state(self, line: str) -> LineState:
         """A line's state, or a new one if it has none."""
         return msgspec.json.decode(self.lines.get(line, StoredLine()).state or b"{}", type=LineState)
+
+    def note_losses(self, doubted: set[str]) -> None:
+        """Note the lines whose latest readings may be lost. `doubted` are suspected already."""
+        for name in doubted:
+            self.lines.setdefault(name, StoredLine())
+        for name, line in self.lines.items():
+            # A position is stored after its readings, but only the journal is synced against a power cut.
+            if name in doubted or line.position.number > line.end:
+                line.note_loss()
 
     def add_segments(self, segments: list[Segment]) -> list[tuple[Event, AlarmSpectra | None]]:
         """Take in the logs, whose states are the newer ones after a kill. Gives the events only they have."""

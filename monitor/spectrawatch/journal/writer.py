@@ -4,7 +4,7 @@ import queue
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import msgspec
 from spectrawatch.base.clock import Now
 from spectrawatch.base.log import Log
 from spectrawatch.events import Event
+from spectrawatch.journal.events_table import MOST_WAITING, is_routine
 from spectrawatch.journal.gathering import Gathering
 from spectrawatch.journal.marks import Marks
 from spectrawatch.journal.recorder import Batch, Recorder
@@ -22,7 +23,7 @@ from spectrawatch.journal.store import Store
 from spectrawatch.journal.stored import REMEMBERED_COMMANDS, Stored, StoredLine
 from spectrawatch.line.judge import Line
 from spectrawatch.line.outcome import Outcome
-from spectrawatch.line.state import LineState, cast_doubt
+from spectrawatch.line.state import UNSAVED, LineState, cast_doubt
 
 # Acknowledgements and events wait this long for the disk. Any longer, and the broker's window of
 # unacknowledged readings would fill, which delays verdicts.
@@ -55,19 +56,19 @@ class Journal:
         # Each wakes the journal's thread, which releases a lock once it has written, and ends on None.
         self._turns: queue.SimpleQueue[threading.Lock | None] = queue.SimpleQueue()
         # Each counts bytes, and only one thread writes it.
-        self._given = self._handed_over = self._done = 0
+        self._given = self._handed_over = self._done = self._safe = 0
+        # The latest events that are not routine, and the count that `_safe` reaches once each is on disk.
+        self._unsaved: deque[Event] = deque()
+        self._safe_at: deque[int] = deque()
         self._busy_since: float | None = None
         self._gathering = Gathering()
-        self._saved = False
+        self._saved = self._at_risk = False
         self._thread = threading.Thread(target=self._run, name="journal", daemon=True)
 
     def configure(self, journal: JournalSettings, history: HistorySettings, lines: int) -> None:
         """Set the limits, at the start or on a reload."""
-        self._store.journal_settings, self._store.history_settings, self._store.lines = (
-            journal,
-            history,
-            lines,
-        )
+        store = self._store
+        store.journal_settings, store.history_settings, store.lines = journal, history, lines
 
     def start(self) -> None:
         """Begin to write."""
@@ -85,8 +86,8 @@ class Journal:
     @property
     def problem(self) -> str | None:
         """Why the journal is not being written, if it is not."""
-        if (since := self._busy_since) is not None and time.monotonic() - since > SLOW_SECONDS:
-            return f"the journal's disk has not answered for {time.monotonic() - since:.0f} s"
+        if seconds := self._hung_seconds:
+            return f"the journal's disk has not answered for {seconds:.0f} s"
         return self._store.faults.problem
 
     @property
@@ -98,6 +99,24 @@ class Journal:
     def history_bytes(self) -> int:
         """The room that the history takes."""
         return self._store.history_bytes
+
+    @property
+    def run_seconds(self) -> float:
+        """How long daemons have run with this journal."""
+        return self._store.run_seconds
+
+    def unsaved(self) -> Sequence[Event] | None:
+        """While a failing disk lacks something: the events that a kill would lose, routine ones aside."""
+        while self._safe_at and (self._safe_at[0] <= self._safe or len(self._safe_at) > MOST_WAITING):
+            self._safe_at.popleft()
+            self._unsaved.popleft()
+        return self._unsaved if self.problem and (self._at_risk or self._hung_seconds) else None
+
+    def note_unstored(self) -> None:
+        """Note that any line's readings before the next one may have been judged and never stored."""
+        self.record()
+        for recorder in self._recorders.values():
+            recorder.note_unstored()
 
     def line_state(self, name: str, now: Now) -> tuple[LineState, Event | None]:
         """The state that a line goes on from, and an event if that state is in doubt."""
@@ -115,14 +134,12 @@ class Journal:
         if self._unread:
             why = "the journal cannot be read"
         elif name in self._marked:
-            why = "the last changes before the restart could not be stored"
+            why = UNSAVED
         elif self._damaged and not stored.state:
             why = "the journal was damaged"
         else:
             return state, None
-        cast_doubt(state, why, now.wall)
-        message = f"The alarms' states are in doubt: {why}. No alarm is shelved or suppressed."
-        return state, Event(type="journal", change="doubt", message=message)
+        return state, cast_doubt(state, why, now.wall)
 
     def keep(self, line: Line, outcome: Outcome, now: Now) -> None:
         """Queue an outcome with the line's state.
@@ -215,9 +232,13 @@ class Journal:
                     own = self.stored.lines.setdefault(name, line)
                     own.commands = [*line.commands, *own.commands][-REMEMBERED_COMMANDS:]
             elif news.change == "damaged":
-                for recorder in self._recorders.values():
-                    recorder.note_unstored()
+                self.note_unstored()
             yield news
+
+    @property
+    def _hung_seconds(self) -> float:
+        seconds = 0 if (since := self._busy_since) is None else time.monotonic() - since
+        return seconds if seconds > SLOW_SECONDS else 0
 
     def _seconds_held(self, given: int) -> float:
         now, since = time.monotonic(), self._busy_since
@@ -235,11 +256,15 @@ class Journal:
     def _batch(self, line: Line, outcome: Outcome, now: Now) -> Batch | None:
         """What memory has no room for is left out, as a gap."""
         recorder, waiting = self._recorders[line.name], self._given - self._done
-        if outcome.judged and (waiting > READINGS_BYTES or self._store.growing.full):
+        if outcome.judged and (waiting > READINGS_BYTES or self._store.pending.full):
             recorder.note_unstored()
             outcome = msgspec.structs.replace(outcome, judged=[], replies=[])
         stored = self.stored.lines[line.name]
         stored.add_commands([event.command_id for event, _ in outcome.events if event.command_id])
+        for event, _ in outcome.events:
+            if not is_routine(event):
+                self._unsaved.append(event)
+                self._safe_at.append(self._given + 1)
         if not (outcome.replies or outcome.events) or waiting > EVENTS_BYTES:
             return None
         batch = recorder.record(line, outcome, now.wall)
@@ -264,14 +289,19 @@ class Journal:
             self._busy_since = time.monotonic()
             if work := [self._kept.popleft() for _ in range(len(self._kept))]:
                 self._survive(self._store.write, [item for items, _ in work for item in items])
-                self._done = work[-1][1]
+                self._note_progress(work[-1][1])
             if written:
                 written.release()
             if time.monotonic() >= due:
                 self._survive(self._store.maintain)
+                self._note_progress(self._done)
                 due = time.monotonic() + MAINTAIN_SECONDS
             self._busy_since = None
         self._saved = self._store.close()
+
+    def _note_progress(self, done: int) -> None:
+        self._at_risk = not self._store.is_safe
+        self._safe, self._done = self._safe if self._at_risk else done, done
 
     def _survive(self, step: Callable[..., None], *arguments: object) -> None:
         try:

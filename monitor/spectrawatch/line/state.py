@@ -7,9 +7,12 @@ from spectrawatch.alarms.states import NORMAL, RETURNED
 from spectrawatch.alarms.trend_rule import Course
 from spectrawatch.batches.clock import BatchClock
 from spectrawatch.batches.end_point import BlendState
+from spectrawatch.events import Event
 from spectrawatch.line.stream import StreamState
 from spectrawatch.lots.blame import Shares
 from spectrawatch.readings.sparkplug_state import SparkplugState
+
+UNSAVED = "the last changes before the restart could not be stored"
 
 
 class LineState(msgspec.Struct):
@@ -34,7 +37,7 @@ class LineState(msgspec.Struct):
     course: Course = msgspec.field(default_factory=Course)
 
 
-def cast_doubt(state: LineState, why: str, wall: float) -> None:
+def cast_doubt(state: LineState, why: str, wall: float) -> Event:
     """Hide no alarm, and have a person confirm the quality alarm: it may have risen unrecorded."""
     for alarm in state.alarms.alarms.values():
         alarm.resume()
@@ -44,6 +47,8 @@ def cast_doubt(state: LineState, why: str, wall: float) -> None:
     if not quality.active:
         quality.doubted, quality.since = True, wall
         quality.message = f"The alarm's state is in doubt: {why}. Check the product, then acknowledge."
+    message = f"The alarms' states are in doubt: {why}. No alarm is shelved or suppressed."
+    return Event(type="journal", change="doubt", message=message)
 
 
 def restore(current: LineState, stored: LineState) -> None:

@@ -97,7 +97,7 @@ def test_random_faults_lose_no_reading_event_or_alarm_state(plant, model, env, s
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_faults_on_top_of_each_other_lose_no_verdict_and_hide_no_loss(plant, model, env, seed):
-    """A kill while the disk fails does lose what waited in memory. That must show."""
+    """A kill while the disk fails does lose the readings that waited in memory. That must show."""
     rng, began = np.random.default_rng(seed), time.time() - 10**5
     plant.start_broker()
     client, daemon = plant.client(), plant.daemon({"a": {"model": model}}).start(env=env)
@@ -139,6 +139,33 @@ def test_faults_on_top_of_each_other_lose_no_verdict_and_hide_no_loss(plant, mod
     if not unsaved:
         stored = {event["id"] for event in rows(spectrawatch("alarms", "history", daemon.config).stdout)}
         assert (lost, {event["id"] for event in client.events()}) == (set(), stored)
+
+
+def test_the_broker_keeps_what_a_read_only_disk_refused_before_a_kill(plant, model, env):
+    daemon, client = plant.start(model=model)
+    client.command("suppress")
+    client.send(good(10), lot="L")
+    client.verdicts(10)
+    wait_for(lambda: daemon.metric("unconfirmed_messages") == daemon.metric("unpublished_events") == 0)
+    limit_files(daemon, 1)
+    client.command("resume")
+    client.send(foreign(10), lot="L")
+    published = {client.event(change=change)["id"] for change in ("resumed", "raised", "failed")}
+    daemon.kill()
+    for mark in plant.folder.glob("edge-state/unsaved-*"):  # a read-only disk takes none
+        mark.unlink()
+    daemon.start()
+    client.alarm("quality", state="returned_unacknowledged")
+    client.alarm("silence", state="normal")
+    client.command("acknowledge")
+    wait_for(lambda: b"" in client.received["spectrawatch/edge/probe"])
+    assert daemon.stop() == 0
+    assert published <= {
+        event["id"] for event in rows(spectrawatch("alarms", "history", daemon.config).stdout)
+    }
+    assert lot_record(daemon.config, "a", "L").conclusion == "incomplete"
+    daemon.start()
+    assert daemon.metric("alarm_state", state="normal") == 3
 
 
 def test_outages_of_the_daemon_and_the_broker_are_events(plant, model):

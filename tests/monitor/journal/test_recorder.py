@@ -8,7 +8,7 @@ from plant import reading
 from spectrawatch.alarms.quality_rule import QualitySettings
 from spectrawatch.base.clock import Now
 from spectrawatch.events import Event
-from spectrawatch.journal import records
+from spectrawatch.journal import pending, records
 from spectrawatch.journal.history import History
 from spectrawatch.lots.conclusion import conclude
 from spectrawatch.lots.rows import Gap
@@ -356,3 +356,32 @@ def test_a_hole_among_late_readings_shows_whatever_came_before_it(start, before)
         run = start()
     run.send(good(1, seed=1), lot="A", timestamp=times[-1] + 600)
     assert [gap.kind for gap in tally(run, "A").gaps] == ["no_readings"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_latest_event_of_every_lot_agrees_with_its_record(start, monkeypatch, seed):
+    """Lots follow each other, run in turn and return, among faults, gaps, commands, kills and repeats."""
+    monkeypatch.setattr(pending, "MOST_ROWS", 64)
+    rng, run, events, number, sent = np.random.default_rng(seed), start(), [], 0, 0
+    for step in range(25):
+        count, names = (
+            rng.choice([1, 5, 40, 130]),
+            rng.choice([f"L{step + k}" for k in range(6)], rng.integers(1, 4)).tolist(),
+        )
+        spectra = foreign(count, seed=step, height=rng.choice([0, 0, 0, 0.015, 0.1]))
+        number += int(rng.random() < 0.1)
+        lots, numbers = [names[n % len(names)] for n in range(count)], range(number, number + count)
+        send(run, lots, spectra, numbers, batch=rng.choice([1, 50]))
+        number, sent = number + count, sent + count
+        if (action := rng.choice(["", "", "kill", "stop", "end_lot"])) == "end_lot":
+            run.command("end_lot")
+        elif action:
+            events += run.settle()
+            getattr(run, action)()
+            run = start()
+            send(run, lots, spectra, numbers)
+    run.command("end_lot")
+    latest = {event.lot: event.conclusion for event in [*events, *run.settle()] if event.type == "lot"}
+    assert latest == {lot: lot_record(run, lot).conclusion for lot in {r.row.lot for r in run.readings()}}
+    assert sum(tally(run, lot).readings for lot in latest) == sent
+    assert {gap.kind for lot in latest for gap in tally(run, lot).gaps} <= {"missing"}

@@ -14,7 +14,7 @@ from spectrawatch.base.clock import Now, iso
 from spectrawatch.cli import main
 from spectrawatch.errors import UserError
 from spectrawatch.events import Event
-from spectrawatch.journal import chart, growing
+from spectrawatch.journal import chart, pending
 from spectrawatch.journal import history as stored
 from spectrawatch.model import Model
 from spectrawatch.readings.settings import Presence
@@ -35,7 +35,7 @@ def config(tmp_path, model):
 @pytest.fixture
 def shift(start, monkeypatch, other_model):
     """Four lots of a reading a second, in blocks of 100 and an open one."""
-    monkeypatch.setattr(growing, "MOST_ROWS", 100)
+    monkeypatch.setattr(pending, "MOST_ROWS", 100)
     run = start(shadow=other_model)
     lots = {
         "good": (good(200), range(200)),
@@ -193,7 +193,7 @@ def test_a_long_chart_comes_from_outlines_and_leads_to_the_worst_reading(shift, 
 
 
 def test_a_long_lot_s_chart_leaves_out_the_lot_that_ran_in_turn_with_it(start, config, monkeypatch):
-    monkeypatch.setattr(growing, "MOST_ROWS", 100)
+    monkeypatch.setattr(pending, "MOST_ROWS", 100)
     monkeypatch.setattr(chart, "MOST_UNPACKED", 0)
     run = start()
     run.send(np.stack([foreign(200), good(200)], axis=1).reshape(400, -1), lot=["bad", "good"] * 200)

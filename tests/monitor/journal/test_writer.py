@@ -12,7 +12,7 @@ from made_up import foreign, good
 from plant import reading, wait_for
 from spectrawatch.base.clock import Now
 from spectrawatch.errors import UserError
-from spectrawatch.journal import database, folder, lock, segment, writer
+from spectrawatch.journal import database, folder, lines_table, lock, segment, writer
 from spectrawatch.journal.history import History
 from spectrawatch.journal.records import lot_record
 from spectrawatch.journal.stored import Stored
@@ -50,7 +50,7 @@ def disk(monkeypatch):
 
     failing(segment, "_write_at", "write", OSError(errno.ENOSPC, "No space left on device"))
     failing(database, "open_to_write", "write", sqlite3.OperationalError("database or disk is full"))
-    failing(writer.Store, "_write_lines", "write", sqlite3.OperationalError("database or disk is full"))
+    failing(lines_table.LatestStates, "write", "write", sqlite3.OperationalError("database or disk is full"))
     failing(folder.Folder, "load_read_only", "read", sqlite3.OperationalError("disk I/O error"))
     return refused
 

@@ -18,7 +18,7 @@ def segment_bytes(room: float) -> float:
     return min(max(SEGMENT_SHARE * room, SMALLEST_BYTES), LARGEST_BYTES)
 
 
-class Growing:
+class PendingSegments:
     """A segment is closed when it is full, and forgotten once a transaction has stored its block."""
 
     def __init__(self, folder: Path) -> None:
