@@ -24,7 +24,7 @@ TITLES = {
 
 
 class Row(msgspec.Struct, omit_defaults=True):
-    """`kinds` are the alarms that it is about, and `grave` marks an alarm's rise or a failed lot."""
+    """`kinds` are the alarms that it is about, and `serious` marks an alarm's rise or a failed lot."""
 
     id: str
     time: float
@@ -32,7 +32,7 @@ class Row(msgspec.Struct, omit_defaults=True):
     title: str
     message: str
     kinds: list[str]
-    grave: bool = False
+    serious: bool = False
     lot: str | None = None
     by: str | None = None
     why: str | None = None
@@ -89,10 +89,10 @@ def seconds(time: str) -> float:
 
 def _row(event: Event) -> Row:
     kinds: list[str] = [event.kind] if event.type == "alarm" and event.kind else []
-    grave = (bool(kinds) and event.change == "raised") or event.conclusion == "does_not_conform"
+    serious = (bool(kinds) and event.change == "raised") or event.conclusion == "does_not_conform"
     lot = None if event.type in OF_ALL_LINES else event.lot
     when = event.id, seconds(event.time), [event.line]
-    return Row(*when, _title(event, kinds), event.message, kinds, grave, lot, event.by, event.why)
+    return Row(*when, _title(event, kinds), event.message, kinds, serious, lot, event.by, event.why)
 
 
 def _title(event: Event, kinds: list[str]) -> str:

@@ -47,7 +47,7 @@ class Bench:
         self.close()
         self.state, rules = WatchState(self.here / "state"), PathRules(pattern, only, ignore)
         self.intake = intake.Intake(self.root, rules, self.state, ReadOptions(), 1, Log(self.log))
-        self.state.habits.points = self.state.habits.points or ([] if is_first else [len(X)])
+        self.state.usual.points = self.state.usual.points or ([] if is_first else [len(X)])
         self.intake.start(time.time_ns(), existing, quantity)
         return self
 

@@ -77,15 +77,15 @@ class Intake:
         if existing:
             state.take_back_passed_over()
         if quantity:
-            state.habits.quantity = quantity
+            state.usual.quantity = quantity
         self._note(files)
 
     def _learn(self, path: str, stamp: Stamp) -> None:
         if stamp.size < 10_000_000:
-            found = new_spectra(self._root / path, Place(), self._state.habits, self._options, False)
+            found = new_spectra(self._root / path, Place(), self._state.usual, self._options, False)
             if found.spectra and self.folder.check(path) == stamp:
-                self._state.habits.quantity = ""  # the newest file's counts
-                found.teach(self._state.habits)
+                self._state.usual.quantity = ""  # so that the newest file decides
+                found.update_usual(self._state.usual)
                 self._state.learn(path, found.place)
 
     def poll(self) -> Iterator[None]:
@@ -129,7 +129,7 @@ class Intake:
         entry.next_read = now + (REREAD_SECONDS if overdue >= 0 else min(-overdue, REREAD_SECONDS))
         place = state.place(path)
         try:
-            found = new_spectra(self._root / path, place, state.habits, self._options, is_final)
+            found = new_spectra(self._root / path, place, state.usual, self._options, is_final)
         except OSError as error:
             # It may be locked by the program that writes it, so it is tried until it opens.
             if overdue > LOCKED_SECONDS and not entry.is_reported:
@@ -155,7 +155,7 @@ class Intake:
         """How much longer than `settle` a file must rest, though it does not look cut short."""
         if found.error:
             return UNREADABLE_SECONDS
-        if not (is_last and found.is_text) or self._state.habits.points:
+        if not (is_last and found.is_text) or self._state.usual.points:
             return 0
         # Text that stops between two lines looks whole, and no earlier file shows how long it should be.
         is_slow = entry.last_change - entry.first_change > self._settle
@@ -164,19 +164,19 @@ class Intake:
     def _was_moved(self, path: str, stamp: Stamp, place: Place) -> bool:
         """Whether the file was read before under another name, or in another subfolder."""
         return any(
-            (twin.digest == place.digest if twin.digest else Path(old).name == Path(path).name)
+            (earlier.digest == place.digest if earlier.digest else Path(old).name == Path(path).name)
             and self.folder.check(old) != stamp
-            for old, twin in self._state.twins(stamp).items()
+            for old, earlier in self._state.with_stamp(stamp).items()
         )
 
     def _store(self, path: str, entry: _Waiting, found: Found, is_done: bool) -> None:
-        found.teach(habits := self._state.habits)
-        if other := {each.data.quantity for each in found.spectra} - {"", habits.quantity}:
-            about = {"file": readable(path), "expected": habits.quantity, "found": min(other)}
+        found.update_usual(usual := self._state.usual)
+        if other := {each.data.quantity for each in found.spectra} - {"", usual.quantity}:
+            about = {"file": readable(path), "expected": usual.quantity, "found": min(other)}
             self._log.throttled("warning", "a file holds another quantity", min(other), **about)
         # A file that is not done gets no true time, so that a restart reads on in it.
         stamp = entry.stamp if is_done else Stamp(0, found.place.offset)
-        readings = _readings(readable(path), entry.stamp, found, self._rules, habits.quantity)
+        readings = _readings(readable(path), entry.stamp, found, self._rules, usual.quantity)
         self._state.store(path, stamp, found.place, readings)
         if found.error:
             self._log.write("warning", "cannot read a file", file=readable(path), cause=found.error)

@@ -36,7 +36,7 @@ class Place(msgspec.Struct, frozen=True):
     marks: tuple[str, ...] = ()
 
 
-class Habits(msgspec.Struct):
+class UsualFile(msgspec.Struct):
     """The numbers of points in the instrument's whole files, whether they end a line, and their quantity."""
 
     points: list[int] = []
@@ -72,15 +72,15 @@ class Found:
     """It is empty, ends within a line, or has fewer points than usual. An unfinished line is left out."""
     ends_line: bool | None = None
 
-    def teach(self, habits: Habits) -> None:
-        """Take this file for a whole one. The first quantity that a file names stays."""
-        habits.quantity = habits.quantity or next(
+    def update_usual(self, usual: UsualFile) -> None:
+        """Learn from this file, as a whole one. The first quantity that a file names stays."""
+        usual.quantity = usual.quantity or next(
             (s.data.quantity for s in self.spectra if s.data.quantity), ""
         )
         for spectrum in self.spectra[-1:]:
-            habits.points = list(dict.fromkeys([len(spectrum.data.axis), *habits.points]))[:20]
+            usual.points = list(dict.fromkeys([len(spectrum.data.axis), *usual.points]))[:20]
             if self.ends_line is not None and spectrum.row not in spectrum.data.faults:
-                habits.ends_line = self.ends_line
+                usual.ends_line = self.ends_line
 
 
 class _Appended(NamedTuple):
@@ -92,7 +92,7 @@ class _Appended(NamedTuple):
     skipped: int = 0
 
 
-def new_spectra(file: Path, place: Place, habits: Habits, options: ReadOptions, is_final: bool) -> Found:
+def new_spectra(file: Path, place: Place, usual: UsualFile, options: ReadOptions, is_final: bool) -> Found:
     """Read on from `place`. With `is_final`, an unfinished last line counts too. Raises only `OSError`."""
     found, size = Found(place), 0
     try:
@@ -105,7 +105,7 @@ def new_spectra(file: Path, place: Place, habits: Habits, options: ReadOptions, 
             whole_lines = content[: content.rfind(b"\n") + 1]
             is_plain = b"\0" not in content[-EDGE_BYTES:] and bool(whole_lines)
             found.ends_line = content.endswith((b"\n", b"\r", b"\x1a")) if is_plain else None
-            found.looks_cut = not is_final and found.ends_line is False and _ends_early(content, habits)
+            found.looks_cut = not is_final and found.ends_line is False and _ends_early(content, usual)
             if found.looks_cut:
                 content, found.ends_line = whole_lines, None
             offset = start + len(content) - len(lead)
@@ -124,7 +124,7 @@ def new_spectra(file: Path, place: Place, habits: Habits, options: ReadOptions, 
     marks = place.marks * bool(lead) + tuple(each.mark for each in (found.spectra if lead else spectra)[-2:])
     found.place = Place(offset, len(spectra) + skipped, digest, marks[-2:])
     points = len(spectra[-1].data.axis)
-    if not (lead or is_final) and points not in habits.points and points < max(habits.points, default=0):
+    if not (lead or is_final) and points not in usual.points and points < max(usual.points, default=0):
         found.looks_cut, found.in_rows = True, False
     return found
 
@@ -162,14 +162,14 @@ def _after_marks(spectra: list[Spectrum], place: Place) -> int:
     return 0
 
 
-def _ends_early(content: bytes, habits: Habits) -> bool:
+def _ends_early(content: bytes, usual: UsualFile) -> bool:
     """Whether text with no last line end is unfinished. Some programs never write that line end."""
     *above, last = (re.split(rb"[,;\s]+", line.lstrip()) for line in content[-200_000:].splitlines()[-20:])
     if not (above and re.match(rb"[\d,;.\s]", content[-1:])):
-        return bool(habits.ends_line)
-    if habits.ends_line or len(last) < len(above[-1]):
+        return bool(usual.ends_line)
+    if usual.ends_line or len(last) < len(above[-1]):
         return True
-    return habits.ends_line is None and len(last[-1]) < min(len(cells[-1]) for cells in above[1:] or [last])
+    return usual.ends_line is None and len(last[-1]) < min(len(cells[-1]) for cells in above[1:] or [last])
 
 
 def _parse(content: bytes, name: str, options: ReadOptions) -> tuple[list[Spectrum], str]:

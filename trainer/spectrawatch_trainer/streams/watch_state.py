@@ -11,7 +11,7 @@ import msgspec
 
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.streams.folder import Stamp
-from spectrawatch_trainer.streams.new_spectra import Habits, Place
+from spectrawatch_trainer.streams.new_spectra import Place, UsualFile
 
 # A file that has gone may be on a share that comes back, so it is forgotten only after this many others.
 REMEMBERED_FILES = 1_000_000
@@ -21,7 +21,7 @@ PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS files (path BLOB UNIQUE, modified INTEGER, size INTEGER, place BLOB, old INTEGER);
 CREATE INDEX IF NOT EXISTS files_by_time ON files (modified);
 CREATE TABLE IF NOT EXISTS outbox (sequence INTEGER PRIMARY KEY, reading BLOB);
-CREATE TABLE IF NOT EXISTS progress (sequence INTEGER, habits BLOB);
+CREATE TABLE IF NOT EXISTS progress (sequence INTEGER, usual BLOB);
 """
 
 
@@ -35,10 +35,10 @@ class WatchState:
         self._connection = sqlite3.connect(file, timeout=1, check_same_thread=False)
         with self._transaction() as database:
             database.executescript(_SCHEMA)
-            stored = database.execute("SELECT sequence, habits FROM progress").fetchone()
+            stored = database.execute("SELECT sequence, usual FROM progress").fetchone()
         self.is_new = stored is None
         self.sequence: int = stored[0] if stored else 0
-        self.habits = msgspec.json.decode(stored[1], type=Habits) if stored else Habits()
+        self.usual = msgspec.json.decode(stored[1], type=UsualFile) if stored else UsualFile()
 
     def close(self) -> None:
         """Let another watcher take over."""
@@ -49,14 +49,14 @@ class WatchState:
         rows = ((os.fsencode(path), *stamp) for path, stamp in files.items())
         with self._transaction() as database:
             database.executemany("INSERT INTO files VALUES (?, ?, ?, NULL, 1)", rows)
-            database.execute("INSERT INTO progress VALUES (0, ?)", [msgspec.json.encode(self.habits)])
+            database.execute("INSERT INTO progress VALUES (0, ?)", [msgspec.json.encode(self.usual)])
 
     def learn(self, path: str, place: Place) -> None:
-        """Note what a file that was passed over holds, and the habits that it showed."""
+        """Note what a file that was passed over holds, and what was learnt from it."""
         with self._transaction() as database:
             query = "UPDATE files SET place = ? WHERE path = ?"
             database.execute(query, [msgspec.json.encode(place), os.fsencode(path)])
-            database.execute("UPDATE progress SET habits = ?", [msgspec.json.encode(self.habits)])
+            database.execute("UPDATE progress SET usual = ?", [msgspec.json.encode(self.usual)])
 
     def take_back_passed_over(self) -> None:
         """Let the files that were passed over, and have not changed since, count as new."""
@@ -76,7 +76,7 @@ class WatchState:
             row = database.execute(query, [os.fsencode(path)]).fetchone()
         return _place(*row) if row else Place()
 
-    def twins(self, stamp: Stamp) -> dict[str, Place]:
+    def with_stamp(self, stamp: Stamp) -> dict[str, Place]:
         """The files that had this stamp when they were read; a file that is moved keeps it."""
         with self._transaction() as database:
             rows = database.execute(
@@ -96,7 +96,7 @@ class WatchState:
                 "REPLACE INTO files VALUES (?, ?, ?, ?, 0)", [os.fsencode(path), *stamp, encode(place)]
             )
             database.execute(
-                "UPDATE progress SET sequence = ?, habits = ?", [self.sequence, encode(self.habits)]
+                "UPDATE progress SET sequence = ?, usual = ?", [self.sequence, encode(self.usual)]
             )
 
     def prune(self, present: Container[str]) -> None:

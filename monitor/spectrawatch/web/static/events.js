@@ -7,7 +7,7 @@ import { moment, name, own, sentence } from "./words.js";
 export const nothing = (text) => html("li", { class: "note", "data-key": "nothing" }, text);
 
 // `withLines` names each row's lines, for a list of the whole plant.
-export function eventRow({ id, time, lines, title, message, grave, lot, by, why }, withLines) {
+export function eventRow({ id, time, lines, title, message, serious, lot, by, why }, withLines) {
   const link = html("a", { href: lineAddress(lines[0]) }, name(lines[0]));
   const facts = [
     by && !message.includes(`by ${by}`) && html("span", {}, "By ", own(by)),
@@ -16,7 +16,7 @@ export function eventRow({ id, time, lines, title, message, grave, lot, by, why 
   ].filter(Boolean);
   return html(
     "li",
-    { "data-key": id, class: grave ? "grave" : null },
+    { "data-key": id, class: serious ? "serious" : null },
     html("time", {}, moment(time)),
     html(
       "div",
