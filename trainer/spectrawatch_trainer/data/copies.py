@@ -1,6 +1,7 @@
 """Rows that repeat another row, exactly or but for rounding."""
 
 import hashlib
+from functools import lru_cache
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -66,17 +67,21 @@ def first_near_copies(spectra: Array) -> Array:
 def _sketch(rows: Array) -> Array:
     """Short rows with about the same distances, in which a spectrum's noise outweighs its bands."""
     points = rows.shape[1]
-    directions = np.eye(points, SKETCH_SIZE)
-    if points >= FEWEST_POINTS:
-        random = np.random.default_rng(0).normal(size=(points - 2, SKETCH_SIZE))
-        directions = np.diff(np.pad(random, [(2, 2), (0, 0)]), 2, axis=0)
     sums, squares = np.zeros((2, points))
     for offsets in (chunk - rows[0] for chunk in chunks(rows)):
         sums += offsets.sum(axis=0)
         squares += np.einsum("ij,ij->j", offsets, offsets)
     spread = np.sqrt((squares - sums**2 / len(rows)) / len(rows))
-    directions = directions / np.where(spread > 0, spread, 1)[:, None]
+    directions = _directions(points) / np.where(spread > 0, spread, 1)[:, None]
     return by_chunks(lambda chunk: (chunk - rows[0]) @ directions, rows)
+
+
+@lru_cache(maxsize=2)
+def _directions(points: int) -> Array:
+    if points < FEWEST_POINTS:
+        return np.eye(points, SKETCH_SIZE)
+    random = np.random.default_rng(0).normal(size=(points - 2, SKETCH_SIZE))
+    return np.diff(np.pad(random, [(2, 2), (0, 0)]), 2, axis=0)
 
 
 def _has_neighbour(sketch: Array, reach: float) -> Array:

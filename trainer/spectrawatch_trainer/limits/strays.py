@@ -76,7 +76,8 @@ def spiked_spectra(spectra: Array) -> Strays:
 
 def _bends(rows: Array) -> tuple[Array, Array, Array]:
     """How far each point lies from the mean of two neighbours, and those neighbours."""
-    left, right = (rows.take(_beside(rows.shape[1], step), axis=1) for step in (-2, 2))
+    padded = np.hstack([rows[:, 2:4], rows, rows[:, -4:-2]])
+    left, right = padded[:, :-4], padded[:, 4:]
     return abs(rows - (left + right) / 2), left, right
 
 

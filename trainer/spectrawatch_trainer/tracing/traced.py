@@ -47,12 +47,14 @@ class Recorder:
 
     def constant(self, value: object, dtype: type[np.int64] | None = None) -> str:
         """The name of a constant tensor. Equal constants are stored once."""
+        from onnx.numpy_helper import from_array
+
         array = np.asarray(value).astype(dtype or self.dtype)
         key = (array.dtype.str, array.shape, array.tobytes())
         if key not in self._constants:
             name = self._constants[key] = self.scope.get_unique_variable_name("constant")
-            kind = TENSOR_TYPES[array.dtype.name]
-            self.container.add_initializer(name, kind, array.shape, array.ravel())
+            tensor = from_array(array)  # from an array, skl2onnx would copy the values one by one
+            self.container.add_initializer(name, tensor.data_type, array.shape, tensor)
         return self._constants[key]
 
     def integers(self, values: object) -> str:
