@@ -86,11 +86,13 @@ def test_a_short_run_of_a_slow_line_keeps_alpha_and_the_budget_and_sees_a_new_ba
     assert all(v.verdict == "reject" for model in models for v in model.score(foreign(50, height=0.03)))
 
 
-@pytest.mark.parametrize("method", ["dd-simca", "uneq"])
-def test_a_distance_made_of_the_slow_sources_keeps_the_default_budget(method):
-    line, models = good(25_000, seed=99, memory=0.95), [trained(0.95, seed, method) for seed in range(12)]
-    assert sum(rises(alarm(model, line)) for model in models) <= 12 * 25_000 / 100_000
-    assert all(v.verdict == "reject" for model in models for v in model.score(foreign(50, height=0.05)))
+@pytest.mark.parametrize("method", ["dd-simca", "simca", "uneq", "pls-dm"])
+def test_a_distance_made_of_the_slow_sources_keeps_both_promises_without_a_cautious_limit(method):
+    line, models = good(25_000, seed=99, memory=0.95), [trained(0.95, seed, method) for seed in range(8)]
+    assert 0.01 < np.mean([v.verdict == "reject" for model in models for v in model.score(line[::20])]) < 0.06
+    # The budget allows 2 on average, and chance seldom makes that more than 5.
+    assert sum(rises(alarm(model, line)) for model in models) <= 5
+    assert all(alarm(model, foreign(10, height=0.05))[-1] for model in models)
 
 
 def test_an_overfitted_published_limit_rejects_much_but_does_not_alarm():

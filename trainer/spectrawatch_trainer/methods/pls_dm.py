@@ -17,6 +17,7 @@ from spectrawatch_trainer.limits.published import box, each_of_two
 from spectrawatch_trainer.limits.tails import Tail
 from spectrawatch_trainer.methods.base import Count, Positive
 from spectrawatch_trainer.methods.diagnostics import Acceptance, Choice, Diagnostics, Projection
+from spectrawatch_trainer.methods.fence import Fence
 from spectrawatch_trainer.methods.pca_model import most_components, too_many_components, with_dominant
 from spectrawatch_trainer.methods.reference_rows import Reference, in_row_order, splits
 from spectrawatch_trainer.methods.sampled import SampledModel
@@ -122,12 +123,18 @@ class PlsDm(SampledModel[Potential]):
 
     def _scale(self, statistics: Array) -> None:
         self.part_limits_ = self._part_limits(statistics, len(self.fit_.pls), np.array([self.alpha]))[0]
+        self.fence_ = Fence.around((statistics / self.part_limits_).sum(axis=1), statistics[:, 1], self.alpha)
 
     def _combine(self, statistics: Array) -> Array:
-        """As published, each part must pass. Their sum is smoother, and so takes a fitted limit better."""
+        """As published, each part must pass. Their sum is smoother, and so takes a fitted limit better.
+
+        The sparsity varies far more than q does, so a fence sees to a q that is plainly too high.
+        """
         reduced = statistics / self.part_limits_
-        distance: Array = reduced.max(axis=1) if self.limits == "training" else reduced.sum(axis=1)
-        return distance
+        if self.limits == "training":
+            distance: Array = reduced.max(axis=1)
+            return distance
+        return self.fence_(reduced.sum(axis=1), statistics[:, 1])
 
     def _published_tail(self) -> Tail:
         return lambda p: self._combine(self._part_limits(self.training_statistics_, len(self.fit_.pls), p))

@@ -22,6 +22,7 @@ from spectrawatch_trainer.limits.published import (
 )
 from spectrawatch_trainer.limits.tails import Tail
 from spectrawatch_trainer.methods.diagnostics import Acceptance, Choice, Diagnostics
+from spectrawatch_trainer.methods.fence import Fence
 from spectrawatch_trainer.methods.pca_model import PcaModel
 from spectrawatch_trainer.methods.reference_rows import Reference
 
@@ -130,6 +131,7 @@ class Simca(PcaModel):
     def _scale(self, statistics: Array) -> None:
         if self.rule != "f-test":
             self.part_limits_ = self._part_limits(statistics, np.array([self.alpha]))[0]
+            self.fence_ = Fence.around(self._by_rule(statistics), statistics[:, 1], self.alpha)
 
     def _part_limits(self, statistics: Array, p: Array) -> Array:
         """The limits of T2 and Q, as [len(p), 2]."""
@@ -141,6 +143,11 @@ class Simca(PcaModel):
     def _combine(self, statistics: Array) -> Array:
         if self.rule == "f-test":
             return statistics[:, 2]
+        distance = self._by_rule(statistics)
+        # T2 varies far more than Q does, so the rule alone makes little of a Q that is plainly too high.
+        return distance if self.limits == "training" else self.fence_(distance, statistics[:, 1])
+
+    def _by_rule(self, statistics: Array) -> Array:
         reduced = statistics / self.part_limits_
         distance: Array = (
             reduced.max(axis=1) if self.rule == "rectangle" else np.sqrt(np.vecdot(reduced, reduced))
