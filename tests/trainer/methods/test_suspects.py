@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from made_up import foreign, good
-from spectrawatch_trainer import train
+from made_up import foreign, good, peak
+from spectrawatch_trainer import Dataset, train
 from spectrawatch_trainer.methods import METHODS, method_class
 
 QUICK = {"oc-cnn": {"epochs": 5}, "som": {"epochs": 20}}
@@ -68,3 +68,30 @@ def test_alpha_holds_on_a_real_product_with_a_long_tail(shared, method):
     models = [method_class(method)().fit(known) for known, _ in halves]
     assert all((~model.kept_).sum() > 3 for model in models)
     assert np.mean([rejected(model, new) for model, (_, new) in zip(models, halves, strict=True)]) < 0.075
+
+
+def test_more_suspects_than_alpha_do_not_draw_a_percentile_limit_out_to_them():
+    model = method_class("consensus")(limits="percentile").fit(mixed(16, rows=200)[0])
+    assert rejected(model, foreign(200, height=0.03)) > 0.95
+
+
+@pytest.mark.parametrize("method", ["consensus", "dd-simca"])
+@pytest.mark.parametrize("lots", [3, 5, 8])
+def test_one_odd_lot_is_named_and_does_not_widen_the_limit(method, lots):
+    spectra, lot = good(30 * lots), np.repeat(list("abcdefgh"[:lots]), 30)
+    spectra[:30] += 0.1 * peak(96, 1900)
+    (trained,) = train(Dataset.of(spectra, groups=lot), method, report=False).classes
+    assert any("separate kind, which the model accepts: 1 to 30." in text for text in trained.warnings)
+    assert rejected(trained.estimator, foreign(200, height=0.04)) > 0.95
+    assert rejected(trained.estimator, good(500, seed=3)) < 0.1
+
+
+def test_lots_that_all_differ_keep_a_limit_for_the_next_lot():
+    def lots(count, seed):
+        heights = np.random.default_rng(seed).normal(0, 0.03, (count, 3)).repeat(20, axis=0)
+        return good(20 * count, seed=seed) + heights @ np.array([peak(96, at) for at in (1100, 1370, 1900)])
+
+    groups = np.repeat(list("abcdefgh"), 20)
+    models = [method_class("consensus")().fit(lots(8, seed), groups=groups) for seed in range(5)]
+    assert all(model.kinds_ is None for model in models)
+    assert np.mean([rejected(model, lots(50, 9)) for model in models]) < 0.1

@@ -90,3 +90,10 @@ def test_twice_the_noise_on_the_line_costs_twice_the_detection_limit_however_man
     trained = train(good(100, 1500), calibrate=run, report=False).classes[0]
     factor = float(trained.notes[-1].split("must be ")[1].split()[0])
     assert factor == pytest.approx(2, abs=0.5)
+
+
+@pytest.mark.parametrize("method", ["som", "ocsvm"])
+def test_a_bad_day_is_left_out_also_for_a_method_that_barely_sees_it(calibrated, method):
+    trained = calibrated(week(slice(150, 250), 0.04), method=method)
+    assert not set(trained.calibration.ids) & {f"s{row}" for row in range(150, 250)}
+    assert len(trained.calibration) > 190

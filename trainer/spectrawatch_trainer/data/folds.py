@@ -92,6 +92,14 @@ def stratified(folds: Folds, kind: Array) -> Folds:
     return replace(folds, number=number)
 
 
+def dealt_out(folds: Folds, rows: Array) -> Folds:
+    """With the rows in this mask dealt out over the folds of the others, although they are one group."""
+    number = np.empty(len(rows), int)
+    number[~rows] = in_order_of_appearance(folds.number[~rows])
+    number[rows] = np.arange(rows.sum()) * (number[~rows].max() + 1) // rows.sum()
+    return Folds(number, folds.unit, f"{folds.description}, and a separate kind in parts")
+
+
 def _blocks(unit: Array) -> Array:
     count = int(unit.max()) + 1
     blocks: Array = unit * min(FOLDS, count) // count

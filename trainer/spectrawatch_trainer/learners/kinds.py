@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from spectrawatch.base.arrays import Array
 from spectrawatch_trainer.data.sampling import sample_rows
@@ -12,6 +13,9 @@ from spectrawatch_trainer.learners.pca import fit_pca
 MOST_KINDS, COMPONENTS, MOST_SAMPLED = 4, 6, 1000
 # Two kinds lie this many standard deviations apart. The halves of one normal group lie 2.7 apart.
 SEPARATION = 7
+# A batch is a kind of its own if it lies this many times as far from the others as they do from each other.
+# Good batches of tablets reached 5.
+BATCH_SEPARATION = 10
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,22 @@ def find_kinds(rows: Array, fewest: int) -> Kinds | None:
     within = scores - centres[kinds]
     weights = np.linalg.solve(within.T @ within / len(within) + 1e-4 * np.eye(len(pca)), centres.T)
     return Kinds(pca.mean, -2 * rotation @ weights, np.vecdot(centres, weights.T))
+
+
+def beyond_batches(rows: Array, batch: Array, own: Array) -> bool:
+    """Whether the rows in the mask `own` lie far beyond the differences between the other batches."""
+    others = np.unique(batch[~own], return_inverse=True)[1]
+    if others.max() < 1:
+        return False
+    pca = fit_pca(rows[sample_rows(len(rows), MOST_SAMPLED)], min(COMPONENTS, len(rows) // 8))
+    scores = (rows - pca.mean) @ pca.loadings / np.sqrt(pca.variances)
+    centres = np.array([scores[~own][others == each].mean(axis=0) for each in range(others.max() + 1)])
+    within = scores[~own] - centres[others]
+    weights = np.linalg.inv(within.T @ within / len(within) + 1e-6 * np.eye(len(pca)))
+    apart = cdist(np.vstack([scores[own].mean(axis=0), centres]), centres, "mahalanobis", VI=weights)
+    np.fill_diagonal(apart[1:], np.inf)
+    nearest = apart.min(axis=1)
+    return bool(nearest[0] > BATCH_SEPARATION * nearest[1:].max())
 
 
 def _split(scores: Array, fewest: int) -> Array | None:

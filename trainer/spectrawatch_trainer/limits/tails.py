@@ -151,7 +151,11 @@ def percentile_tail(distances: Array, units: Array) -> Tail:
 
 def held_out_tail(kind: Kind, distances: Array, units: Array) -> Tail:
     """The distribution of held-out distances for this kind of limit; `units` groups the rows."""
-    return (percentile_tail if kind == "percentile" else fitted_tail)(distances, units)
+    if kind != "percentile":
+        return fitted_tail(distances, units)
+    # Gross outliers keep their ranks, but more of them than alpha must not draw the limit out to them.
+    farthest = distances[clip_outliers(np.log(distances))[0]].max()
+    return percentile_tail(np.minimum(distances, farthest), units)
 
 
 def covering(tail: Tail, good: Array, alpha: float) -> Tail:

@@ -27,6 +27,7 @@ from spectrawatch_trainer.limits.tails import (
     Tail,
     covering,
     held_out_tail,
+    percentile_tail,
     require_reach,
     thin_data_warnings,
 )
@@ -113,7 +114,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
 
     def _published_tail(self) -> Tail:
         """The distribution behind `limits="training"`; by default, the training distances' own."""
-        return held_out_tail("percentile", self.training_, self.folds_.unit)
+        return percentile_tail(self.training_, self.folds_.unit)
 
     def _outputs(self, statistics: Array, distance: Array) -> list[Array]:
         """One [n] array for each name in `outputs`. Traceable."""

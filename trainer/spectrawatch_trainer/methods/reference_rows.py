@@ -7,9 +7,10 @@ import numpy as np
 from sklearn.preprocessing import StandardScaler
 
 from spectrawatch.base.arrays import Array
-from spectrawatch_trainer.data.folds import FEWEST_TO_FIT, make_folds, stratified
+from spectrawatch_trainer.data.folds import FEWEST_TO_FIT, dealt_out, has_batches, make_folds, stratified
 from spectrawatch_trainer.data.sampling import FEWEST_POINTS, FEWEST_ROWS
-from spectrawatch_trainer.learners.kinds import Kinds, find_kinds
+from spectrawatch_trainer.data.text import listing
+from spectrawatch_trainer.learners.kinds import Kinds, beyond_batches, find_kinds
 from spectrawatch_trainer.limits.outliers import most_outliers
 from spectrawatch_trainer.limits.slow_lines import batches, widened
 from spectrawatch_trainer.preprocessing.chain import Chain
@@ -59,13 +60,17 @@ class Reference:
         if not (kinds := find_kinds(self.compared, fewest)):
             return
         kind = kinds(self.compared)
-        members = [np.flatnonzero(kind == number) for number in range(len(kinds))]
+        unit, folds, sizes = self.folds.unit, stratified(self.folds, kind), np.bincount(kind)
         # A kind within one or two groups is a batch, and shows how far the next batch may lie.
-        if min(len(np.unique(self.folds.unit[rows])) for rows in members) < 3:
+        # But a limit that reaches a batch far beyond all the others would see little else.
+        few = [kind == each for each in range(len(kinds)) if len(np.unique(unit[kind == each])) < 3]
+        odd = [own for own in few if own.sum() < sizes.max()]
+        far = [own for own in odd if has_batches(unit) and beyond_batches(self.compared, unit, own)]
+        if few and not 0 < len(far) == len(odd):
             return
-        self.kinds, self.kind, self.folds = kinds, kind, stratified(self.folds, kind)
-        sizes = ", ".join(str(len(rows)) for rows in members)
-        self.notes.append(f"The reference holds {len(kinds)} separate kinds, of {sizes} spectra.")
+        self.kinds, self.kind = kinds, kind
+        self.folds = dealt_out(folds, np.any(far, axis=0)) if far else folds
+        self.notes.append(f"The reference holds {len(kinds)} separate kinds, of {listing(sizes)} spectra.")
 
     def allow_for_drift(self) -> None:
         """Widen the rows of a line that wanders too slowly for them to show its whole range."""

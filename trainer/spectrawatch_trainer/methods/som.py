@@ -17,7 +17,7 @@ from spectrawatch_trainer.data.sampling import evenly
 from spectrawatch_trainer.learners.kohonen import grid_distances, train_map
 from spectrawatch_trainer.learners.pca import fit_pca
 from spectrawatch_trainer.learners.points import Points
-from spectrawatch_trainer.limits.tails import Tail, held_out_tail
+from spectrawatch_trainer.limits.tails import Tail, percentile_tail
 from spectrawatch_trainer.methods.base import Seed
 from spectrawatch_trainer.methods.diagnostics import Diagnostics, MapFigures
 from spectrawatch_trainer.methods.reference_rows import Reference
@@ -108,7 +108,7 @@ class Som(SampledModel[Map]):
         """Hodges-Lehmann: the means of all pairs of held-out indices."""
         indices = np.sort(self.held_out_)[evenly(len(self.held_out_), MOST_PAIRED)]
         means = np.add.outer(indices, indices)[np.triu_indices(len(indices))] / 2
-        return held_out_tail("percentile", means, np.arange(len(means)))
+        return percentile_tail(means, np.arange(len(means)))
 
     def diagnostics(self) -> Diagnostics:
         """The map."""

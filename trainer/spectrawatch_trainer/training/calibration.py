@@ -16,6 +16,7 @@ from spectrawatch_trainer.data.text import stretches
 from spectrawatch_trainer.limits.detection import band_detection, probes
 from spectrawatch_trainer.limits.rates import held_out_limits
 from spectrawatch_trainer.limits.steady import unsteady
+from spectrawatch_trainer.methods import DEFAULT_METHOD, method_class
 from spectrawatch_trainer.methods.base import OneClassModel
 from spectrawatch_trainer.training.recipe import Recipe
 from spectrawatch_trainer.training.validation import Validation
@@ -38,7 +39,8 @@ def calibrate(estimator: OneClassModel[Any], fitted: Dataset, run: Dataset, forc
     Raises UserError if most of the run is not steady, or the model becomes much blunter, unless `force`.
     """
     notes, doubts = list(run.notes), []
-    bad = unsteady(estimator.distance(run.spectra), estimator.limit_.accept)
+    judge = _judge(estimator, fitted)
+    bad = unsteady(judge.distance(run.spectra), judge.limit_.accept)
     if 2 * bad.sum() >= len(run) or (~bad).sum() < FEWEST_ROWS:
         doubts.append(
             f"{bad.sum()} of the calibration run's {len(run)} spectra lie far beyond the others, so it is "
@@ -69,6 +71,14 @@ def calibrate(estimator: OneClassModel[Any], fitted: Dataset, run: Dataset, forc
     limits = held_out_limits(calibrated.limits, calibrated.alpha, distances, folds)
     validation = Validation(run.ids, run.spectra, distances, folds, limits, "a separate run of good product")
     return Calibrated(calibrated, run, validation, notes, [f"{doubt}." for doubt in doubts])
+
+
+def _judge(estimator: OneClassModel[Any], fitted: Dataset) -> OneClassModel[Any]:
+    """The default model, whatever the method: one that barely sees a fault would widen its limit for it."""
+    if estimator.name == DEFAULT_METHOD:
+        return estimator
+    judge = method_class(DEFAULT_METHOD)(preprocess=estimator.preprocess)
+    return judge.fit(fitted.spectra, groups=fitted.groups, axis=fitted.axis, keep_all=estimator.all_good_)
 
 
 def calibration_rows(run: Dataset, reference: Dataset, recipe: Recipe) -> Dataset:

@@ -95,3 +95,30 @@ def test_challenge_works_in_mid_batch_and_update_and_transfer_refuse(training):
     for successor in (update, transfer):
         with pytest.raises(UserError, match="train --trajectory"):
             successor(training, dataset(seed=1))
+
+
+@pytest.mark.parametrize("fault", ["empty belt", "spike"])
+def test_what_is_not_the_product_does_not_bend_the_path(fault):
+    data, rng = dataset(), np.random.default_rng(0)
+    bad = rng.random(len(data)) < 0.15
+    if fault == "spike":
+        data.spectra[bad, rng.integers(0, 96, bad.sum())] += rng.uniform(0.5, 3, bad.sum())
+    else:
+        data.spectra[bad] = 0.03 + 0.02 * peak(96, 1500, 400) + rng.normal(0, 0.003, (bad.sum(), 96))
+    dirty, clean = (train(rows, trajectory=True, report=False).model for rows in (data, data.take(~bad)))
+    spectra, _, ages = batches(5, seed=1)
+    ratios = [[verdict.ratio for verdict in model.score(spectra, ages=ages)] for model in (dirty, clean)]
+    assert ratios[0] == pytest.approx(ratios[1], rel=0.03)
+
+
+def test_a_calibration_run_loses_its_bad_batches_and_another_product_is_refused():
+    run = dataset(seed=9)
+    run.spectra[:160] += 0.08 * peak(96, 1900, 20)
+    training = train(dataset(), trajectory=True, calibrate=run, report=False)
+    assert "(1 to 16" in " ".join(training.classes[0].notes)
+    spectra, _, ages = batches(100, seed=1)
+    assert rejected(training.model, spectra, ages).mean() < 0.1
+    assert rejected(training.model, spectra + 0.03 * peak(96, 1900, 20), ages).mean() > 0.95
+    run.spectra[:] += 0.5 * peak(96, 1100, 20)
+    with pytest.raises(UserError, match="times as large"):
+        train(dataset(), trajectory=True, calibrate=run, report=False)

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.preprocessing import StandardScaler
 
+from spectrawatch.axis import Axis
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.data.ages import lots_of, require_ages
@@ -27,6 +28,7 @@ from spectrawatch_trainer.preprocessing.steps import describe, make_steps, split
 from spectrawatch_trainer.training.estimators import make_estimator
 from spectrawatch_trainer.training.recipe import Recipe
 from spectrawatch_trainer.training.run import TrainedClass, train_classes
+from spectrawatch_trainer.training.screening import screen
 from spectrawatch_trainer.training.trajectory.age_correction import fit_correction
 from spectrawatch_trainer.training.trajectory.bundling import TrajectoryModel, export_trajectory
 from spectrawatch_trainer.training.wording import steps_words
@@ -59,44 +61,65 @@ def train_trajectory(
     (name,) = reference_classes(data, recipe.reference)
     data = judgeable(data, [name])
     own, ages = data.classes == name, require_ages(data)
-    good = data.take(own)
-    _require_batches(good, ages[own])
-    steps, estimator = _split_steps(make_estimator(recipe, data.axis, prototype), good, ages[own])
+    _require_batches(data.take(own), ages[own])
+    estimator, followed = make_estimator(recipe, data.axis, prototype), own.copy()
+    model, left = _follow(data, followed, estimator)
+    # What is not the product shows only once the path is taken off, and it has bent that path.
+    if not recipe.keep_all and (strays := _strays(left.take(own), model.estimator, recipe)).any():
+        followed[own] = ~strays
+        _require_batches(data.take(followed), ages[followed])
+        model, left = _follow(data, followed, estimator)
+    if run is not None:
+        run = on_axis(_with_ages(run), data.axis, "the calibration run")
+        run = _corrected(run.take(usable(run)), model, left.axis) if usable(run).any() else run
+    plain = msgspec.structs.replace(
+        recipe, exclude=[], preprocess=None, parameters=_parameters_but_steps(recipe)
+    )
+    (inner,) = train_classes(left, plain, model.estimator, run, force).classes
+    slower, faster = np.expm1(np.array([-1, 1]) * model.correction.path.tolerance)
+    after = f", after {steps_words(model.steps)}," if model.chain.steps else ""
+    note = (
+        f"Each spectrum is judged{after} against {len(set(data.groups[followed]))} good batches at its age, "
+        f"up to {ages[followed].max():g}. "
+        f"A batch may run {-slower:.0%} slower or {faster:.0%} faster."
+    )
+    inner = replace(inner, notes=[note, *inner.notes])
+    model = replace(model, estimator=inner.estimator)
+    with np.errstate(all="ignore"):
+        progress = model.correction.path.progress(model.chain(data.spectra))
+    used, excluded = followed | ~own, [str(name) for name in recipe.exclude]
+    bundle = export_trajectory(model, inner, data.take(used), own[used], excluded)
+    return inner, TrajectoryFit(bundle, data, ages, progress)
+
+
+def _follow(data: Dataset, followed: Array, estimator: OneClassModel[Any]) -> tuple[TrajectoryModel, Dataset]:
+    """The path of the rows in this mask, with the method yet to be fitted, and `data` without that path."""
+    good = data.take(followed)
+    ages, batch = require_ages(good), in_order_of_appearance(good.groups)
+    steps, estimator = _split_steps(estimator, good, ages)
     chain, rows = Chain.fit(make_steps(steps, data.axis), good.spectra)
     axis = prepared_axis(data.axis, chain, rows.shape[1])
     first = make_steps(estimator.steps_for(axis), axis)[:1]
     variables = not is_spectral(axis) or any(isinstance(step, StandardScaler) for step in first)
-    batch = in_order_of_appearance(good.groups)
-    correction, held_out = fit_correction(rows, ages[own], batch, axis, estimator, variables)
+    correction, held_out = fit_correction(rows, ages, batch, axis, estimator, variables)
+    model = TrajectoryModel(chain, describe(steps), correction, estimator)
+    left = _corrected(data, model, axis)
+    left.spectra[followed] = held_out
+    return model, left
 
-    def corrected(part: Dataset) -> Dataset:
-        at, blocks = require_ages(part), np.array_split(np.arange(len(part)), len(part) // ROWS_AT_ONCE + 1)
-        with np.errstate(all="ignore"):
-            spectra = np.vstack([correction(chain(part.spectra[block]), at[block]) for block in blocks])
-        return replace(part, spectra=spectra, axis=axis, faults={})
 
-    left = corrected(data)
-    left.spectra[own] = held_out
-    if run is not None:
-        run = on_axis(_with_ages(run), data.axis, "the calibration run")
-        run = corrected(run.take(usable(run))) if usable(run).any() else run
-    plain = msgspec.structs.replace(
-        recipe, exclude=[], preprocess=None, parameters=_parameters_but_steps(recipe)
-    )
-    (inner,) = train_classes(left, plain, estimator, run, force).classes
-    slower, faster = np.expm1(np.array([-1, 1]) * correction.path.tolerance)
-    after = f", after {steps_words(describe(steps))}," if steps else ""
-    note = (
-        f"Each spectrum is judged{after} against {batch.max() + 1} good batches at its age, "
-        f"up to {ages[own].max():g}. "
-        f"A batch may run {-slower:.0%} slower or {faster:.0%} faster."
-    )
-    inner = replace(inner, notes=[note, *inner.notes])
-    model = TrajectoryModel(chain, describe(steps), correction, inner.estimator)
+def _corrected(data: Dataset, model: TrajectoryModel, axis: Axis) -> Dataset:
+    ages, blocks = require_ages(data), np.array_split(np.arange(len(data)), len(data) // ROWS_AT_ONCE + 1)
     with np.errstate(all="ignore"):
-        progress = correction.path.progress(chain(data.spectra))
-    bundle = export_trajectory(model, inner, data, own, [str(name) for name in recipe.exclude])
-    return inner, TrajectoryFit(bundle, data, ages, progress)
+        parts = [model.correction(model.chain(data.spectra[block]), ages[block]) for block in blocks]
+    return replace(data, spectra=np.vstack(parts), axis=axis, faults={})
+
+
+def _strays(left: Dataset, estimator: OneClassModel[Any], recipe: Recipe) -> Array:
+    """The mask of the rows that the screening leaves out, but for copies, which bend no path."""
+    kept = screen(left, estimator, drop_doubtful=recipe.drop_outliers).kept
+    strays: Array = ~kept & screen(left, estimator, keep_all=True).kept
+    return strays
 
 
 def _with_ages(data: Dataset) -> Dataset:
