@@ -2,6 +2,7 @@
 
 import random
 import selectors
+import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -30,6 +31,9 @@ READ_BYTES, LEAST_READ_BYTES = 1_000_000, 65_536
 # Enough for any message that is not a reading.
 SMALL_PAYLOAD = 65_536
 BLOCKED_WRITE_SECONDS = 0.002
+# Unless told otherwise, a broker holds back a message until TCP has confirmed the one before. With no
+# acknowledgement to carry it, that confirmation comes 40 ms late. Only some systems can send it at once.
+QUICK_ACK: int | None = getattr(socket, "TCP_QUICKACK", None)
 LOST = "the connection was lost"
 
 
@@ -116,6 +120,7 @@ class Connection:
         self._network, self._on_readable, self._serial = network, on_readable, next(network.serials)
         self._asked: dict[int, str] = {}
         self._paused = self._heard = False
+        self._quick_ack = QUICK_ACK if keep else None
         self._pinged_at: float | None = None
         client = self._client = new_client(settings, network.secrets, client_id, keep)
         client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
@@ -195,6 +200,8 @@ class Connection:
         self.active_at = time.monotonic()
         try:
             self.wire.flush()
+            if self._quick_ack:  # a write may turn it off again
+                self.wire.setsockopt(socket.IPPROTO_TCP, self._quick_ack, 1)
         except OSError:
             self.cause = self.cause or LOST
         if self.cause or not self.wire.unwritten:

@@ -1,7 +1,7 @@
 """How many messages the broker sends without an acknowledgement. MQTT does not say, so it is measured."""
 
 from spectrawatch.mqtt.backlog import PROBE
-from spectrawatch.mqtt.connection import Network
+from spectrawatch.mqtt.connection import QUICK_ACK, Network
 from spectrawatch.mqtt.outbox import Outbox, Outgoing
 
 # Mosquitto's default. A larger window would save little more.
@@ -24,8 +24,8 @@ class Window:
         network.room = 0
 
     def measure(self, outbox: Outbox, now: float) -> None:
-        """Begin, unless it was done before."""
-        if self._ends_at is None:
+        """Begin, unless it was done before, or TCP would delay the readings that follow a waiting one."""
+        if self._ends_at is None and QUICK_ACK:
             self._held, self._ends_at = [], now + MEASURING_SECONDS
             for _ in range(MOST_MESSAGES):
                 outbox.add(Outgoing(self._topic, PROBE + b"window", optional=True))

@@ -1,6 +1,7 @@
 """Acknowledgements wait only as far as the broker's window allows, on a real Mosquitto."""
 
 import io
+import socket
 import time
 
 import pytest
@@ -59,6 +60,19 @@ def test_readings_wait_for_as_much_of_the_window_as_was_measured(plant, window, 
     assert receiver.runs == [1]
     wait_for(lambda: receiver.send(client) or (receiver.count > 20 and max(receiver.runs) >= together))
     assert max(receiver.runs) == together
+    receiver.link.close()
+
+
+def test_tcp_confirms_a_waiting_reading_at_once_or_the_broker_would_hold_back_the_next(plant):
+    plant.start_broker()
+    client, receiver = plant.client(), Receiver(plant, "5")
+    own = socket.socket(fileno=receiver.link.sessions["a"].connection.wire.fileno())
+    try:
+        for _ in range(50):
+            receiver.send(client)
+            assert own.getsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK)
+    finally:
+        own.detach()
     receiver.link.close()
 
 
