@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import yeojohnson_llf
 
-from spectrawatch_trainer.limits.tails import Limit, covering, fitted_tail, thin_data_warnings
+from spectrawatch_trainer.limits.tails import POWERS, Limit, _power, covering, fitted_tail, thin_data_warnings
 
 
 def limit(distances, alpha=0.05, units=None):
@@ -71,3 +72,10 @@ def test_a_limit_covers_an_unusual_week_of_known_good_product():
     assert (mixed > accept * (1 + 1e-9)).sum() == 7
     assert middle == pytest.approx(tail(shares)[0])
     assert far > accept
+
+
+@pytest.mark.parametrize("skew", [-0.4, -0.1, 0.01, 0.2, 0.6])
+def test_the_power_that_removes_skew_is_the_likeliest_by_scipy(skew):
+    values = np.expm1(skew * np.random.default_rng(0).normal(size=200)) / skew
+    best = max(POWERS, key=lambda power: yeojohnson_llf(power, values))
+    assert _power(values) == pytest.approx((1 + best) / 2)

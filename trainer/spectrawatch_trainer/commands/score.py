@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> None:
     if args.report:
         check_page_name(args.report)
     seconds = args.end_point_seconds or (DEFAULT_SECONDS if args.end_point else None)
-    test = Backtest(Model.open(args.model), settings, args.product, args.explain, seconds)
+    test = Backtest(Model.open(args.model), settings, args.product, args.explain, seconds, bool(args.report))
     test.model.require_class(args.product)
     print_in_utf8()
     rows = test.rows(read_chunks(args.data, read_options(args)))

@@ -8,6 +8,7 @@ from scipy.special import chdtri, ndtri
 
 from spectrawatch.base.arrays import Array
 from spectrawatch.model.limit_file import AlarmDesign
+from spectrawatch_trainer.data.sampling import rows_where
 from spectrawatch_trainer.limits.slow_lines import SlowSources, batches, lag_one, within
 from spectrawatch_trainer.limits.tails import Limit, clip_outliers
 
@@ -36,11 +37,12 @@ QUANTILES = (np.arange(20) + 0.5) / 20
 def design_alarm(spectra: Array, distances: Array, units: Array, limit: Limit) -> AlarmDesign:
     """`units` numbers the batches. Gross outliers among the rows do not blunt the alarm."""
     counted, logs = clip_outliers(np.log(distances))
-    z, batch = limit.normal_scores(np.exp(logs)), batches(spectra[counted], units[counted])
+    spectra = rows_where(spectra, counted)
+    z, batch = limit.normal_scores(np.exp(logs)), batches(spectra, units[counted])
     centre, spread = float(z.mean()), max(float(z.std(ddof=1)), 0.05)
     centred = within(z, batch)
     between = np.sqrt(max(1 - centred @ centred / (len(z) - batch.max() - 1) / spread**2, 0))
-    sources = SlowSources.of(spectra[counted], batch)
+    sources = SlowSources.of(spectra, batch)
     persistence = float(sources.correlations.max(initial=0))
     memory = _memory(sources, lag_one(centred))
     effective_rows = max(len(z) / memory, 5)

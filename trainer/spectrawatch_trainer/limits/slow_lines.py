@@ -52,7 +52,10 @@ class SlowSources:
             rows = rows[usual]
             scores, correlations = _factors(within(sample[rows], batch[rows]))
         slow, n = correlations > BY_CHANCE / np.sqrt(len(rows)), len(rows)
-        shapes = scores[:, slow].T @ within(spectra[rows], batch[rows]) / n if slow.any() else spectra[:0]
+        # The scores of each batch add up to zero, so the batches' means leave no trace in the shapes.
+        weights = np.zeros((slow.sum(), len(sample)))
+        weights[:, rows] = scores[:, slow].T / n
+        shapes = weights @ spectra[: len(sample)]
         return cls(np.minimum(correlations[slow], 1 - 4 / n), shapes, n)
 
     def memories(self, caution: float = 1) -> Array:

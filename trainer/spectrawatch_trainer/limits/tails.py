@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
-from scipy.stats import binom, yeojohnson, yeojohnson_llf
+from scipy.stats import binom, yeojohnson
 
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
@@ -106,7 +106,11 @@ def _power(values: Array) -> float:
     """The likeliest Yeo-Johnson power, drawn towards 1 (no skew) as far as the rows are few."""
     if np.ptp(values) < 1:
         return 1.0
-    best = POWERS[np.argmax([yeojohnson_llf(power, values) for power in POWERS])]
+    # scipy's `yeojohnson_llf` gives the same, but takes a tenth of a small model's training.
+    signs, logs = np.sign(values), np.log1p(abs(values))
+    powers = np.where(values >= 0, POWERS[:, None], 2 - POWERS[:, None])
+    variances = (signs * np.expm1(powers * logs) / powers).var(axis=1)
+    best = POWERS[np.argmax((POWERS - 1) * (signs @ logs) - len(values) / 2 * np.log(variances))]
     return float(1 + (best - 1) * len(values) / (len(values) + ROWS_TO_TRUST_SKEW))
 
 

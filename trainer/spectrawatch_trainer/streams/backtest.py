@@ -59,6 +59,8 @@ class Backtest:
     explain: bool = False
     end_point_seconds: float | None = None
     """If set, end points are called, and a blend may take this long."""
+    recording: bool = False
+    """Whether `run` is kept up. The first file with lots turns it on."""
     end_points: dict[str, int | None] = field(default_factory=dict)
     """The row at which each lot reached its end point."""
     counts: Counter[str] = field(default_factory=Counter)
@@ -78,6 +80,7 @@ class Backtest:
         shares: Shares = {}
         for chunk in chunks:
             self.notes |= dict.fromkeys(chunk.notes)
+            self.recording |= "lot" in chunk.columns
             products, lots = self._products(chunk), lots_of(chunk)
             ages = ages_of(chunk, starts) if self.model.by_age else np.zeros(len(chunk))
             times = self._blend_times(chunk) if blend else []
@@ -93,8 +96,9 @@ class Backtest:
                 elif before and not chart.active:
                     self.episodes[-1].cleared = number
                 columns = {name: column[i] for name, column in chunk.columns.items() if column[i]}
-                blamed = blamed_lot(shares, chart.state, before, products[i], columns.get("lot"))
-                self.run.add(verdict, columns, spectrum, flags | chart_flags(chart.state, before), blamed)
+                if self.recording:
+                    blamed = blamed_lot(shares, chart.state, before, products[i], columns.get("lot"))
+                    self.run.add(verdict, columns, spectrum, flags | chart_flags(chart.state, before), blamed)
                 row = Row(verdict, chunk.classes[i], columns, chart.active)
                 if self.explain and verdict.verdict == REJECT:
                     row.regions = self.model.explain(spectrum[None], verdict.product, verdict.elapsed)

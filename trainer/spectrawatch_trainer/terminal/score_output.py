@@ -96,7 +96,7 @@ def closing_summary(test: Backtest) -> Iterator[str]:
         yield printable(f"  Row {episode.row} ({episode.id}), {end}: {why}")
     if len(test.episodes) > MOST_ALARMS_LISTED:
         yield f"  and {len(test.episodes) - MOST_ALARMS_LISTED} more; the alarm column has them all."
-    for lot, tally in test.run.record("The run").lots.items():
+    for lot, tally in test.run.record("The run").lots.items() if test.recording else ():
         yield printable(conclude(tally).sentence(f"Lot {lot}"))
 
 
