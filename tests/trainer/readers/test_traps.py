@@ -71,7 +71,7 @@ REFUSED = {
     "headed 'NaN'": [["", "NaN", *X[1:]], *([i, *r[1:]] for i, r in enumerate(ROWS))],
     "broken at row 2": [
         ["um", "a", "b"],
-        ["n/a", 9, 8],
+        ["about 0.9", 9, 8],
         *([x / 1000, *y] for x, *y in (c[:3] for c in COLUMNS[:6])),
     ],
     "headed '1030 cm-1'": [["id", *(f"{x} {'nm' if x < 1030 else 'cm-1'}" for x in X)], *ROWS],

@@ -57,7 +57,7 @@ class ColumnTable:
         self.ys = self._spectra([c for c in self.axis_of if filled[c] or c not in self.complaints], are_scans)
         # A spoilt cell at either end of the axis would pass for a heading or a footer.
         for row, end in ((table.head[start - 1] if start else None, values[:5]), (self.foot, values[:-6:-1])):
-            if row and (names.key(row.cell(x)) in names.MISSING or re.search(r"\d\d", text(row.cell(x)))):
+            if row and (names.key(row.cell(x)) in names.MISSING or re.search(r"\d[\d.]", text(row.cell(x)))):
                 found, end = row.numbers(0, len(titles), table.notation)[self.ys], end[:, self.ys]
                 reach = np.fmin(2 * np.ptp(end, axis=0), 0.3 * abs(end[0]))
                 reach = np.inf if len(values) < LONG and names.axis_kind(titles[x]) else reach  # too coarse
