@@ -17,7 +17,8 @@ from spectrawatch_trainer.export.saving import write_folder
 from spectrawatch_trainer.training.conclusion import Grade, conclude
 from spectrawatch_trainer.training.grading import graded
 from spectrawatch_trainer.training.recipe import Recipe
-from spectrawatch_trainer.training.run import TrainedModel, train_classes
+from spectrawatch_trainer.training.results import TrainedModel
+from spectrawatch_trainer.training.run import train_classes
 from spectrawatch_trainer.training.suggestions import with_suggestions
 from spectrawatch_trainer.training.trajectory.fitting import TrajectoryFit, train_trajectory
 

@@ -9,7 +9,7 @@ from spectrawatch_trainer.data.text import counted
 from spectrawatch_trainer.report.class_figures import ratios_under
 from spectrawatch_trainer.report.drawing import OTHERS, REFERENCE, Chart, chart
 from spectrawatch_trainer.training.class_statistics import WELL_SEPARATED, ClassStatistics
-from spectrawatch_trainer.training.run import TrainedModel
+from spectrawatch_trainer.training.results import TrainedModel
 
 MOST_PAIRS = 6
 STYLES = (REFERENCE, *OTHERS)

@@ -14,7 +14,7 @@ from spectrawatch.model.verdict import ACCEPT, INVALID
 from spectrawatch_trainer.data.sampling import evenly
 from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.preprocessing.prepared_axis import prepared_axis
-from spectrawatch_trainer.training.run import TrainedClass, TrainedModel
+from spectrawatch_trainer.training.results import TrainedClass, TrainedModel
 
 MOST_FOREIGN_CLASSES = 20
 # Of one class: the rows whose spectra are drawn or explained, and those that go into a scatter plot.

@@ -16,7 +16,7 @@ from spectrawatch_trainer.training.class_statistics import WELL_SEPARATED
 from spectrawatch_trainer.training.conclusion import UNRELIABLE, Conclusion, conclude
 from spectrawatch_trainer.training.maintenance.change import Change
 from spectrawatch_trainer.training.maintenance.change_words import remarks, side_by_side
-from spectrawatch_trainer.training.run import UNNAMED, TrainedClass, TrainedModel
+from spectrawatch_trainer.training.results import UNNAMED, TrainedClass, TrainedModel
 from spectrawatch_trainer.training.trajectory.fitting import TrajectoryFit
 from spectrawatch_trainer.training.wording import limit_words, preprocessing_words, steps_words, value_words
 

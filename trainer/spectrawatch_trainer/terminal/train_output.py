@@ -9,7 +9,7 @@ from spectrawatch_trainer.data.classes import class_counts
 from spectrawatch_trainer.data.text import counted, listing, printable
 from spectrawatch_trainer.training.class_statistics import WELL_SEPARATED, ClassStatistics
 from spectrawatch_trainer.training.conclusion import conclude
-from spectrawatch_trainer.training.run import TrainedClass, TrainedModel
+from spectrawatch_trainer.training.results import TrainedClass, TrainedModel
 from spectrawatch_trainer.training.selection import Selection
 from spectrawatch_trainer.training.wording import (
     limit_words,

@@ -7,7 +7,7 @@ from enum import IntEnum
 from spectrawatch.model.limit_file import GRADES
 from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.limits.rates import Rate
-from spectrawatch_trainer.training.run import TrainedClass
+from spectrawatch_trainer.training.results import TrainedClass
 
 # Of a foreign class: beyond the first share missed it is not detected, beyond the second not reliably.
 UNDETECTED, UNRELIABLE = 0.5, 0.1

@@ -20,7 +20,7 @@ from spectrawatch_trainer.preprocessing.chain import Chain
 from spectrawatch_trainer.preprocessing.prepared_axis import used_points
 from spectrawatch_trainer.preprocessing.raman import Despike
 from spectrawatch_trainer.training.conclusion import conclude
-from spectrawatch_trainer.training.run import TrainedClass
+from spectrawatch_trainer.training.results import TrainedClass
 from spectrawatch_trainer.training.thinning import foreign_sample, most_stored, varied
 
 

@@ -1,137 +1,28 @@
 """One training run, from labelled spectra to bundles and what was measured of them."""
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
-from spectrawatch.model import Model
-from spectrawatch.model.bundle import Bundle
-from spectrawatch.model.verdict import ACCEPT, REJECT, Verdict
-from spectrawatch_trainer.data.classes import judgeable, reference_classes, without
+from spectrawatch_trainer.data.classes import judgeable, naming_class, reference_classes, without
 from spectrawatch_trainer.data.dataset import Dataset
-from spectrawatch_trainer.data.folds import units
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS
 from spectrawatch_trainer.data.text import listing, stretches
 from spectrawatch_trainer.export.bundling import bundle_files
 from spectrawatch_trainer.limits.alarm_design import design_alarm
-from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.methods.base import OneClassModel, require_rows
 from spectrawatch_trainer.progress import progress
 from spectrawatch_trainer.training.calibration import calibrate, calibration_rows
-from spectrawatch_trainer.training.class_statistics import ClassStatistics
 from spectrawatch_trainer.training.estimators import make_estimator
+from spectrawatch_trainer.training.fault_learning import learn_faults
 from spectrawatch_trainer.training.recipe import Recipe
+from spectrawatch_trainer.training.results import UNNAMED, TrainedClass, TrainedModel
 from spectrawatch_trainer.training.screening import LeftOut, screen
-from spectrawatch_trainer.training.selection import Selection, select
-from spectrawatch_trainer.training.sharpening import sharpen
-from spectrawatch_trainer.training.validation import Validation, held_out_validation
-
-UNNAMED = "reference"
-
-
-@dataclass(frozen=True)
-class TrainedClass:
-    """One class's model. `foreign` holds the rows of other classes that test it.
-
-    They had no part in making it, unless `foreign_distances` holds their held-out distances.
-    """
-
-    name: str
-    estimator: OneClassModel[Any]
-    reference: Dataset
-    foreign: Dataset
-    validation: Validation
-    suspect_rows: Array
-    dropped: list[str]
-    files: dict[str, bytes]
-    notes: list[str]
-    warnings: list[str]
-    selection: Selection | None = None
-    calibration: Dataset | None = None
-    left_out: list[LeftOut] = field(default_factory=list)
-    foreign_distances: Array | None = None
-
-    @cached_property
-    def bundle(self) -> Bundle:
-        """The exported files, opened and self-tested."""
-        return Bundle(self.files)
-
-    @property
-    def good(self) -> Dataset:
-        """The reference spectra that are not suspect."""
-        return _except(self.reference, self.suspect_rows)
-
-    @property
-    def suspects(self) -> list[str]:
-        """The ids of the reference spectra that look like gross outliers."""
-        return list(self.reference.ids[self.suspect_rows])
-
-    @property
-    def false_rejects(self) -> Rate:
-        """The share of held-out good spectra that is rejected."""
-        return self.validation.false_rejects
-
-    @cached_property
-    def model(self) -> Model:
-        """This class's exported model, as the monitor will run it."""
-        return Model([self.bundle])
-
-    @cached_property
-    def foreign_verdicts(self) -> list[Verdict]:
-        """The exported model's verdict on each foreign row; the held-out one, if it learnt from them."""
-        verdicts = self.model.score(self.foreign.spectra)
-        if self.foreign_distances is not None:
-            for verdict, ratio in zip(
-                verdicts, self.foreign_distances / self.estimator.limit_.accept, strict=True
-            ):
-                if verdict.ratio is not None:
-                    verdict.ratio, verdict.verdict = float(ratio), ACCEPT if ratio <= 1 else REJECT
-        return verdicts
-
-    @cached_property
-    def misses(self) -> dict[str, Rate]:
-        """For each foreign class, how much of it the exported model accepts."""
-        classes = self.foreign.classes
-        return {name: self._misses_among(classes == name) for name in dict.fromkeys(classes)}
-
-    @property
-    def pooled_misses(self) -> Rate | None:
-        """How much of all foreign rows together it accepts; None if there are none."""
-        return self._misses_among(np.ones(len(self.foreign), bool)) if self.misses else None
-
-    def _misses_among(self, rows: Array) -> Rate:
-        accepted = [self.foreign_verdicts[row].verdict == ACCEPT for row in np.flatnonzero(rows)]
-        return Rate.of(np.array(accepted), units(self.foreign.groups[rows]))
-
-
-@dataclass(frozen=True)
-class TrainedModel:
-    """The models of one run, with the data and recipe that they came from."""
-
-    data: Dataset
-    recipe: Recipe
-    classes: list[TrainedClass] = field(default_factory=list)
-
-    @cached_property
-    def model(self) -> Model:
-        """The exported model, as the monitor will run it."""
-        return Model([trained.bundle for trained in self.classes], self.recipe.each_class)
-
-    @cached_property
-    def class_statistics(self) -> ClassStatistics:
-        """Modelling power, discrimination power and interclass distance of the modelled classes."""
-        estimators = {trained.name: trained.estimator for trained in self.classes}
-        steps = [estimator.steps_for(self.data.axis) for estimator in estimators.values()]
-        return ClassStatistics(
-            {trained.name: trained.reference.spectra for trained in self.classes},
-            self.data.axis,
-            max(steps, key=steps.count),
-            {name: estimator.diagnostics().pca_components for name, estimator in estimators.items()},
-        )
+from spectrawatch_trainer.training.selection import select
+from spectrawatch_trainer.training.validation import held_out_validation
 
 
 def train_classes(
@@ -151,14 +42,9 @@ def train_classes(
     data = judgeable(data, names)
     classes = []
     for name in progress(names, "training", "class"):
-        try:
-            classes.append(
-                train_class(
-                    data, name, make_estimator(recipe, data.axis, prototype), recipe, calibration, force
-                )
-            )
-        except UserError as error:
-            raise (UserError(f"class {name}: {error}") if recipe.each_class else error) from None
+        with naming_class(name, recipe.each_class):
+            estimator = make_estimator(recipe, data.axis, prototype)
+            classes.append(train_class(data, name, estimator, recipe, calibration, force))
     return TrainedModel(data, recipe, classes)
 
 
@@ -213,9 +99,9 @@ def train_class(
         validation = replace(validation, unbiased=selection.reference_aside)
     learnt, foreign_distances = selection.foreign_classes if selection else [], None
     if learning:
-        sharp = sharpen(estimator, validation, foreign)
-        estimator, validation, foreign_distances = sharp.estimator, sharp.validation, sharp.foreign_distances
-        learnt, notes = list(dict.fromkeys(foreign.classes)), notes + sharp.notes
+        added = learn_faults(estimator, validation, foreign)
+        estimator, validation, foreign_distances = added.estimator, added.validation, added.foreign_distances
+        learnt, notes = list(dict.fromkeys(foreign.classes)), notes + added.notes
     classes = sorted(map(str, set(data.classes)))
     settings = {
         "approach": recipe.approach,

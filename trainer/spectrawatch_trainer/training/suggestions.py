@@ -12,7 +12,7 @@ from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.sampling import evenly
 from spectrawatch_trainer.limits.causes import MOST_ROWS, usual_bends
 from spectrawatch_trainer.preprocessing.raman import Baseline
-from spectrawatch_trainer.training.run import TrainedClass
+from spectrawatch_trainer.training.results import TrainedClass
 
 # Spikes are routine from this share of the spectra.
 ROUTINE_SHARE, FEWEST_SPIKED = 0.02, 3

@@ -15,7 +15,7 @@ from spectrawatch_trainer.limits.detection import band_detection
 from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.training.conclusion import Grade, conclude
 from spectrawatch_trainer.training.maintenance.parents import Parent
-from spectrawatch_trainer.training.run import TrainedClass
+from spectrawatch_trainer.training.results import TrainedClass
 
 # A few spectra tell less of an instrument than a whole reference, which about doubles the detection limits.
 MOST_BLUNTER = {"update": MUCH_BLUNTER, "transfer": 2 * MUCH_BLUNTER}

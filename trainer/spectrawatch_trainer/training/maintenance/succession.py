@@ -9,7 +9,7 @@ from spectrawatch_trainer.export.bundling import held_out_facts
 from spectrawatch_trainer.export.stored_reference import Origin
 from spectrawatch_trainer.training.grading import amended, graded
 from spectrawatch_trainer.training.maintenance.parents import Parent
-from spectrawatch_trainer.training.run import TrainedClass
+from spectrawatch_trainer.training.results import TrainedClass
 
 
 def lineage_after(parent: Parent, made_by: str) -> Lineage:

@@ -28,7 +28,8 @@ from spectrawatch_trainer.training.maintenance.change import Change, Shift, rate
 from spectrawatch_trainer.training.maintenance.new_spectra import NewSpectra, screened
 from spectrawatch_trainer.training.maintenance.parents import Parent, rejected
 from spectrawatch_trainer.training.maintenance.succession import completed, lineage_after
-from spectrawatch_trainer.training.run import TrainedClass, train_class
+from spectrawatch_trainer.training.results import TrainedClass
+from spectrawatch_trainer.training.run import train_class
 from spectrawatch_trainer.training.validation import Validation
 
 FEWEST_MEASURED, MOST_MEASURED = 6, 250

@@ -23,7 +23,8 @@ from spectrawatch_trainer.training.maintenance.change import Change, Shift, rate
 from spectrawatch_trainer.training.maintenance.new_spectra import NewSpectra, other_product, screened
 from spectrawatch_trainer.training.maintenance.parents import Parent, rejected
 from spectrawatch_trainer.training.maintenance.succession import completed, lineage_after
-from spectrawatch_trainer.training.run import TrainedClass, train_class
+from spectrawatch_trainer.training.results import TrainedClass
+from spectrawatch_trainer.training.run import train_class
 from spectrawatch_trainer.training.thinning import foreign_sample, most_stored, varied
 
 # The most old spectra in the fit, and the most new. Among more, a kind of 20 would pass for outliers.

@@ -22,7 +22,7 @@ from spectrawatch_trainer.methods.base import OneClassModel
 from spectrawatch_trainer.preprocessing.chain import Chain
 from spectrawatch_trainer.training.conclusion import conclude
 from spectrawatch_trainer.training.grading import amended, graded, signal_of
-from spectrawatch_trainer.training.run import TrainedClass
+from spectrawatch_trainer.training.results import TrainedClass
 from spectrawatch_trainer.training.thinning import foreign_sample
 from spectrawatch_trainer.training.trajectory.age_correction import AgeCorrection
 

@@ -27,7 +27,8 @@ from spectrawatch_trainer.preprocessing.prepared_axis import prepared_axis
 from spectrawatch_trainer.preprocessing.steps import describe, make_steps, split
 from spectrawatch_trainer.training.estimators import make_estimator
 from spectrawatch_trainer.training.recipe import Recipe
-from spectrawatch_trainer.training.run import TrainedClass, train_classes
+from spectrawatch_trainer.training.results import TrainedClass
+from spectrawatch_trainer.training.run import train_classes
 from spectrawatch_trainer.training.screening import screen
 from spectrawatch_trainer.training.trajectory.age_correction import fit_correction
 from spectrawatch_trainer.training.trajectory.bundling import TrajectoryModel, export_trajectory

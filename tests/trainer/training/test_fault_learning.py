@@ -28,7 +28,7 @@ def rejects(one, spectra):
     return np.array([verdict.verdict == "reject" for verdict in one.model.score(spectra)])
 
 
-def test_it_is_sharper_against_a_known_fault_and_states_its_miss_rate_truly():
+def test_it_misses_less_of_a_known_fault_and_states_its_miss_rate_truly():
     plain, sharp = (
         1 - rejects(trained(a), good(1000, seed=2) + WET).mean() for a in ("rigorous", "compliant")
     )
@@ -48,7 +48,7 @@ def test_it_rejects_all_that_the_rigorous_model_rejects_and_little_more_good_pro
 
 
 @pytest.mark.parametrize("replicates", [False, True])
-def test_rows_that_it_learnt_by_heart_do_not_flatter_the_miss_rate(replicates):
+def test_rows_that_it_was_fitted_on_do_not_lower_the_miss_rate(replicates):
     others, groups = good(4, seed=5), None
     if replicates:
         others = np.repeat(others, 3, axis=0) + np.random.default_rng(0).normal(0, 5e-4, (12, 96))

@@ -18,7 +18,7 @@ FOREIGN_FOLDS = 5
 
 
 @dataclass(frozen=True)
-class Sharpened:
+class LearntFaults:
     """`foreign_distances` are each from discriminants that saw neither that row nor its group."""
 
     estimator: OneClassModel[Any]
@@ -27,7 +27,7 @@ class Sharpened:
     notes: list[str]
 
 
-def sharpen(estimator: OneClassModel[Any], validation: Validation, foreign: Dataset) -> Sharpened:
+def learn_faults(estimator: OneClassModel[Any], validation: Validation, foreign: Dataset) -> LearntFaults:
     """Add a discriminant for each class of `foreign`, against the good spectra that set the limit."""
     if not len(foreign):
         raise UserError(
@@ -55,7 +55,9 @@ def sharpen(estimator: OneClassModel[Any], validation: Validation, foreign: Data
     ]
     if cut:
         notes.append(f"With only one group, neighbouring rows were held out instead: {listing(cut)}.")
-    return Sharpened(estimator.with_faults(faults), replace(validation, distances=distances), held_out, notes)
+    return LearntFaults(
+        estimator.with_faults(faults), replace(validation, distances=distances), held_out, notes
+    )
 
 
 def _foreign_folds(foreign: Dataset, names: list[str]) -> tuple[Array, list[str]]:
