@@ -162,6 +162,8 @@ class Connection:
         try:
             arrivals = self.wire.read(self._network.buffer, self.active_at)
             self._feed_paho()
+            if self._quick_ack and self._network.room:  # the setting does not last
+                self.wire.setsockopt(socket.IPPROTO_TCP, self._quick_ack, 1)
         except (EOFError, ConnectionError):
             self.cause = self.cause or LOST
         except OSError as error:
@@ -200,8 +202,6 @@ class Connection:
         self.active_at = time.monotonic()
         try:
             self.wire.flush()
-            if self._quick_ack:  # a write may turn it off again
-                self.wire.setsockopt(socket.IPPROTO_TCP, self._quick_ack, 1)
         except OSError:
             self.cause = self.cause or LOST
         if self.cause or not self.wire.unwritten:

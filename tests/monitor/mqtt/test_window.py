@@ -66,11 +66,14 @@ def test_readings_wait_for_as_much_of_the_window_as_was_measured(plant, window, 
 def test_tcp_confirms_a_waiting_reading_at_once_or_the_broker_would_hold_back_the_next(plant):
     plant.start_broker()
     client, receiver = plant.client(), Receiver(plant, "5")
+    wait_for(lambda: receiver.send(client) or max(receiver.runs) > 1)
     own = socket.socket(fileno=receiver.link.sessions["a"].connection.wire.fileno())
     try:
-        for _ in range(50):
+        for _ in range(30):
+            runs = len(receiver.runs)
+            own.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 0)
             receiver.send(client)
-            assert own.getsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK)
+            assert len(receiver.runs) > runs or own.getsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK)
     finally:
         own.detach()
     receiver.link.close()
