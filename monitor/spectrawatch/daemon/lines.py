@@ -36,7 +36,7 @@ from spectrawatch.mqtt.outbox import Outgoing
 from spectrawatch.mqtt.sessions import Notice
 from spectrawatch.mqtt.wire import Arrival
 
-MODELS_A_TICK = 10
+MODELS_A_TICK = 20
 
 
 class Lines:

@@ -65,11 +65,10 @@ class Daemon:
         systemd.notify("READY=1")
         try:
             while not self.stopping:
-                wait = self._journal.hand_over()
-                gathering = wait < float("inf")
+                gathering = self._journal.hand_over()
                 tick_at = self._ticked_at + (GATHERING_TICK_SECONDS if gathering else TICK_SECONDS)
                 # While readings are gathered, the tick follows one of them and needs no wake of its own.
-                wait = wait if gathering else tick_at - time.monotonic()
+                wait = gathering or tick_at - time.monotonic()
                 self._link.poll(max(min(wait, self._announcer.held_seconds), 0))
                 if time.monotonic() >= tick_at:
                     self._tick(Now.read())

@@ -194,7 +194,7 @@ class Journal:
             self._kept.append(([event_id], self._given))
 
     def hand_over(self) -> float:
-        """Wake the journal's thread for what was kept and is due. Gives the seconds until the next call.
+        """Wake the journal's thread for what was kept, or give the seconds that it may still wait.
 
         Unless that thread is busy already, it gets a moment alone: two threads that run at once pass the
         interpreter back and forth at every system call.
@@ -208,7 +208,7 @@ class Journal:
             written.acquire()
             self._turns.put(written)
             written.acquire(timeout=TURN_SECONDS if idle else 0)
-        return float("inf")
+        return 0
 
     def hold(self) -> Callable[[], float]:
         """A test of whether all that was kept so far is stored, or the disk has had its time.
