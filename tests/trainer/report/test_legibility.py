@@ -197,7 +197,7 @@ def test_a_transfers_first_page_says_that_its_test_is_simulated(show):
 
 def test_the_acceptance_plot_has_a_limit_for_each_kind_of_the_product(show):
     rare = good(25, seed=1) + 0.3 * peak(96, 1900, 40) + np.random.default_rng(0).normal(0, 0.004, (25, 96))
-    page = show(train(np.vstack([good(60), rare]), "dd-simca", components=5).report())
+    page = show(train(np.vstack([good(60), rare]), "dd-simca", components=5, keep_all=True).report())
     assert figure(page, "Acceptance plot").locator("path[style*='stroke: #1c2733']").count() == 2
 
 
