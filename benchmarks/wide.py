@@ -54,7 +54,17 @@ def one_shape(rig, reference):
     both = table(rig.folder / "both.csv", np.vstack([reference, others[:30]]), **{"class": classes})
     heading("Seconds")
     for what, *words in (
-        ("`compare`, all methods", "compare", both, "--reference", "good", "--no-report"),
+        (
+            "`compare`, all methods, 2 splits",
+            "compare",
+            both,
+            "--reference",
+            "good",
+            "--repeats",
+            2,
+            "--out",
+            rig.folder / f"compared-{rows}",
+        ),
         ("`inspect` of the reference", "inspect", files["reference"]),
         ("`inspect` of a model", "inspect", model),
         ("`score --report`", "score", model, files["new"], "--report", rig.folder / f"run-{rows}.html"),
