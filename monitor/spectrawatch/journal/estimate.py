@@ -20,8 +20,13 @@ def measured_rate(history: History, line: str) -> float | None:
     """A line's readings a second of late, by their own times; None if there are too few."""
     keys = history.keys(line, Selection())[-RATE_BLOCKS:]
     tally = Tally.total(decode_tally(packed) for _, packed in history.column(keys, "tally"))
-    enough = tally.readings >= FEWEST_READINGS and tally.last > tally.first
-    return (tally.readings - 1) / (tally.last - tally.first) if enough else None
+    if tally.readings < FEWEST_READINGS:
+        return None
+    # The earliest times are left out, since a new line's first readings are often old ones, sent as a test.
+    times = sorted(row.time for block in map(history.block, keys[:1]) if block for row in block.unpack()[0])
+    left_out = len(times) // 10
+    seconds = tally.last - (times[left_out] if times else tally.first)
+    return (tally.readings - left_out - 1) / seconds if seconds > 0 else None
 
 
 def readings_kept(settings: HistorySettings, lines: int, basis: Basis) -> dict[Stage, float]:

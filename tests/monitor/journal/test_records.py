@@ -230,10 +230,18 @@ def test_a_wrong_choice_is_refused(shift, config, arguments, message):
         lot_record(config, **arguments)
 
 
+def test_one_old_timestamp_does_not_lower_the_rate_that_check_gives(start, config, capsys):
+    run = start()
+    run.send(good(60), timestamp=[BEGAN - 86_400, *(BEGAN + 2 * n for n in range(59))])
+    run.stop()
+    assert main(["check", str(config)]) == 0
+    assert "at its 0.5 readings a second" in capsys.readouterr().out
+
+
 def test_check_estimates_the_history_s_reach_and_finds_damage(shift, config, capsys):
     shift.stop()
     assert main(["check", str(config)]) == 0
-    assert "history: at its 0.935 readings a second, all spectra for 11 days" in capsys.readouterr().out
+    assert "history: at its 0.933 readings a second, all spectra for 11 days" in capsys.readouterr().out
     assert main(["lot", str(config), "a", "good", "--format", "json"]) == 0
     assert json.loads(capsys.readouterr().out)["conclusion"] == "conforms"
     file = shift.folder / "journal.sqlite"
