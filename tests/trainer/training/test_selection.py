@@ -79,7 +79,7 @@ def test_what_the_user_fixed_is_not_searched(method, settings, searched):
 def test_a_sweep_is_bounded_in_candidates_and_rows(monkeypatch):
     seen = []
 
-    def note(prototype, reference, others, settings):
+    def note(prototype, reference, others, keep_all, settings):
         seen.append((len(reference), len(others)))
         return Candidate(settings, 1, 1)
 

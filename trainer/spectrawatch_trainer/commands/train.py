@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--approach", choices=["rigorous", "compliant"], help="compliant also learns from the foreign spectra"
     )
-    add("--drop-outliers", action="store_true", default=None, help="leave out the suspect reference spectra")
+    add("--drop-outliers", action="store_true", default=None, help="leave out suspect and doubtful spectra")
     add(
         "--keep-all", action="store_true", default=None, help="all reference spectra are good: leave none out"
     )

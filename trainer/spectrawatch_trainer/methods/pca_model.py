@@ -111,7 +111,7 @@ class PcaModel(OneClassModel[Pca]):
         )
 
     def _acceptance(self) -> Acceptance:
-        return Acceptance(self.held_out_statistics_[:, :2].mean(axis=0), self._distance)
+        return Acceptance(self.held_out_statistics_[self.kept_, :2].mean(axis=0), self._distance)
 
 
 def with_dominant(chosen: int, held_out_q: Array, notes: list[str]) -> int:

@@ -145,7 +145,7 @@ class PlsDm(SampledModel[Potential]):
         return Diagnostics(
             choice=None if self.components else Choice("sensitivity", self.by_components_),
             projection=Projection("LV", pls.mean, pls.rotation, pls.loadings),
-            acceptance=Acceptance(self.held_out_statistics_.mean(axis=0), self._distance),
+            acceptance=Acceptance(self.held_out_statistics_[self.kept_].mean(axis=0), self._distance),
         )
 
     def _deviations(self, rows: Array) -> list[Array]:

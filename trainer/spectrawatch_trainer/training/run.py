@@ -82,7 +82,7 @@ def train_class(
     selection = None
     learning = recipe.approach == "compliant" and estimator.learns_faults
     if recipe.approach == "compliant" and not learning:
-        selection = select(estimator, reference, foreign, recipe.method_parameters())
+        selection = select(estimator, reference, foreign, recipe.method_parameters(), recipe.keep_all)
         estimator.set_params(**selection.best.settings)
         foreign = foreign.take(selection.foreign_aside)
     if dropped or selection or not recipe.drop_outliers:

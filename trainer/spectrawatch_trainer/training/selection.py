@@ -84,7 +84,11 @@ def pareto_front(candidates: Sequence[Candidate]) -> list[Candidate]:
 
 
 def select(
-    estimator: OneClassModel[Any], reference: Dataset, foreign: Dataset, fixed: Collection[str] = ()
+    estimator: OneClassModel[Any],
+    reference: Dataset,
+    foreign: Dataset,
+    fixed: Collection[str],
+    keep_all: bool,
 ) -> Selection:
     """Try settings of `estimator` on part of the rows. Those in `fixed`, or not at their default, stay."""
     both = joined([reference, foreign])
@@ -103,7 +107,7 @@ def select(
         # The final model may have enough rows for its percentile; this part of them has not.
         estimator = clone(estimator).set_params(limits="held-out")
     grid = _grid(estimator, reference.axis, fixed)
-    results = sweep(partial(_try, estimator, own, others), _sample(grid), "choosing settings")
+    results = sweep(partial(_try, estimator, own, others, keep_all), _sample(grid), "choosing settings")
     candidates = [result for result in results if isinstance(result, Candidate)]
     if not candidates:
         raise UserError(
@@ -129,12 +133,16 @@ def _sample(grid: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def _try(
-    prototype: OneClassModel[Any], reference: Dataset, foreign: Array, settings: dict[str, Any]
+    prototype: OneClassModel[Any],
+    reference: Dataset,
+    foreign: Array,
+    keep_all: bool,
+    settings: dict[str, Any],
 ) -> Candidate | str:
     """The candidate's figures, or why the method refuses these settings."""
     estimator = clone(prototype).set_params(**settings)
     try:
-        estimator.fit(reference.spectra, groups=reference.groups, axis=reference.axis)
+        estimator.fit(reference.spectra, groups=reference.groups, axis=reference.axis, keep_all=keep_all)
     except UserError as error:
         return str(error)
     with np.errstate(all="ignore"):
