@@ -12,7 +12,7 @@ from spectrawatch.model.evenness import BLOCK, unevenness
 from spectrawatch.model.limit_file import LimitFile
 from spectrawatch.model.verdict import ACCEPT, Verdict
 
-# Lots whose end point is remembered, so that one which comes back is not announced again.
+# Lots whose end point is remembered, so that one whose run goes on is not announced again.
 MOST_LOTS = 32
 DEFAULT_SECONDS = 3600.0
 
@@ -38,16 +38,20 @@ class EndPointRule:
         """Whether the latest valid reading came more than `seconds` into a blend that had not ended."""
         self._block: deque[tuple[Verdict, Array]] = deque(maxlen=BLOCK)
 
-    def enter(self, lot: str | None) -> bool:
-        """Note the lot that runs now, and say whether it is another than before."""
-        state = self.state
-        if lot == state.lot:
+    def enter(self, lot: str | None, anew: bool) -> bool:
+        """Note the lot that runs now, and say whether it is another than before.
+
+        `anew` says that it is a new blend, though an earlier one may have had its name.
+        """
+        state, another = self.state, lot != self.state.lot
+        if not (another or anew):
             return False
         if state.lot and state.ended is not None:
             state.earlier = dict([*state.earlier.items(), (state.lot, state.ended)][-MOST_LOTS:])
-        state.lot, state.began, state.ended = lot, None, state.earlier.pop(lot or "", None)
+        ended = state.earlier.pop(lot or "", None)
+        state.lot, state.began, state.ended = lot, None, None if anew else ended
         self._block.clear()
-        return True
+        return another
 
     def update(self, verdict: Verdict, spectrum: Array, model: Model, time: float) -> bool:
         """Take the lot's next valid reading, and say whether it is the end point."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from msgspec import msgpack
 
 from spectrawatch.journal.blocks import decode_tally
+from spectrawatch.lots.conclusion import join_runs
 from spectrawatch.lots.rows import Gap
 from spectrawatch.lots.tally import Tally
 
@@ -47,6 +48,7 @@ def drop_parts(connection: sqlite3.Connection, line: str, block: int) -> None:
         for row, tally in execute(later, (line, lot, block)).fetchall():
             joined = Tally.total(map(decode_tally, (earlier, tally)))
             doubt_if_repaired(connection, joined, block)
+            join_runs(joined)
             execute("UPDATE lot_parts SET tally = ? WHERE rowid = ?", (msgpack.encode(joined), row))
     execute(f"DELETE {parts}", (line, block))
 

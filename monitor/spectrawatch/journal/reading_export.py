@@ -1,14 +1,16 @@
 """The history as a CSV table, which `score`, `train` and `replay` read."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TextIO
 
 from spectrawatch.axis import Axis
 from spectrawatch.base.clock import iso, spoken
 from spectrawatch.errors import UserError
 from spectrawatch.journal.blocks import Stage
-from spectrawatch.journal.history import History, PastReading, Selection
-from spectrawatch.lots.rows import QUALITY
+from spectrawatch.journal.history import REMEMBERED_LOTS, History, PastReading, Selection
+from spectrawatch.lots.conclusion import is_watched
+from spectrawatch.lots.rows import NEW_RUN, QUALITY
 from spectrawatch.model.verdict import INVALID, NO_SAMPLE
 from spectrawatch.tables.cells import write_rows
 from spectrawatch.tables.spectra_table import SpectraTable
@@ -20,7 +22,8 @@ COLUMNS = (
 )
 # With spectra: how many of the line's readings the table skips before a row, and how many of its lot were
 # judged. So `score` tells left-out readings from missing ones, and a part of a lot from the whole.
-EXPORT_COLUMNS = ("left_out", "lot_readings")
+# The other two say what the rows cannot show: gaps and invalid readings, and where a lot's run began.
+EXPORT_COLUMNS = ("left_out", "lot_readings", "lot_watched", "new_run")
 
 
 def write_readings(history: History, selection: Selection, file: TextIO) -> None:
@@ -35,17 +38,29 @@ def write_spectra(history: History, selection: Selection, file: TextIO) -> int:
 
 def write_spectra_stepwise(history: History, selection: Selection, file: TextIO) -> Iterator[bool]:
     """As `write_spectra`, a reading at a time. Yields whether each had a spectrum."""
+
+    @lru_cache(REMEMBERED_LOTS)
+    def of_lot(line: str, lot: str | None) -> tuple[int | None, bool | None]:
+        tally = history.lot(line, lot) if lot else None
+        return (tally.judged, is_watched(tally)) if tally else (None, None)
+
     axis, table, following = _axis(history, selection), None, dict[str, int]()
+    beginning = set[tuple[str, str | None]]()  # the lots whose latest run has no row yet
     for reading in history.readings(selection, spectra=True) if axis else ():
+        lot = reading.line, reading.row.lot
+        if reading.row.flags & NEW_RUN:
+            beginning.add(lot)
         # An empty belt would be trained on, or scored as bad product.
         wanted = reading.row.reason != NO_SAMPLE or selection.verdict == INVALID
         if axis and wanted and reading.spectrum is not None:
             table = table or SpectraTable(file, axis, (*COLUMNS, *EXPORT_COLUMNS))
             left_out = max(reading.number - following.get(reading.line, reading.number), 0)
             following[reading.line] = reading.number + 1
-            lot = history.lot(reading.line, reading.row.lot) if reading.row.lot else None
             # As text, a float32 takes the fewest digits that give it back.
-            table.add((*_labels(reading), left_out, lot and lot.judged), reading.spectrum.astype(str))
+            table.add(
+                (*_labels(reading), left_out, *of_lot(*lot), lot in beginning), reading.spectrum.astype(str)
+            )
+            beginning.discard(lot)
         yield wanted and reading.spectrum is not None
     if not table:
         raise UserError("no reading with a stored spectrum matches")

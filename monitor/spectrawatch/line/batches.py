@@ -11,7 +11,7 @@ from spectrawatch.batches.clock import BatchClock
 from spectrawatch.batches.end_point import BlendState, EndPointRule
 from spectrawatch.events import Event
 from spectrawatch.line.outcome import Judged
-from spectrawatch.lots.rows import BLENDING, END_POINT
+from spectrawatch.lots.rows import BLENDING, END_POINT, NEW_RUN
 from spectrawatch.model import Model
 from spectrawatch.model.verdict import INVALID, NO_SAMPLE
 from spectrawatch.readings.reading import Reading
@@ -50,16 +50,16 @@ class Blend:
         since = None if state.ended is None else iso(state.ended)
         return {"lot": state.lot, "reached": state.ended is not None, "since": since}
 
-    def enter(self, lot: str | None) -> None:
-        """Note the lot that runs now."""
-        if self._rule.enter(lot):
+    def enter(self, lot: str | None, anew: bool) -> None:
+        """Note the lot that runs now, and whether it begins a run."""
+        if self._rule.enter(lot, anew):
             words = f"Lot {lot} is now in the blender." if lot else "No lot is in the blender."
             self._emit(Event(type="blend", change="lot_changed", message=words))
 
     def follow(self, judged: Judged, lot: str | None, model: Model | None) -> float | None:
         """Set the verdict's `end_point` and the flags. If the blend is overdue, return the time allowed."""
         rule, verdict = self._rule, judged.verdict
-        self.enter(lot)
+        self.enter(lot, bool(judged.flags & NEW_RUN))
         spectrum = None if verdict.verdict == INVALID or judged.repeated else judged.spectrum
         if model and spectrum and rule.update(verdict, np.frombuffer(spectrum), model, judged.time):
             judged.flags |= END_POINT

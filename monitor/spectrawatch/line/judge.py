@@ -24,7 +24,7 @@ from spectrawatch.line.settings import LineSettings
 from spectrawatch.line.state import LineState, restore
 from spectrawatch.line.stream import Stream
 from spectrawatch.lots.blame import blamed_lot
-from spectrawatch.lots.rows import BLENDING, DATA, chart_flags
+from spectrawatch.lots.rows import BLENDING, DATA, NEW_RUN, chart_flags
 from spectrawatch.model import Model
 from spectrawatch.model.bundle import short_digest
 from spectrawatch.model.verdict import Verdict, invalid
@@ -217,12 +217,15 @@ class Line:
         state, ended = self.state, self.state.running_lot
         if not (lot or ended or state.lot):
             raise UserError("no lot is running")
-        state.lot = state.running_lot = lot
-        self._outcome.lot_ended = True
         state.batch_clock = state.batch_clock or BatchClock()
+        if state.lot and not lot:  # its name is free for another batch
+            state.batch_clock.starts.pop(state.lot, None)
+        state.lot = state.running_lot = lot
+        state.runs.command(lot)
+        self._outcome.lot_ended = True
         state.batch_clock.watching, state.batch_clock.doubted = True, None
         if self.blend:
-            self.blend.enter(lot)
+            self.blend.enter(lot, state.runs.fresh)
         return f"The lot is now {lot}." if lot else f"Lot {ended} has ended."
 
     def _emit(self, event: Event, spectra: AlarmSpectra | None = None) -> None:
@@ -299,6 +302,8 @@ class Line:
                 self.latest = verdict
                 if reading.lot or reading.fault is None:
                     self.state.running_lot = verdict.lot
+                if state.runs.follow(state.running_lot):
+                    judged.flags |= NEW_RUN
             was_active = chart.active
             overdue = blend.follow(judged, state.running_lot, self.model) if blend else None
             observe(

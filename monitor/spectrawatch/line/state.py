@@ -10,6 +10,7 @@ from spectrawatch.batches.end_point import BlendState
 from spectrawatch.events import Event
 from spectrawatch.line.stream import StreamState
 from spectrawatch.lots.blame import Shares
+from spectrawatch.lots.runs import Runs
 from spectrawatch.readings.sparkplug_state import SparkplugState
 
 UNSAVED = "the last changes before the restart could not be stored"
@@ -30,6 +31,7 @@ class LineState(msgspec.Struct):
     """From a command, for readings that name none."""
     running_lot: str | None = None
     """The lot that events belong to."""
+    runs: Runs = msgspec.field(default_factory=Runs)
     evidence: Shares = {}
     """Each lot's part of the quality chart's level."""
     batch_clock: BatchClock | None = None

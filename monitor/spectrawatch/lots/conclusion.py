@@ -20,6 +20,7 @@ GAP_WORDS: Final = {
     "old_summary": "an earlier release kept only the counts",
     "removed": "the line was removed or renamed before the lot had ended",
     "left_out": "the file holds only a part of its readings",
+    "in_history": "the history shows that a part of it went unwatched",
 }
 # A lot of n good readings fails on its rejects with a chance of n / budget, and at most this.
 HIGHEST_RISK = 0.01
@@ -44,9 +45,38 @@ class Finding(NamedTuple):
 
 
 def conclude(tally: Tally) -> Finding:
-    """A fault in the readings comes first, then anything unwatched."""
+    """A lot is no better than its worst run, so that a long good one cannot make up for a short bad one."""
     if any(gap.kind == "left_out" for gap in tally.gaps):  # what is left may be chosen by its verdicts
         return Finding("incomplete", GAP_WORDS["left_out"])
+    whole = _finding(tally)
+    worst = max([whole, *(_finding(run) for run in tally.runs() if run.readings)], key=_severity)
+    return whole if worst is whole else Finding(worst.conclusion, f"in one of its runs, {worst.reason}")
+
+
+def is_watched(tally: Tally) -> bool:
+    """Whether it has no gap and no data alarm, and enough of each run's readings could be judged."""
+    return not (tally.gaps or tally.data_alarm or any(map(_often_faulty, tally.runs())))
+
+
+def join_runs(tally: Tally) -> None:
+    """Forget where its runs began, but for the worst and the latest. So a name may be in use for years."""
+    ended, starts = tally.runs()[:-1], tally.run_starts
+    severities = {place: _severity(_finding(run)) for place, run in enumerate(ended) if run.readings}
+    worst = max(severities, key=severities.__getitem__, default=0)
+    tally.run_starts = [s for place, s in enumerate(starts) if place in (worst - 1, worst, len(starts) - 1)]
+
+
+def explained_rejects(tally: Tally) -> int:
+    """The most rejects that good product gives among as many readings, at the line's budget."""
+    return _most_rejects(tally.tested, tally, min(tally.tested / max(tally.budget, 1), HIGHEST_RISK))
+
+
+def _severity(finding: Finding) -> int:
+    return CONCLUSIONS.index(finding.conclusion)
+
+
+def _finding(tally: Tally) -> Finding:
+    """A fault in the readings comes first, then anything unwatched."""
     rejects = f"{tally.rejected:,} of {tally.judged:,} readings were rejected"
     if tally.blending and tally.tested:
         rejects = f"{tally.failed:,} of {tally.tested:,} readings from the end point on were rejected"
@@ -63,11 +93,6 @@ def conclude(tally: Tally) -> Finding:
     return Finding("conforms", f"it was watched throughout, and {rejects}, which chance explains{more}")
 
 
-def explained_rejects(tally: Tally) -> int:
-    """The most rejects that good product gives among as many readings, at the line's budget."""
-    return _most_rejects(tally.tested, tally, min(tally.tested / max(tally.budget, 1), HIGHEST_RISK))
-
-
 def _shows_alarm(tally: Tally) -> bool:
     if tally.decisive or tally.at_peak >= UPHOLDING_READINGS:
         return True
@@ -81,13 +106,17 @@ def _doubts(tally: Tally) -> list[str]:
         doubts.insert(0, f"{tally.missing:,} of {tally.readings + tally.missing:,} readings are missing")
     if tally.data_alarm:
         doubts.append("the data alarm was active")
-    elif tally.faulty and tally.faulty >= FAULTY_SHARE * (tally.faulty + tally.judged):
+    elif _often_faulty(tally):
         doubts.append(f"{tally.faulty:,} of {tally.faulty + tally.judged:,} readings could not be judged")
     if tally.blending and not tally.tested:
         doubts.append("the blend has not reached its end point")
     if "no_model" in tally.reasons:
         doubts.append("the line had no model")
     return doubts or ([] if tally.judged else ["no reading could be judged"])
+
+
+def _often_faulty(tally: Tally) -> bool:
+    return bool(tally.faulty) and tally.faulty >= FAULTY_SHARE * (tally.faulty + tally.judged)
 
 
 def _most_rejects(readings: int, tally: Tally, risk: float) -> int:

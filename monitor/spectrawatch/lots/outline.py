@@ -14,7 +14,7 @@ POINT = np.dtype(
         *[("low", "<f4"), ("high", "<f4")],  # their ratios; NaN if all are invalid
         ("worst", "<i8"),  # the number of the reading with the highest ratio
         *[("readings", "<u4"), ("rejected", "<u4"), ("invalid", "<u4")],
-        ("flags", "u1"),  # those that any of its readings has
+        ("flags", "u1"),  # of the first eight, those that any of its readings has
     ]
 )
 # A long chart is thinned in runs of this many points, so that the daemon's memory does not grow with it.
@@ -40,7 +40,7 @@ def points_of(rows: Sequence[Row], start: int) -> Array:
     points["worst"], points["readings"] = np.arange(start, start + len(rows)), 1
     points["rejected"] = [row.verdict == REJECT for row in rows]
     points["invalid"] = [row.verdict == INVALID for row in rows]
-    points["flags"] = [row.flags for row in rows]
+    points["flags"] = [row.flags & 0xFF for row in rows]
     return points
 
 

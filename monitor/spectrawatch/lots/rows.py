@@ -19,6 +19,7 @@ DECISIVE: Final = 16  # the reading raised the quality alarm, or was one of the 
 OWN_TIME: Final = 32  # `time` came with the reading
 BLENDING: Final = 64  # the lot had not reached its end point, so a reject was expected
 END_POINT: Final = 128  # the lot reached its end point with this reading
+NEW_RUN: Final = 256  # the reading began a run of its lot; see `runs`
 
 GapKind = Literal[
     "missing",
@@ -31,6 +32,7 @@ GapKind = Literal[
     "old_summary",
     "removed",
     "left_out",
+    "in_history",
 ]
 # For a bundle that does not say how many spectra its limit rests on.
 USUAL_REFERENCE = 100

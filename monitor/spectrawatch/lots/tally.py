@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from operator import attrgetter
 from typing import Literal
 
@@ -96,6 +96,8 @@ class Tally(msgspec.Struct, omit_defaults=True):
     """Valid readings made before a blend's end point. Their rejects are expected, and are no finding."""
     blending_rejected: int = 0
     end_point: Bound | None = None
+    run_starts: list["Tally"] = []
+    """Of a lot: its `_RUN_COUNTS` as they stood when each of its runs began."""
 
     @property
     def judged(self) -> int:
@@ -161,8 +163,17 @@ class Tally(msgspec.Struct, omit_defaults=True):
             whole.add(part)
         return whole
 
+    def runs(self) -> list["Tally"]:
+        """The counts before the first of `run_starts`, and from each of them on. `no_sample` is left out."""
+        runs = [end._counts(start, -1) for start, end in pairwise([Tally(), *self.run_starts, self])]
+        for run in runs:
+            run.reference, run.budget = self.reference, self.budget
+        return runs
+
     def add(self, later: "Tally") -> None:
         """Take in the tally of later readings, which stays as it is."""
+        if later.run_starts:
+            self.run_starts += [self._counts(start, +1) for start in later.run_starts]
         for name in _COUNTS:
             if count := getattr(later, name):
                 setattr(self, name, getattr(self, name) + count)
@@ -191,6 +202,11 @@ class Tally(msgspec.Struct, omit_defaults=True):
         """Take in an unwatched stretch."""
         silences = int(gap.kind == "silence")
         self.add(Tally(missing=gap.missing, alarms=silences, gaps=[replace(gap, lots=())], gap_count=1))
+
+    def _counts(self, other: "Tally", sign: int) -> "Tally":
+        """The sum or difference of the counts by which a run is judged."""
+        counts = {name: getattr(self, name) + sign * getattr(other, name) for name in _RUN_COUNTS}
+        return Tally(invalid=self.faulty + sign * other.faulty, **counts)
 
     def _join(self, stretch: Stretch) -> None:
         for place in reversed(range(len(self.stretches))):
@@ -240,6 +256,7 @@ _COUNTS = (
     *("accepted", "rejected", "invalid", "missing", "expected", "disputed", "alarms", "gap_count"),
     *("decisive", "under_alarm", "rejected_under_alarm", "blending", "blending_rejected"),
 )
+_RUN_COUNTS = ("accepted", "rejected", "expected", "blending", "blending_rejected")
 
 
 def _expected(rows: Sequence[Row], judged: int, basis: Basis) -> float:

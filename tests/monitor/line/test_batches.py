@@ -90,6 +90,34 @@ def test_a_command_starts_a_new_blend_at_once(model):
     assert bench.line.blend.describe() == {"lot": "B", "reached": False, "since": None}
 
 
+@pytest.mark.parametrize("between", ["blend", "end_lot", "set_lot"])
+def test_a_name_that_is_used_again_is_a_new_blend(model, between):
+    bench = Bench(model, end_point=True)
+    bench.feed(blend(), lot="A")
+    if between == "blend":
+        bench.feed(blend(70, seed=1), lot="B")
+    else:
+        bench.line.obey(Command("c1", between, "plc", lot="B" if between == "set_lot" else None), Now.read())
+        bench.line.obey(Command("c2", "set_lot", "plc", lot="A"), Now.read())
+        assert not bench.line.blend.describe()["reached"]
+    bench.restart()
+    reached = [verdict["end_point"] for verdict in bench.feed(blend(seed=2), lot="A")]
+    assert 50 <= reached.index(True) <= 100
+    assert bench.told("blend").count(("end_point", "A")) == 2
+    assert not bench.told("quality")
+
+
+def test_a_blend_that_returns_after_a_few_readings_or_is_named_again_is_announced_once(model):
+    bench = Bench(model, end_point=True)
+    bench.feed(blend(), lot="A")
+    bench.line.obey(Command("c1", "set_lot", "plc", lot="A"), Now.read())
+    for seed in range(1, 6):
+        bench.feed(good(5, seed=seed), lot="B")
+        bench.restart()
+        assert all(verdict["end_point"] for verdict in bench.feed(good(20, seed=10 + seed), lot="A"))
+    assert bench.told("blend").count(("end_point", "A")) == 1
+
+
 def test_the_end_point_is_retained_for_a_plc_and_is_a_metric(plant, model):
     daemon, client = plant.start(model=model, end_point=True)
     assert daemon.metric("end_point_reached") == 0
@@ -117,6 +145,14 @@ def test_the_age_counts_from_the_lot_s_first_timestamp_and_outlasts_a_restart(tr
     assert [verdict["elapsed"] for verdict in verdicts] == ages.tolist()
     offline = [verdict.ratio for verdict in bench.model.score(spectra, ages=ages)]
     assert [verdict["ratio"] for verdict in verdicts] == pytest.approx(offline, rel=1e-4)
+
+
+def test_a_batch_that_is_set_again_after_its_end_starts_at_age_zero(trajectory):
+    bench, ages = Bench(trajectory), np.arange(0, 200, 10)
+    for _ in range(2):
+        bench.line.obey(Command("c1", "set_lot", "plc", lot="A"), Now.read())
+        assert [verdict["elapsed"] for verdict in bench.feed(maturing(ages))] == ages.tolist()
+        bench.line.obey(Command("c2", "end_lot", "plc"), Now.read())
 
 
 def test_a_line_that_joins_in_mid_batch_does_not_guess_but_takes_elapsed(trajectory):

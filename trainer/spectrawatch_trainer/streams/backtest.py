@@ -13,7 +13,8 @@ from spectrawatch.axis import AxisMismatchError, align
 from spectrawatch.base.arrays import Array
 from spectrawatch.batches.end_point import BlendState, EndPointRule
 from spectrawatch.lots.blame import Shares, blamed_lot
-from spectrawatch.lots.rows import BLENDING, END_POINT, chart_flags
+from spectrawatch.lots.rows import BLENDING, END_POINT, NEW_RUN, chart_flags
+from spectrawatch.lots.runs import Runs
 from spectrawatch.model import Model
 from spectrawatch.model.causes import Cause
 from spectrawatch.model.regions import Region
@@ -62,7 +63,7 @@ class Backtest:
     recording: bool = False
     """Whether `run` is kept up. The first file with lots turns it on."""
     end_points: dict[str, int | None] = field(default_factory=dict)
-    """The row at which each lot reached its end point."""
+    """The row at which each lot's latest blend reached its end point."""
     counts: Counter[str] = field(default_factory=Counter)
     episodes: list[Episode] = field(default_factory=list)
     notes: dict[str, None] = field(default_factory=dict)
@@ -78,18 +79,23 @@ class Backtest:
         blend = EndPointRule(BlendState(), self.end_point_seconds) if self.end_point_seconds else None
         latest: deque[tuple[Verdict, Array]] = deque(maxlen=LATEST)
         shares: Shares = {}
+        runs = Runs()
         for chunk in chunks:
             self.notes |= dict.fromkeys(chunk.notes)
             self.recording |= "lot" in chunk.columns
             products, lots = self._products(chunk), lots_of(chunk)
             ages = ages_of(chunk, starts) if self.model.by_age else np.zeros(len(chunk))
+            new_runs = _new_runs(chunk, lots, runs)
             times = self._blend_times(chunk) if blend else []
             spectra, verdicts = self._score(chunk, products, ages)
             for i, (spectrum, verdict) in enumerate(zip(spectra, verdicts, strict=True)):
                 verdict.id, number, before = chunk.ids[i], number + 1, chart.active
                 self.counts[verdict.verdict] += 1
                 latest.append((verdict, spectrum))
-                flags = self._blend(blend, verdict, spectrum, lots[i], times[i], number) if blend else 0
+                flags = NEW_RUN * new_runs[i]
+                if blend:
+                    blend.enter(lots[i] or None, new_runs[i])
+                    flags |= self._blend(blend, verdict, spectrum, times[i], number)
                 if chart.update(verdict, products[i], bool(blend and blend.overdue)) and not before:
                     why = explanation(self.model, latest)
                     self.episodes.append(Episode(number, chunk.ids[i], why.regions, why.cause))
@@ -105,16 +111,12 @@ class Backtest:
                     row.cause = self.model.cause(spectrum[None], verdict.product, verdict.elapsed)
                 yield row
 
-    def _blend(
-        self, rule: EndPointRule, verdict: Verdict, spectrum: Array, lot: str, time: float, number: int
-    ) -> int:
+    def _blend(self, rule: EndPointRule, verdict: Verdict, spectrum: Array, time: float, number: int) -> int:
         """Set the verdict's `end_point`, and return its flags. With no time, a blend is never overdue."""
-        rule.enter(lot or None)
-        self.end_points.setdefault(lot, None)
         reached = verdict.verdict != INVALID and rule.update(verdict, spectrum, self.model, time)
-        if reached:
-            self.end_points[lot] = number
         verdict.end_point = rule.state.ended is not None
+        if reached or not verdict.end_point:
+            self.end_points[rule.state.lot or ""] = number if reached else None
         return END_POINT * reached if verdict.end_point else BLENDING
 
     def _blend_times(self, chunk: Dataset) -> list[float]:
@@ -149,3 +151,10 @@ class Backtest:
             if verdicts[row].reason == "non_finite":
                 verdicts[row].detail = fault
         return spectra, [verdicts[row] for row in range(len(chunk))]
+
+
+def _new_runs(chunk: Dataset, lots: Array, runs: Runs) -> list[bool]:
+    """Whether each row begins a run of its lot. An export of the history says so itself."""
+    if "new_run" in chunk.columns:
+        return [cell.lower() == "true" for cell in chunk.column("new_run")]
+    return [runs.follow(lot or None) for lot in lots.tolist()]

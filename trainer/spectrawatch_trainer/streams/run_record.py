@@ -9,8 +9,9 @@ from spectrawatch.alarms.data_rule import DataRule, DataSettings, DataState
 from spectrawatch.base.arrays import Array
 from spectrawatch.line.sequence import SequenceState
 from spectrawatch.lots import outline
+from spectrawatch.lots.conclusion import is_watched
 from spectrawatch.lots.record import WORST_SPECTRA, Record, Tunnel
-from spectrawatch.lots.rows import DATA, Basis, Gap, Reference, Row
+from spectrawatch.lots.rows import DATA, Basis, Gap, GapKind, Reference, Row
 from spectrawatch.lots.tallies import Tallies
 from spectrawatch.lots.tally import Tally
 from spectrawatch.lots.turns import OpenLots
@@ -39,6 +40,8 @@ class RunRecord:
         self._open = OpenLots()
         self._exported: dict[str, int] = {}
         """How many readings of each lot the history had judged, if the rows come from there."""
+        self._unwatched: set[str] = set()
+        """The lots of which the history knows that a part went unwatched."""
         self._dated, self._newest = False, 0.0
 
     def add(
@@ -69,6 +72,8 @@ class RunRecord:
             self._open.ended.clear()
         if row.lot and "lot_readings" in columns:
             self._exported[row.lot] = _count(columns, "lot_readings")
+            if columns.get("lot_watched", "").lower() == "false":
+                self._unwatched.add(row.lot)
         if row.ratio and (len(self._worst) < WORST_SPECTRA or row.ratio > self._worst[0][0]):
             keep = heapq.heappush if len(self._worst) < WORST_SPECTRA else heapq.heapreplace
             keep(self._worst, (row.ratio, number, row, spectrum.copy()))
@@ -82,8 +87,13 @@ class RunRecord:
         self._sum_up()
         worst = [(row, spectrum) for _, _, row, spectrum in sorted(self._worst, reverse=True)]
         reference, whole, lots = Reference.of(self._model), self._tallies.whole, dict(self._tallies.lots)
-        if partial := [lot for lot, judged in self._exported.items() if lots[lot].readings < judged]:
-            whole, lots = _as_part(whole), lots | {lot: _as_part(lots[lot]) for lot in partial}
+        lacking: dict[GapKind, list[str]] = {
+            "left_out": [lot for lot, judged in self._exported.items() if lots[lot].readings < judged],
+            "in_history": [lot for lot in self._unwatched if is_watched(lots[lot])],
+        }
+        for kind, names in lacking.items():
+            whole = _with_gap(whole, kind) if names else whole
+            lots |= {lot: _with_gap(lots[lot], kind) for lot in names}
         return Record(
             subject=subject,
             tally=whole,
@@ -106,7 +116,7 @@ def _count(columns: Mapping[str, str], name: str) -> int:
     return int(cell) if cell.isdecimal() and len(cell) < 20 else 0
 
 
-def _as_part(tally: Tally) -> Tally:
+def _with_gap(tally: Tally, kind: GapKind) -> Tally:
     part = Tally.total([tally])
-    part.add_gap(Gap("left_out", tally.first, tally.last))
+    part.add_gap(Gap(kind, tally.first, tally.last))
     return part
