@@ -129,6 +129,48 @@ def test_the_very_first_file_waits_no_longer_than_others_once_it_is_closed(bench
     assert bench.ids(1.5) == ["s1.csv"]
 
 
+LAYOUTS = {
+    "scan": scan,
+    "no last line end": lambda i: scan(i).rstrip(),
+    "decimal commas": lambda i: scan(i).replace(",", ";").replace(".", ",").rstrip(),
+    "one row": lambda i: HEADER + row(i),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("is_first", [True, False])
+@pytest.mark.parametrize("missing", [2, 6])
+def test_a_number_that_is_cut_short_is_never_sent_and_the_whole_file_is(bench, layout, is_first, missing):
+    if not is_first:
+        bench.add("old.csv", LAYOUTS[layout](0))
+        os.utime(bench.root / "old.csv", (0, 1_700_000_000))
+    text = LAYOUTS[layout](1)
+    bench.start(is_first=True).add("s1.csv", text[:-missing])
+    assert bench.after(2) == []
+    bench.now += 30
+    (early,) = bench.after()
+    assert "last number looks cut short" in early["error"]
+    bench.add("s1.csv", text[-missing:])
+    assert [reading.get("spectrum") for reading in bench.after(7)] == [None, Y[1]]
+
+
+def test_a_short_last_number_is_whole_if_the_instrument_drops_zeros_and_the_last_line_end(bench):
+    bench.start()
+    for name, last in (("a.csv", 0.12345), ("b.csv", 0.5)):
+        values = [0.12345] * 23 + [last]
+        bench.add(name, "\n".join(f"{x},{y}" for x, y in zip(X, values, strict=True)))
+        assert bench.after()[-1]["spectrum"] == values
+
+
+@pytest.mark.parametrize("written", [2, 3])
+def test_no_spectrum_in_columns_is_lost_because_the_first_lines_looked_like_rows(bench, written):
+    lines = ["nm,a,b\n", *(f"{x},{a},{b}\n" for x, a, b in zip(X, Y[1], Y[2], strict=True))]
+    bench.start(is_first=True).add("s.csv", "".join(lines[:written]))
+    early = len(bench.after(8))
+    bench.add("s.csv", "".join(lines[written:]))
+    assert [reading["spectrum"] for reading in bench.after()[early:]] == Y[1:3]
+
+
 def test_the_usual_length_is_learnt_from_an_earlier_file_behind_empty_ones(bench):
     for number, text in enumerate([scan(0), "", "", ""]):
         bench.add(f"old{number}.csv", text)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from io import BufferedReader
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -21,6 +21,7 @@ from spectrawatch_trainer.readers.options import ReadOptions
 LEAD_LINES = 60
 EDGE_BYTES = 4096
 _IN_ROWS = f"{TEXT}, spectra in rows"
+_CUT_NUMBER = "its last number looks cut short; if it is whole, end the file with a line break"
 
 
 class Place(msgspec.Struct, frozen=True):
@@ -93,7 +94,10 @@ class _Appended(NamedTuple):
 
 
 def new_spectra(file: Path, place: Place, usual: UsualFile, options: ReadOptions, is_final: bool) -> Found:
-    """Read on from `place`. With `is_final`, an unfinished last line counts too. Raises only `OSError`."""
+    """Read on from `place`. Raises only `OSError`.
+
+    With `is_final`, an unfinished last line counts too, but one that ends within a number is an error.
+    """
     found, size = Found(place), 0
     try:
         with file.open("rb") as stream:
@@ -105,19 +109,26 @@ def new_spectra(file: Path, place: Place, usual: UsualFile, options: ReadOptions
             whole_lines = content[: content.rfind(b"\n") + 1]
             is_plain = b"\0" not in content[-EDGE_BYTES:] and bool(whole_lines)
             found.ends_line = content.endswith((b"\n", b"\r", b"\x1a")) if is_plain else None
-            found.looks_cut = not is_final and found.ends_line is False and _ends_early(content, usual)
-            if found.looks_cut:
+            ending = _ending(content, usual) if found.ends_line is False else "whole"
+            found.looks_cut = not is_final and ending != "whole"
+            found.error = _CUT_NUMBER if is_final and ending == "cut_number" else ""
+            if found.looks_cut or found.error:
                 content, found.ends_line = whole_lines, None
             offset = start + len(content) - len(lead)
             digest = _edges(stream, offset)
         found.place = place if lead else Place(0, place.count, digest, place.marks)
-        found.is_header = is_plain and content.count(b"\n") == 1 and len(re.findall(b"[,;\t]", content)) > 2
+        is_one_line = is_plain and not found.error and content.count(b"\n") == 1
+        found.is_header = is_one_line and len(re.findall(b"[,;\t]", content)) > 2
         found.looks_cut |= not is_final and not content
         spectra, kind = _parse(content, file.name, options)
         found.is_text, found.in_rows = kind.startswith(TEXT), kind == _IN_ROWS
     except UserError as error:
-        found.error = str(error)
+        found.error = found.error or str(error)
         found.looks_cut &= found.is_header or not size
+        return found
+    if lead and not found.in_rows:  # its first few lines only looked like spectra in rows
+        return new_spectra(file, Place(count=place.count, marks=place.marks), usual, options, is_final)
+    if found.error and not found.in_rows:
         return found
     first = known if lead else _after_marks(spectra, place)
     found.spectra = [each._replace(number=each.number + skipped) for each in spectra[first:]]
@@ -162,14 +173,28 @@ def _after_marks(spectra: list[Spectrum], place: Place) -> int:
     return 0
 
 
-def _ends_early(content: bytes, usual: UsualFile) -> bool:
-    """Whether text with no last line end is unfinished. Some programs never write that line end."""
-    *above, last = (re.split(rb"[,;\s]+", line.lstrip()) for line in content[-200_000:].splitlines()[-20:])
-    if not (above and re.match(rb"[\d,;.\s]", content[-1:])):
-        return bool(usual.ends_line)
-    if usual.ends_line or len(last) < len(above[-1]):
-        return True
-    return usual.ends_line is None and len(last[-1]) < min(len(cells[-1]) for cells in above[1:] or [last])
+def _ending(content: bytes, usual: UsualFile) -> Literal["whole", "doubtful", "cut_number"]:
+    """How text with no last line end seems to end. Some programs never write that line end."""
+    lines = content[-200_000:].splitlines()[-20:]
+    if len(lines) < 2 or not re.match(rb"[\d,;.\s]", content[-1:]):
+        return "doubtful" if usual.ends_line else "whole"
+    if re.search(rb"[;\t]", lines[-2]):  # then a comma is the decimal mark
+        lines = [line.replace(b",", b".") for line in lines]
+    *above, last = (re.split(rb"[,;\s]+", line.lstrip()) for line in lines)
+    if len(last) < len(above[-1]):
+        return "doubtful"
+    # The last number is compared with its column, or in a table's only row with the points before it.
+    others = [cells[-1] for cells in above[1:]] or last[1:-1][-20:] * above[0][-1][:1].isdigit()
+    digits = {_digits(cell) for cell in others}
+    is_fixed = len(digits) == 1 and any(re.search(rb"\.\d*(0$|[eE])", cell) for cell in others)
+    if digits and _digits(last[-1]) < min(digits) and (is_fixed or usual.ends_line is not False):
+        return "cut_number"
+    return "doubtful" if usual.ends_line else "whole"
+
+
+def _digits(number: bytes) -> tuple[bool, int]:
+    """Whether it has a decimal point, and its length after that."""
+    return b"." in number, len(number.lstrip(b"+-").rpartition(b".")[2])
 
 
 def _parse(content: bytes, name: str, options: ReadOptions) -> tuple[list[Spectrum], str]:
