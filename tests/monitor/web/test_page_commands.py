@@ -1,7 +1,9 @@
 """Logging in and giving commands on the page, in Chromium."""
 
 import json
+import signal
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from playwright.sync_api import expect
@@ -102,6 +104,40 @@ def test_a_form_is_refused_if_its_lot_or_its_alarm_has_been_replaced(staffed, ty
     client.alarm("quality", active=False)
     assert client.command("acknowledge", kind="quality", if_since=first["since"])["change"] == "refused"
     assert not client.events(type="lot", lot="B")
+
+
+def test_a_hung_monitor_obeys_no_command_late_and_does_not_hold_up_a_logout(staffed, look):
+    daemon, client = staffed()
+    page = look(daemon, expected="Failed to load")
+    page.clock.set_system_time(time.time() + 3600)
+    press(page, "Suppress alarms")
+    log_in(page)
+    page.get_by_label("Reason").fill("cleaning")
+    daemon.process.send_signal(signal.SIGSTOP)
+    page.keyboard.press("Enter")
+    expect(page.locator(".problem")).to_have_text("The monitor does not answer.", timeout=30_000)
+    press(page, "Cancel", "dialog")
+    page.route("**/logout*", lambda route: route.abort())
+    press(page, "Log out", "header")
+    expect(page.locator("#account")).to_have_text("Log in")
+    daemon.process.send_signal(signal.SIGCONT)
+    assert "expired" in client.event(type="command")["message"]
+
+
+def test_what_was_entered_is_sent_after_the_login_that_a_restart_asks_for(staffed, look):
+    daemon, client = staffed()
+    page = look(daemon, expected="Failed to load")
+    page.clock.set_system_time(time.time() - 3600)
+    press(page, "Suppress alarms")
+    log_in(page)
+    page.locator("dialog select").select_option("until someone resumes them")
+    page.get_by_label("Reason").fill("changeover")
+    daemon.stop()
+    daemon.start()
+    page.keyboard.press("Enter")
+    log_in(page)
+    client.alarm("silence", state="suppressed", until=None)
+    assert client.event(type="command")["why"] == "changeover"
 
 
 def test_wrong_passwords_from_elsewhere_do_not_keep_a_user_out_of_the_usual_browser(staffed, look):

@@ -1,6 +1,9 @@
 // Requests to the daemon. A login lasts as long as the tab.
 
 const SESSION = `session ${location.pathname}`;
+const COMMAND_SECONDS = 10;
+// How far the daemon's clock is ahead of the browser's.
+let clockOffsetMs = 0;
 
 export const address = (path, query = {}) =>
   `${path}?${new URLSearchParams(Object.entries(query).filter(([, value]) => value !== null && value !== undefined))}`;
@@ -15,14 +18,28 @@ export async function startSession(name, password) {
   localStorage.setItem(key, device);
 }
 
+export const hasSession = () => sessionStorage.getItem(SESSION) !== null;
+
 export function endSession() {
   const ended = ask("logout", {}, { body: {} });
   sessionStorage.removeItem(SESSION);
   return ended;
 }
 
+export async function askSnapshot(query, seconds) {
+  const snapshot = await ask("live.json", query, { seconds });
+  clockOffsetMs = 1000 * snapshot.time - Date.now();
+  return snapshot;
+}
+
+// A command expires before the page stops waiting, so that a monitor that hung does not obey it later.
+export function sendCommand(line, fields) {
+  const expires = new Date(Date.now() + clockOffsetMs + 1000 * COMMAND_SECONDS);
+  return ask("command", { line }, { body: { ...fields, expires }, seconds: COMMAND_SECONDS + 5 });
+}
+
 // Throws an error whose message is for the visitor, with the answer's `status` if there was one.
-export async function ask(path, query, { body, seconds = 15 } = {}) {
+async function ask(path, query, { body, seconds = 15 } = {}) {
   const options = { headers: { "X-Session": sessionStorage.getItem(SESSION) ?? "" } };
   if (body) {
     options.headers["Content-Type"] = "application/json";

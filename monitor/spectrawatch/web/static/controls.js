@@ -1,6 +1,6 @@
 // Logging in, and the operator's commands.
 
-import { ask, endSession, refresh, startSession } from "./api.js";
+import { endSession, hasSession, redraw, refresh, sendCommand, startSession } from "./api.js";
 import { field, openForm, openNotice, select, toast } from "./dialog.js";
 import { actions, button, byId, fill, html } from "./dom.js";
 import { name, own } from "./words.js";
@@ -23,7 +23,7 @@ let user = null, obstacle = "no_users", shown = null;
 export function showAccount(access) {
   // Only the browser knows whether its own way to a proxy is encrypted.
   obstacle = access.obstacle ?? (isSecureContext ? null : "not_private");
-  user = obstacle ? null : access.user;
+  user = obstacle || !hasSession() ? null : access.user;
   const account = user ? [own(user), button("Log out", "log-out")] : button("Log in", "log-in");
   fill(byId("account"), obstacle ? button("Read-only", "explain") : account);
 }
@@ -97,20 +97,22 @@ function logIn(then = () => {}) {
 // A command names the alarm or the lot that was on the screen at the click. The daemon refuses it if that has changed.
 actions.command = ({ command, kind, since, lot }) => {
   const line = shown;
-  async function send({ seconds, ...fields }) {
+  async function send(entered) {
+    const { seconds, ...fields } = entered;
     for (const key of ["why", "lot"]) fields[key] &&= fields[key].trim();
     const body = { command, kind, if_since: since, if_lot: lot, seconds: Number(seconds) || null, ...fields };
     try {
-      toast((await ask("command", { line: line.name }, { body })).message);
+      toast((await sendCommand(line.name, body)).message);
     } catch (error) {
       if (error.status !== 401) throw error;
-      return () => logIn(start);
+      return () => logIn(() => sendNow(entered));
     } finally {
       refresh();
     }
   }
+  const sendNow = (entered) => send(entered).then((then) => then?.(), (error) => openNotice("Not done", error.message));
   function start() {
-    if (!FORMS[command]) return send({}).then((then) => then?.(), (error) => openNotice("Not done", error.message));
+    if (!FORMS[command]) return sendNow({});
     const [title, verb, ...content] = FORMS[command](line, kind);
     openForm([title, html("small", {}, name(line.name))], verb, content, send);
   }
@@ -120,7 +122,7 @@ actions.command = ({ command, kind, since, lot }) => {
 
 actions["log-in"] = () => logIn();
 actions["log-out"] = () => {
-  user = null;
   endSession().then(refresh, refresh);
+  redraw();
 };
 actions.explain = () => openNotice("Read-only", OBSTACLES[obstacle]());

@@ -1,6 +1,6 @@
 // Asks the daemon for a snapshot each second, and shows the screen that the address names.
 
-import { ask } from "./api.js";
+import { askSnapshot } from "./api.js";
 import { showAccount } from "./controls.js";
 import { byId, fill, html } from "./dom.js";
 import { showHeader, showTab, showTotals } from "./header.js";
@@ -62,7 +62,7 @@ async function poll() {
   askedAt = Date.now();
   try {
     const query = line && !document.hidden ? { line } : { overview: "" };
-    snapshot = await ask("live.json", query, { seconds: LOST_MS / 1000 });
+    snapshot = await askSnapshot(query, LOST_MS / 1000);
     about = query.line ?? null;
     answeredAt = Date.now();
     failed = false;
