@@ -15,6 +15,8 @@ SOURCES, MOST_ROWS, MOST_POINTS = 6, 5000, 256
 BY_CHANCE = 4.0
 # A short run understates a source's memory. It is raised by this figure over the number of rows.
 MEMORY_MARGIN = 18.0
+# A run is taken to span its slowest source's memory at least this many times.
+FEWEST_SPANS = 2.5
 # The most that any source's variance is raised by, and the least that is worth raising it by.
 MOST_WIDENING, LEAST_WIDENING = 8.0, 1.1
 # In median absolute deviations of a source: about 5 standard deviations.
@@ -64,7 +66,9 @@ class SlowSources:
         margin = caution * MEMORY_MARGIN * slowest**3 / self.rows
         # The slowest of several like sources is understated far less than a lone one, and bounds the others.
         alike = max(((1 - slowest) / (1 - seen)).sum(), 1)
-        raised: Array = np.minimum(seen + margin, min(slowest + margin / alike**2, 1 - 2 / self.rows))
+        raised: Array = np.minimum(
+            seen + margin, min(slowest + margin / alike**2, 1 - FEWEST_SPANS / self.rows)
+        )
         return raised
 
 
