@@ -168,6 +168,32 @@ def test_the_broker_keeps_what_a_read_only_disk_refused_before_a_kill(plant, mod
     assert daemon.metric("alarm_state", state="normal") == 3
 
 
+def test_readings_lost_on_a_read_only_disk_count_against_their_own_lot_though_others_are_queued(
+    plant, model, env
+):
+    daemon, client = plant.start(model=model)
+    client.send(good(10), lot="L")
+    client.verdicts(10)
+    wait_for(lambda: daemon.metric("unconfirmed_messages") == daemon.metric("unpublished_events") == 0)
+    limit_files(daemon, 1)
+    client.send(good(10, seed=1), lot="L")
+    client.event(change="failed")
+    client.verdicts(20)
+    wait_for(lambda: daemon.metric("unconfirmed_messages") == 0)
+    daemon.kill()
+    for mark in plant.folder.glob("edge-state/unsaved-*"):
+        mark.unlink()
+    for seed, lot in enumerate("MNO", 2):
+        client.send(good(5, seed=seed), lot=lot)
+    daemon.start()
+    wait_for(lambda: b"" in client.received["spectrawatch/edge/probe"])
+    client.event(type="lot", lot="N")
+    client.command("end_lot")
+    client.event(type="lot", lot="O")
+    latest = {event["lot"]: event["conclusion"] for event in client.events() if event["type"] == "lot"}
+    assert latest == {"L": "incomplete", "M": "incomplete", "N": "conforms", "O": "conforms"}
+
+
 def test_outages_of_the_daemon_and_the_broker_are_events(plant, model):
     daemon, client = plant.start(model=model)
     daemon.stop()
