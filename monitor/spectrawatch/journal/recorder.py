@@ -44,7 +44,7 @@ class Recorder:
         self.repeats = Repeats(known)
         self._pauses = Pauses(known)
         latest = [row.lot for row in known[-LONGEST_TURN:]]
-        self._lots = OpenLots(position.lot, position.waiting, latest, position.number)
+        self._lots = OpenLots(position.lot, position.waiting, latest, position.number, position.in_turn_until)
         self._arrived: float | None = None
         self._models: tuple[Model | None, Model | None, int] | None = None
         self._basis = Basis(0)
@@ -148,7 +148,8 @@ class Recorder:
                 changed.append(row.blamed)
             time = row.time
         lots.ended += [lot for lot in changed if lot not in lots.all]
-        self.position = Position(first + len(rows), time, lots.running, tuple(lots.waiting), stuck)
+        waiting = tuple(lots.waiting)
+        self.position = Position(first + len(rows), time, lots.running, waiting, lots.in_turn_until, stuck)
         self._arrived = rows[-1].arrived
 
     def _gaps_since_last_batch(self, row: Row, line: Line) -> list[Gap]:

@@ -44,6 +44,8 @@ class Position(msgspec.Struct, frozen=True, omit_defaults=True):
     """The running lot."""
     waiting: tuple[str, ...] = ()
     """The lots that run in turn with it."""
+    in_turn_until: int = 0
+    """See `OpenLots`."""
     silent: bool = False
     """Whether an alarm has said, since that reading, that no new ones come."""
     unstored: bool = False

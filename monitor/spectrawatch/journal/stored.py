@@ -6,6 +6,7 @@ import msgspec
 from msgspec import msgpack
 from msgspec.structs import replace
 
+from spectrawatch.alarms.quality_rule import LONGEST_TURN
 from spectrawatch.events import AlarmSpectra, Event
 from spectrawatch.journal import blocks, migrations
 from spectrawatch.journal.events_table import MOST_WAITING, latest_events
@@ -135,12 +136,12 @@ def _commands(connection: sqlite3.Connection, line: str) -> list[str]:
 
 
 def _latest_rows(connection: sqlite3.Connection, line: str) -> tuple[list[Row], int]:
-    """Those that a broker may deliver again, and the number that follows them."""
+    """Those that a broker may deliver again or whose lots may return, and the number that follows them."""
     rows: list[Row] = []
     end, query = 0, "SELECT block FROM blocks WHERE line = ? ORDER BY start DESC LIMIT 256"
     for (number,) in connection.execute(query, (line,)).fetchall():
         if len(rows) >= REDELIVERABLE or (
-            rows and rows[-1].arrived - rows[0].arrived > REDELIVERABLE_SECONDS
+            len(rows) >= LONGEST_TURN and rows[-1].arrived - rows[0].arrived > REDELIVERABLE_SECONDS
         ):
             break
         if block := blocks.fetch(connection, number):

@@ -29,6 +29,8 @@ HIGHEST_RISK = 0.01
 UPHOLDING_READINGS, UPHOLDING_RISK = 10, 0.001
 # Invalid readings that are spread out raise no data alarm. From this share on, they leave a lot in doubt.
 FAULTY_SHARE = 0.1
+# Among a lot's many short runs, chance gives some that share. So a run needs this many, or a majority.
+FAULTY_IN_A_RUN = 5
 # Beyond this many readings, the explained share of rejects no longer changes.
 MOST_READINGS = 100_000
 
@@ -49,18 +51,18 @@ def conclude(tally: Tally) -> Finding:
     if any(gap.kind == "left_out" for gap in tally.gaps):  # what is left may be chosen by its verdicts
         return Finding("incomplete", GAP_WORDS["left_out"])
     whole = _finding(tally)
-    worst = max([whole, *(_finding(run) for run in tally.runs() if run.readings)], key=_severity)
+    worst = max([whole, *(_finding(run) for run in _runs(tally) if run.readings)], key=_severity)
     return whole if worst is whole else Finding(worst.conclusion, f"in one of its runs, {worst.reason}")
 
 
 def is_watched(tally: Tally) -> bool:
     """Whether it has no gap and no data alarm, and enough of each run's readings could be judged."""
-    return not (tally.gaps or tally.data_alarm or any(map(_often_faulty, tally.runs())))
+    return not (tally.gaps or tally.data_alarm or any(map(_often_faulty, [tally, *_runs(tally)])))
 
 
 def join_runs(tally: Tally) -> None:
     """Forget where its runs began, but for the worst and the latest. So a name may be in use for years."""
-    ended, starts = tally.runs()[:-1], tally.run_starts
+    ended, starts = _runs(tally)[:-1], tally.run_starts
     severities = {place: _severity(_finding(run)) for place, run in enumerate(ended) if run.readings}
     worst = max(severities, key=severities.__getitem__, default=0)
     tally.run_starts = [s for place, s in enumerate(starts) if place in (worst - 1, worst, len(starts) - 1)]
@@ -69,6 +71,14 @@ def join_runs(tally: Tally) -> None:
 def explained_rejects(tally: Tally) -> int:
     """The most rejects that good product gives among as many readings, at the line's budget."""
     return _most_rejects(tally.tested, tally, min(tally.tested / max(tally.budget, 1), HIGHEST_RISK))
+
+
+def _runs(tally: Tally) -> list[Tally]:
+    runs = tally.runs()
+    for run in runs:
+        if run.invalid < FAULTY_IN_A_RUN and run.invalid <= run.judged:
+            run.invalid = 0
+    return runs
 
 
 def _severity(finding: Finding) -> int:

@@ -18,6 +18,7 @@ class OpenLots:
         waiting: Iterable[str] = (),
         latest: Sequence[str | None] = (),
         number: int = 0,
+        in_turn_until: int = 0,
     ) -> None:
         self.running, self.waiting = running, list(waiting)
         self.ended: list[str] = []
@@ -27,7 +28,8 @@ class OpenLots:
         left |= {lot: after for after, lot in enumerate(latest, number - len(latest) + 1) if lot}
         # The number of the reading that followed each recent lot's last one, the earliest first.
         self._left = {lot: left[lot] for lot in sorted(left, key=left.__getitem__) if lot != running}
-        self._in_turn_until = 0
+        self.in_turn_until = in_turn_until
+        """If the running lot is left before the reading of this number, it waits for its next turn."""
 
     @property
     def all(self) -> tuple[str, ...]:
@@ -46,7 +48,7 @@ class OpenLots:
         returns = lot in self._left
         if self.running:
             self._left[self.running] = number
-            (self.waiting if returns or number < self._in_turn_until else self.ended).append(self.running)
+            (self.waiting if returns or number < self.in_turn_until else self.ended).append(self.running)
         if lot and returns:
             del self._left[lot]
             if lot in self.waiting:
@@ -55,11 +57,11 @@ class OpenLots:
                 self.ended.remove(lot)
             else:
                 self.reopened.append(lot)
-        self.running, self._in_turn_until = lot, number + LONGEST_TURN if returns else 0
+        self.running, self.in_turn_until = lot, number + LONGEST_TURN if returns else 0
 
     def end_all(self, number: int) -> None:
         """End the running lot and the waiting ones, before the reading of this number."""
         self.ended += self.all
         if self.running:
             self._left[self.running] = number
-        self.running, self.waiting, self._in_turn_until = None, [], 0
+        self.running, self.waiting, self.in_turn_until = None, [], 0

@@ -294,6 +294,20 @@ def test_lots_that_run_in_turn_end_once_and_share_a_gap(start, batch):
     assert ends(run) == [(lot, "incomplete") for lot in "ABC"]
 
 
+@pytest.mark.parametrize("restarts", [0, 3])
+def test_restarts_do_not_change_which_lots_are_in_turn(start, restarts):
+    run, spectra = start(), good(110)
+    send(run, [*"ABCAB"], spectra[:5], range(5))
+    for number in range(5, 8):
+        if restarts:
+            run.stop()
+            run = start()
+        run.send(spectra[[number]], lot="B", sequence=number, timestamp=BEGAN + number)
+    send(run, [*"DDC"], spectra[8:11], range(8, 11), batch=1)
+    send(run, "E", spectra[11:13], [11, 13], batch=1)
+    assert [lot for lot in "ABCDE" if tally(run, lot).missing] == [*"ABCDE"]
+
+
 def test_a_good_lot_that_tips_the_alarm_of_the_lot_before_is_not_blamed_for_it(start):
     settings = {"quality": QualitySettings(rejects=5, of_last=5)}
     run = start(**settings)

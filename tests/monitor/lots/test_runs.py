@@ -52,6 +52,7 @@ RUNS = {
     "good": [("accept", None, 0)] * 40,
     "bad": [("reject", None, 0), ("accept", None, 0)] * 10,
     "unfinished": [("reject", None, BLENDING)] * 5,
+    "two invalid by chance": [("accept", None, 0), ("invalid", "flat", 0)] * 2 + [("accept", None, 0)] * 16,
     "empty": [("invalid", "no_sample", 0)] * 5,
 }
 

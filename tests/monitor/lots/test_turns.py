@@ -11,7 +11,7 @@ def announced(names, restart_at=None):
     names, lots, found = [None if name == "." else name for name in names], OpenLots(), []
     for number, name in enumerate(names):
         if number == restart_at:
-            lots = OpenLots(lots.running, lots.waiting, names[:number], number)
+            lots = OpenLots(lots.running, lots.waiting, names[:number], number, lots.in_turn_until)
         lots.follow(name, number)
         found += [f"+{lot}" for lot in lots.reopened] + [f"-{lot}" for lot in lots.ended]
         lots.reopened, lots.ended = [], []
@@ -35,9 +35,11 @@ def test_lots_that_run_in_turn_end_only_when_they_stay_away(names, events, still
     assert announced(names) == (events, tuple(still_open))
 
 
-def test_a_restart_among_lots_in_turn_changes_no_end():
-    names = "ABC" * 20 + "B" * 150
-    assert announced(names, restart_at=31) == announced(names, restart_at=100) == announced(names)
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.sampled_from("ABCD."), st.sampled_from([1, 3, 60])), max_size=20), st.data())
+def test_a_restart_changes_no_end(runs, data):
+    names = "".join(name * count for name, count in runs)
+    assert announced(names, restart_at=data.draw(st.integers(0, len(names)))) == announced(names)
 
 
 @settings(derandomize=True, deadline=None)
