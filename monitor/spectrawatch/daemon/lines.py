@@ -71,13 +71,14 @@ class Lines:
                 self._report(line, self._outages[line.name].follow(True, now), now)
                 payloads = [messages[place].payload for place in places]
                 topics = [messages[place].topic for place in places]
-                outcome = line.judge(payloads, now, messages[places[-1]].late, topics)
+                first, last = messages[places[0]], messages[places[-1]]
+                outcome = line.judge(payloads, now, last.late, topics, first.resent)
                 topic = self.config.topic(line.name, "verdict")
                 for place, reply in zip(places, outcome.replies, strict=True):
                     if reply:
                         replies[place].topic, replies[place].payload = topic, reply
                 self._keep(line, outcome, now)
-                line.counters.latency.observe(time.monotonic() - messages[places[0]].time, len(places))
+                line.counters.latency.observe(time.monotonic() - first.time, len(places))
 
         for place, message in enumerate(messages):
             if not message.line:  # a probe, or a retained message that was replayed

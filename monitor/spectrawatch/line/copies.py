@@ -5,7 +5,8 @@ from collections.abc import Callable
 from spectrawatch.line.outcome import Judged
 
 # Repeats are recognised among at least this many readings, and always within the previous message.
-REMEMBERED = 128
+# A broker may send as many again on a new connection.
+REMEMBERED = 256
 # Bytes of a spectrum that are compared. Hashing all of it would add a tenth to the cost of a reading.
 SAMPLED_BYTES = 128
 
@@ -14,6 +15,8 @@ class Copies:
     """`came_before` tells the last readings from before a restart, which this memory has not seen."""
 
     def __init__(self, came_before: Callable[[Judged], bool] | None = None) -> None:
+        self.resent = False
+        """Whether the broker is sending again what was not acknowledged, so that any copy is a repeat."""
         self._came_before = came_before
         self._counts: dict[int, int] = {}
         self._older_counts: dict[int, int] = {}
@@ -38,6 +41,6 @@ class Copies:
                 self._known_in_a_row += 1
                 judged.copies = min(earlier, self._known_in_a_row) + 1
                 # With neither a time nor a number, equal messages may still be separate measurements.
-                judged.repeated = time is not None or number is not None
+                judged.repeated = self.resent or time is not None or number is not None
             else:
                 self._known_in_a_row = 0

@@ -83,14 +83,21 @@ class Line:
         return self._decoder.format.waiting
 
     def judge(
-        self, payloads: list[bytes], now: Now, queued: bool = False, topics: Iterable[str] | None = None
+        self,
+        payloads: list[bytes],
+        now: Now,
+        queued: bool = False,
+        topics: Iterable[str] | None = None,
+        resent: bool = False,
     ) -> Outcome:
         """Judge these messages. Each gets a reply, whatever it holds; an empty one if it is no reading.
 
         `queued` says that they waited at the broker for an unknown time. `topics` are where they arrived,
-        by default the line's own.
+        by default the line's own. `resent` says that the broker has sent the first ones before: those that
+        were judged then count towards no alarm now.
         """
         outcome, decode = self._begin(now), self._decoder.decode
+        self._copies.resent = resent
         points = len(self.model.axis) if self.model else None
         messages = []
         for payload, topic in zip(payloads, topics or repeat(self.settings.topic), strict=False):
@@ -294,11 +301,11 @@ class Line:
         name, model_id, arrival = self.name, self.model.id if self.model else None, iso(now.wall)
         observe, chart, data = alarms.observe, state.alarms.chart, alarms.alarms["data"]
         for judged in batch:
-            reading, verdict = judged.reading, judged.verdict
+            reading, verdict, repeated = judged.reading, judged.verdict, judged.repeated
             verdict.line, verdict.id, verdict.model = name, reading.id, model_id
             verdict.lot, verdict.topic = reading.lot or state.lot, reading.topic
             verdict.timestamp, verdict.sequence = reading.timestamp or arrival, reading.sequence
-            if not judged.repeated:
+            if not repeated:
                 self.latest = verdict
                 if reading.lot or reading.fault is None:
                     self.state.running_lot = verdict.lot
@@ -306,9 +313,10 @@ class Line:
                     judged.flags |= NEW_RUN
             was_active = chart.active
             overdue = blend.follow(judged, state.running_lot, self.model) if blend else None
-            observe(
-                verdict, judged.spectrum, judged.product, judged.time, judged.copies, judged.repeated, overdue
-            )
+            if not (repeated and self._copies.resent):
+                observe(
+                    verdict, judged.spectrum, judged.product, judged.time, judged.copies, repeated, overdue
+                )
             judged.flags |= chart_flags(chart, was_active) | (DATA if data.active else 0)
             if chart.level or state.evidence:
                 judged.blamed = blamed_lot(state.evidence, chart, was_active, judged.product, verdict.lot)

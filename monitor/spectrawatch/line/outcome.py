@@ -28,7 +28,7 @@ class Judged(msgspec.Struct, gc=False):
     missing: int = 0
     """How many readings are missing just before it, by the sequence numbers or by Sparkplug's `seq`."""
     repeated: bool = False
-    """Whether it came a moment ago with the same id, spectrum, and time or sequence number."""
+    """Whether it came a moment ago with the same id, spectrum, and time or number; or was resent."""
     copies: int = 1
     """How often this same reading has come with no new one between."""
     blamed: str | None = None

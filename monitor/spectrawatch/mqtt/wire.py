@@ -32,6 +32,8 @@ class Arrival(msgspec.Struct, gc=False):
     retained: bool
     """Whether the broker replayed it on subscribing."""
     time: float
+    resent: bool = False
+    """Whether the broker has sent it before, and got no acknowledgement."""
     line: str = ""
     """The line that it is for, if any."""
     late: bool = False
@@ -161,7 +163,7 @@ class Wire:
         payload = body[at : at + self.largest_payload + 1].tobytes()
         if len(body) < length:
             payload = payload.ljust(self.largest_payload + 1)
-        return Arrival(topic, payload, packet, bool(flags & 1), now)
+        return Arrival(topic, payload, packet, flags & 1 > 0, now, flags & 8 > 0)
 
 
 def _variable_integer(data: memoryview, at: int) -> tuple[int, int]:

@@ -4,6 +4,8 @@ import shutil
 import threading
 from contextlib import contextmanager
 
+import pytest
+
 from made_up import good, rows, spectrawatch
 from plant import Daemon, reading, wait_for
 from spectrawatch_trainer import train
@@ -68,3 +70,29 @@ def test_a_second_daemon_of_the_name_is_still_answered_in_time(plant, model, tmp
         second.spawn()
         assert second.process.wait(30) == 1
     assert first.metric("broker_connections_total") == 1
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_those_that_a_restarted_broker_sends_again_count_once_with_no_time_or_number(plant, model, killed):
+    daemon, client = plant.start(model=model)
+    spectra, sent = good(5000).tolist(), []
+
+    def send():
+        client.publish("plant/a", reading(spectra[len(sent)], id=f"r{len(sent)}"))
+        sent.append(f"r{len(sent)}")
+
+    earlier_runs = 0
+    while not daemon.metric("repeated_readings_total") and len(client.verdicts()) < len(sent) + 3:
+        wait_for(lambda: send() or daemon.metric("unconfirmed_messages") > 5)
+        client.verdicts(len(sent))
+        plant.broker.stop()
+        if killed:
+            wait_for(lambda: len(rows(spectrawatch("history", daemon.config).stdout)) == len(sent))
+            earlier_runs = len(sent)
+            daemon.kill()
+            daemon.start(until="/healthz")
+        plant.broker.start()
+        send()
+        wait_for(lambda: client.verdicts()[-1]["id"] == sent[-1])
+    counted = daemon.metric("readings_total") - daemon.metric("repeated_readings_total")
+    assert earlier_runs + counted == len(sent)

@@ -7,12 +7,14 @@ import pytest
 from made_up import foreign, good, spectrawatch
 from plant import reading, wait_for
 from spectrawatch.alarms.data_rule import DataSettings
+from spectrawatch.alarms.quality_rule import QualitySettings
 from spectrawatch.base.clock import Now, iso, spoken
 from spectrawatch.events import Command
 from spectrawatch.line.judge import Line
 from spectrawatch.line.settings import LineSettings
 from spectrawatch.line.state import LineState
 from spectrawatch.model import Model
+from spectrawatch.mqtt.connection import WINDOW
 
 START = 1798884000
 TYPICAL = good(4000).reshape(40, 100, 96).mean(axis=1)
@@ -208,3 +210,18 @@ def test_the_usual_pause_is_that_between_bursts_and_not_that_of_one_stop(start, 
     for second, spectrum in zip(arrivals, TYPICAL, strict=False):
         line.judge([reading(spectrum)], at(second))
     assert line.stream.usual_pause() == pause
+
+
+@pytest.mark.parametrize("before", [0, 100, 250])
+@pytest.mark.parametrize("fault", ["reject", "invalid"])
+def test_readings_that_the_broker_sends_again_count_once_towards_every_alarm(start, fault, before):
+    quality, data = QualitySettings(rejects=4, of_last=1000), DataSettings(invalid=4, of_last=1000)
+    line = start(quality=quality, data=data)
+    messages = [reading(TYPICAL[n % 40], id=n) for n in range(before + WINDOW)]
+    bad = foreign(4) if fault == "reject" else np.ones((4, 96))
+    messages[before : before + 3] = map(reading, bad[:3])
+    for batches, resent in ((messages, False), (messages[before:], True)):
+        for first in range(0, len(batches), 8):
+            assert not line.judge(batches[first : first + 8], at(0), resent=resent).events
+    assert line.counters.repeated == WINDOW
+    assert [event.change for event, _ in line.judge([reading(bad[3])], at(0)).events] == ["raised"]
