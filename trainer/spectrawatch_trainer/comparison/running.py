@@ -20,7 +20,8 @@ from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.limits.tails import thin_data_warnings
 from spectrawatch_trainer.methods import DEFAULT_METHOD, METHODS, method_class
-from spectrawatch_trainer.methods.base import OneClassModel, require_rows
+from spectrawatch_trainer.methods.base import OneClassModel
+from spectrawatch_trainer.methods.estimator import require_rows
 from spectrawatch_trainer.training.recipe import Recipe
 from spectrawatch_trainer.training.screening import screen
 from spectrawatch_trainer.training.sweep import sweep

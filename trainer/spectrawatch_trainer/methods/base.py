@@ -1,24 +1,21 @@
-"""The contract of every one-class method, and all that they share: folds, limits and scikit-learn's signs."""
+"""The contract of every one-class method, and all that they share: preprocessing, folds and limits."""
 
 import copy
-import warnings
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import takewhile
-from typing import Annotated, Any, ClassVar, Generic, Self, TypeAlias, TypeVar, get_type_hints
+from typing import Annotated, Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 
 import msgspec
 import numpy as np
-from sklearn.base import BaseEstimator, OutlierMixin
-from sklearn.utils.validation import assert_all_finite, check_is_fitted, validate_data
+from sklearn.utils.validation import assert_all_finite
 
-from spectrawatch.axis import Axis, axis_of, on_axis
+from spectrawatch.axis import Axis
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError, as_user_error
-from spectrawatch_trainer.data.copies import first_near_copies
 from spectrawatch_trainer.data.folds import Folds, make_folds
-from spectrawatch_trainer.data.sampling import FEWEST_POINTS, FEWEST_ROWS, by_chunks, evenly
+from spectrawatch_trainer.data.sampling import FEWEST_POINTS, by_chunks, evenly
 from spectrawatch_trainer.learners.points import Points
 from spectrawatch_trainer.limits.slow_lines import batches, widened
 from spectrawatch_trainer.limits.tails import (
@@ -32,6 +29,7 @@ from spectrawatch_trainer.limits.tails import (
     thin_data_warnings,
 )
 from spectrawatch_trainer.methods.diagnostics import Diagnostics
+from spectrawatch_trainer.methods.estimator import Estimator, group_labels
 from spectrawatch_trainer.methods.known_faults import Discriminants, KnownFaults
 from spectrawatch_trainer.methods.reference_rows import Reference, in_row_order, splits
 from spectrawatch_trainer.methods.suspects import find_suspects
@@ -45,14 +43,12 @@ Count: TypeAlias = Annotated[int, msgspec.Meta(ge=1)]
 Positive: TypeAlias = Annotated[float, msgspec.Meta(gt=0)]
 Seed: TypeAlias = Annotated[int, msgspec.Meta(ge=0, le=2**32 - 1)]
 
-# Among this many rows of a large reference, there are nearly always enough different ones.
-ENOUGH_TO_COUNT = 400
 MOST_EXAMPLES = 100
 SMALLEST_DISTANCE = 1e-30
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
+class OneClassModel(Estimator, Generic[Fit]):
     """A scikit-learn outlier detector whose limit keeps the false-reject rate `alpha`.
 
     A method is a dataclass like this one; its fields are its parameters, checked against their annotations.
@@ -68,7 +64,6 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
     (for the user).
     """
 
-    name: ClassVar[str]
     default_steps: ClassVar[str] = "derivative"
     outputs: ClassVar[tuple[str, ...]] = ()
     """The names of the graph's further outputs: the columns of `_outputs`."""
@@ -151,20 +146,8 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
         With `keep_all`, every row is known to be good, and neither fit nor limit takes one for an outlier.
         `y` is ignored, as scikit-learn requires of an outlier detector.
         """
-        if y is not None and groups is None:
-            warnings.warn(
-                "fit ignores y; to hold out groups together, write fit(X, groups=...)", stacklevel=2
-            )
-        self.check_parameters()
-        labels = getattr(X, "columns", None) if axis is None else axis
-        with as_user_error(ValueError):
-            X = validate_data(
-                self, X, dtype=np.float64, order="C", ensure_min_samples=2, ensure_min_features=2
-            )
-        self.labelled_, self.all_good_ = labels is not None, keep_all
-        self.axis_ = axis_of(range(1, X.shape[1] + 1) if labels is None else labels, X.shape[1])
-        groups = _group_labels(groups, len(X))
-        require_rows(X)
+        X, groups = self._checked_reference(X, y, groups, axis)
+        self.all_good_ = keep_all
         require_reach(self.limits, self.alpha, len(X))
         steps = self.steps_for(self.axis_)
         self.preprocess_ = describe(steps)
@@ -216,7 +199,7 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
         with as_user_error(ValueError):
             assert_all_finite(rows, input_name="X")
         require_reach(self.limits, self.alpha, len(rows))
-        units = make_folds(rows, _group_labels(groups, len(rows))).unit
+        units = make_folds(rows, group_labels(groups, len(rows))).unit
         if self.weighs_on_the_line:
             model._scale(by_chunks(self.statistics, rows))
             model._set_distances()
@@ -247,23 +230,6 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
             assert_all_finite(X[~np.isfinite(distances)], input_name="X")
         return distances
 
-    def score_samples(self, X: Any) -> Array:
-        """Minus the distance: to scikit-learn, lower is more abnormal."""
-        return -self.distance(X)
-
-    @property
-    def offset_(self) -> float:
-        """scikit-learn's threshold on `score_samples`."""
-        return -self.limit_.accept
-
-    def decision_function(self, X: Any) -> Array:
-        """Negative for a rejected spectrum."""
-        return self.score_samples(X) - self.offset_
-
-    def predict(self, X: Any) -> Array:
-        """1 for an accepted spectrum, -1 for a rejected one."""
-        return np.where(self.decision_function(X) >= 0, 1, -1)
-
     def statistics(self, x: Array) -> Array:
         """The raw statistics [n, k] of raw spectra. Traceable."""
         return self._measure(self.fit_, self.chain_(x))
@@ -287,16 +253,6 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
             return "none"
         return self.default_steps if is_spectral(axis) else "autoscale"
 
-    def check_parameters(self) -> None:
-        """Raise UserError for a parameter that does not match its annotation."""
-        hints = get_type_hints(type(self), include_extras=True)
-        for field in fields(self):
-            value = getattr(self, field.name)
-            try:
-                msgspec.convert(value.item() if isinstance(value, np.generic) else value, hints[field.name])
-            except msgspec.ValidationError as error:
-                raise UserError(f"{self.name}: {field.name} cannot be {value!r}: {error}") from error
-
     @property
     def _published(self) -> bool:
         return self.limits == "training" and self.has_published_limit
@@ -316,16 +272,6 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
     def _on_axis(self) -> Chain:
         """The steps up to the first without a formula: that one, such as a PCA, may leave the axis behind."""
         return Chain(list(takewhile(lambda step: type(step) in FORMULAS, self.chain_.steps)))
-
-    def _checked(self, X: Any) -> Array:
-        """As an array on the model's axis, which may still hold values that are not finite."""
-        check_is_fitted(self)
-        # scikit-learn checks a DataFrame's labels only if they are text, and wavelengths are often numbers.
-        if self.labelled_ and hasattr(X, "columns") and not hasattr(self, "feature_names_in_"):
-            X = on_axis(X, self.axis_)
-        with as_user_error(ValueError):
-            rows: Array = validate_data(self, X, dtype=np.float64, reset=False, ensure_all_finite=False)
-        return rows
 
     def _set_distances(self) -> None:
         """Those of the reference rows, from their statistics."""
@@ -362,20 +308,3 @@ class OneClassModel(OutlierMixin, BaseEstimator, ABC, Generic[Fit]):
 def is_spectral(axis: Axis) -> bool:
     """Whether the columns are a spectrum, rather than a few unrelated variables."""
     return not axis.names and len(axis) >= FEWEST_POINTS
-
-
-def _group_labels(groups: Any, rows: int) -> Array | None:
-    if groups is not None and len(groups) != rows:
-        raise UserError(f"there are {len(groups)} group labels for {rows} spectra")
-    return None if groups is None else np.asarray(groups, object)
-
-
-def require_rows(X: Array) -> None:
-    """Raise UserError if too few of the spectra differ."""
-    for rows in (X[evenly(len(X), ENOUGH_TO_COUNT)], X):
-        if (different := len(set(first_near_copies(rows).tolist()))) >= FEWEST_ROWS:
-            return
-    raise UserError(
-        f"a model needs at least {FEWEST_ROWS} different reference spectra, and there are {different}; "
-        "30 or more, from several batches, give a limit to rely on"
-    )

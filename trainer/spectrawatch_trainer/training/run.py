@@ -13,7 +13,8 @@ from spectrawatch_trainer.data.sampling import FEWEST_ROWS
 from spectrawatch_trainer.data.text import listing, stretches
 from spectrawatch_trainer.export.bundling import bundle_files
 from spectrawatch_trainer.limits.alarm_design import design_alarm
-from spectrawatch_trainer.methods.base import OneClassModel, require_rows
+from spectrawatch_trainer.methods.base import OneClassModel
+from spectrawatch_trainer.methods.estimator import require_rows
 from spectrawatch_trainer.progress import progress
 from spectrawatch_trainer.training.calibration import calibrate, calibration_rows
 from spectrawatch_trainer.training.estimators import make_estimator
