@@ -212,3 +212,18 @@ def test_copies_count_once(method, copies):
 def test_real_classes_of_several_kinds_or_with_narrow_bands_stay_whole(shared, name, label):
     table = pd.read_csv(shared / "data" / name)
     assert screened(table[table["class"] == label].filter(regex=r"^\d").to_numpy()).kept.mean() > 0.97
+
+
+@pytest.mark.parametrize("n", [12, 30, 200])
+def test_spectra_that_were_centred_or_autoscaled_before_are_all_kept(n):
+    centred = good(n) - good(n).mean(axis=0)
+    for spectra in (centred, centred / centred.std(axis=0), np.random.default_rng(0).normal(size=(n, 40))):
+        assert screened(spectra).kept.all()
+
+
+@pytest.mark.parametrize("n", [30, 200])
+def test_a_product_without_bands_is_kept_and_a_band_in_it_is_left_out(n):
+    clear = 1 + np.random.default_rng(0).normal(0, 0.001, (n, 96))
+    assert screened(clear).kept.all()
+    clear[:2] -= 0.05 * peak(96, 1370, 25)
+    assert np.flatnonzero(~screened(clear).kept).tolist() == [0, 1]

@@ -10,6 +10,7 @@ from spectrawatch.errors import UserError
 from spectrawatch_trainer.api.arguments import Data, as_dataset, as_recipe, calibration_run
 from spectrawatch_trainer.comparison import DEFAULT_REPEATS
 from spectrawatch_trainer.comparison.running import ComparedMethods, compare_methods
+from spectrawatch_trainer.data.time_order import in_time_order
 from spectrawatch_trainer.training.recipe import Recipe
 
 
@@ -45,5 +46,6 @@ def compare(
         raise UserError(f"`repeats` must be a whole number, not {repeats!r}")
     recipe, run = calibration_run(calibrate, as_recipe(recipe, settings))
     methods = [methods] if isinstance(methods, str) else methods
-    data = as_dataset(data, recipe.read)
+    data = in_time_order(as_dataset(data, recipe.read))
+    run = None if run is None else in_time_order(run)
     return Comparison(**vars(compare_methods(data, recipe, methods, repeats, run)))

@@ -19,6 +19,7 @@ from spectrawatch_trainer.api.training import Training
 from spectrawatch_trainer.data.classes import naming_class, on_axis, without
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS
 from spectrawatch_trainer.data.text import listing
+from spectrawatch_trainer.data.time_order import in_time_order
 from spectrawatch_trainer.progress import progress
 from spectrawatch_trainer.training.maintenance.challenge import FaultLimit, challenge_class
 from spectrawatch_trainer.training.maintenance.change import Change
@@ -94,7 +95,7 @@ def update(
     """
     old, parents = _opened(model, training_data, method)
     recipe = _successor_recipe(old, exclude, report)
-    new = without(as_dataset(data), recipe.exclude)
+    new = without(in_time_order(as_dataset(data)), recipe.exclude)
     new = by_class(on_axis(new, old.axis, "the new data"), parents, old.several)
     counts = {name: int((new.classes == name).sum()) for name in parents}
     # A class with too few spectra stays as it is; if that is true of all, the largest says so.
@@ -128,7 +129,7 @@ def transfer(
     """
     old, parents = _opened(model, training_data, method)
     recipe = _successor_recipe(old, exclude, report)
-    new = without(as_dataset(data), recipe.exclude)
+    new = without(in_time_order(as_dataset(data)), recipe.exclude)
     new = by_class(on_axis(new, shared_axis(old.axis, new.axis), "the new data"), parents, old.several)
     paired = None if pairs is None else as_dataset(pairs)
     changes = transfer_classes(parents, new, paired, method, keep_all, force)

@@ -3,10 +3,6 @@
 import re
 from collections.abc import Iterable
 
-import numpy as np
-
-from spectrawatch.base.arrays import Array
-
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
@@ -20,14 +16,6 @@ def listing(names: Iterable[object], most: int = 10) -> str:
     items = list(names)
     shown = ", ".join(printable(str(name)[:80]) or "''" for name in items[:most])
     return shown + (f" and {len(items) - most} more" if len(items) > most else "")
-
-
-def stretches(ids: Array, marked: Array) -> str:
-    """The `marked` ids for a message, such as "s7, s150 to s249"."""
-    edges = np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)
-    return listing(
-        ids[start] if stop - start == 1 else f"{ids[start]} to {ids[stop - 1]}" for start, stop in edges
-    )
 
 
 def counted(count: int, noun: str) -> str:

@@ -10,6 +10,8 @@ from spectrawatch_trainer.limits.outliers import most_outliers
 from spectrawatch_trainer.limits.strays import MOST_SAMPLED, Strays, far_above
 
 SHAPE_POINTS = 64
+# The mean of centred spectra is under this share of the usual spectrum. Empty rows leave it at least a half.
+CENTRED = 0.3
 # Distances between shapes of length 1. The first is a correlation of 0.9, the second one of 0.7.
 # Kinds of one good tablet were found 0.31 apart, and 17 times as far as their own spectra lie apart.
 OTHER_KIND, OTHER_MATERIAL = 0.45, 0.77
@@ -28,6 +30,12 @@ BANDS_APART, ROWS_TO_SHOW_VARIATION = 3, 30
 # An irregular spectrum leaves this many times the usual residual. Fewer rows than the second figure give
 # too few components to take in the kinds of a good product.
 IRREGULAR, ROWS_TO_SHOW_KINDS = 2.5, 40
+
+
+def is_centred(spectra: Array) -> bool:
+    """Whether these are differences from their mean, which have no shape or strength in common."""
+    lengths = np.linalg.norm(spectra, axis=1)
+    return bool(np.linalg.norm(spectra.mean(axis=0)) < CENTRED * np.median(lengths))
 
 
 def unlike_spectra(rows: Array, unscaled: Array) -> list[Strays]:
@@ -79,7 +87,9 @@ def banded_spectra(rows: Array) -> Strays:
     # A row with a little of such a band would pass it off as the product's own variation.
     if len(pca := _main_variation(rows)):
         core = nearer_half(concentrated(pca.project(rows)[0], core))
-    banded = new_bands(rows[core], rows) > least
+    shares = new_bands(rows[core], rows)
+    # In a product with no bands, such as a clear solvent, noise alone is a large share of the signal.
+    banded = shares > max(least, BANDS_APART * np.median(shares[core]))
     return Strays(banded, "they have bands that the others lack", banded.sum() > most_outliers(len(rows)))
 
 

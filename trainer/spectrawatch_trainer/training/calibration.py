@@ -12,7 +12,7 @@ from spectrawatch_trainer.data.copies import first_near_copies
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.folds import make_folds
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS
-from spectrawatch_trainer.data.text import stretches
+from spectrawatch_trainer.data.time_order import stretches
 from spectrawatch_trainer.limits.detection import band_detection, probes
 from spectrawatch_trainer.limits.rates import held_out_limits
 from spectrawatch_trainer.limits.steady import unsteady
@@ -44,12 +44,12 @@ def calibrate(estimator: OneClassModel[Any], fitted: Dataset, run: Dataset, forc
     if 2 * bad.sum() >= len(run) or (~bad).sum() < FEWEST_ROWS:
         doubts.append(
             f"{bad.sum()} of the calibration run's {len(run)} spectra lie far beyond the others, so it is "
-            f"not steady good product: {stretches(run.ids, bad)}"
+            f"not steady good product: {stretches(run, bad)}"
         )
     elif bad.any():
         notes.append(
             f"Calibration spectra left out, as far beyond the rest of the run: {bad.sum()} "
-            f"({stretches(run.ids, bad)})."
+            f"({stretches(run, bad)})."
         )
         run = run.take(~bad)
     calibrated = estimator.recalibrated(run.spectra, run.groups)

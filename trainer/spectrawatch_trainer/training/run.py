@@ -10,7 +10,8 @@ from spectrawatch.errors import UserError
 from spectrawatch_trainer.data.classes import judgeable, naming_class, reference_classes, without
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS
-from spectrawatch_trainer.data.text import listing, stretches
+from spectrawatch_trainer.data.text import listing
+from spectrawatch_trainer.data.time_order import stretches
 from spectrawatch_trainer.export.bundling import bundle_files
 from spectrawatch_trainer.limits.alarm_design import design_alarm
 from spectrawatch_trainer.methods.base import OneClassModel
@@ -137,7 +138,7 @@ def _other_kinds(reference: Dataset, kind: Array) -> list[str]:
     """Good kinds of real products differ as much as similar products do, so only the user can tell."""
     return [
         f"{(kind == each).sum()} spectra form a separate kind, which the model accepts: "
-        f"{stretches(reference.ids, kind == each)}. The spectra cannot show whether it is good product, "
+        f"{stretches(reference, kind == each)}. The spectra cannot show whether it is good product, "
         "such as another supplier's. If it is, --keep-all says so; if not, remove it."
         for each in np.argsort(-np.bincount(kind), kind="stable")[1:]
     ]

@@ -13,10 +13,17 @@ from spectrawatch.errors import UserError
 from spectrawatch.model import signal_faults
 from spectrawatch_trainer.data.copies import first_near_copies
 from spectrawatch_trainer.data.dataset import Dataset
-from spectrawatch_trainer.data.sampling import FEWEST_POINTS, binned
+from spectrawatch_trainer.data.sampling import FEWEST_POINTS, binned, sample_rows
 from spectrawatch_trainer.data.text import listing
-from spectrawatch_trainer.limits.shapes import SHAPE_POINTS, banded_spectra, irregular_spectra, unlike_spectra
+from spectrawatch_trainer.limits.shapes import (
+    SHAPE_POINTS,
+    banded_spectra,
+    irregular_spectra,
+    is_centred,
+    unlike_spectra,
+)
 from spectrawatch_trainer.limits.strays import (
+    MOST_SAMPLED,
     Strays,
     clipped_spectra,
     noisy_spectra,
@@ -78,11 +85,13 @@ def screen(
         return rows if kept.all() else rows[kept]
 
     rows, spectral = as_seen(data, estimator)
+    shaped = not is_centred(data.spectra[sample_rows(len(data), MOST_SAMPLED)])
     if spectral and not keep_all:
         decide([spiked_spectra(rows)], "remove the spikes with --preprocess despike")
         broad, unscaled = binned(rows, SHAPE_POINTS), _unscaled(data, estimator)
         unscaled = broad if unscaled is None else binned(unscaled, SHAPE_POINTS)
-        decide(unlike_spectra(broad[kept], unscaled[kept]))
+        if shaped:
+            decide(unlike_spectra(broad[kept], unscaled[kept]))
         if rows.shape[1] >= signal_faults.FEWEST_POINTS:
             leave_out(clipped_spectra(remaining()))
             leave_out(noisy_spectra(remaining()))
@@ -94,7 +103,8 @@ def screen(
     # Copies would pass for a majority that hardly varies.
     if spectral and not keep_all:
         decide([irregular_spectra(broad[kept])])
-        decide([banded_spectra(broad[kept])])
+        if shaped:
+            decide([banded_spectra(broad[kept])])
     return Screening(kept, left_out)
 
 
