@@ -7,6 +7,7 @@ import pytest
 from made_up import foreign, good, peak
 from spectrawatch_trainer import Dataset, train
 from spectrawatch_trainer.methods import METHODS, method_class
+from spectrawatch_trainer.terminal.train_output import summary
 
 QUICK = {"oc-cnn": {"epochs": 5}, "som": {"epochs": 20}}
 
@@ -95,3 +96,11 @@ def test_lots_that_all_differ_keep_a_limit_for_the_next_lot():
     models = [method_class("consensus")().fit(lots(8, seed), groups=groups) for seed in range(5)]
     assert all(model.kinds_ is None for model in models)
     assert np.mean([rejected(model, lots(50, 9)) for model in models]) < 0.1
+
+
+def test_the_summary_tells_how_to_learn_a_rare_supplier_that_it_took_for_suspects(tmp_path):
+    spectra, places = mixed(10)
+    training, supplier = train(spectra, report=False), foreign(200, seed=6, height=0.1)
+    assert training.classes[0].suspect_rows.tolist() == places
+    assert any("If they are good, --keep-all" in line for line in summary(training, tmp_path))
+    assert rejected(train(spectra, keep_all=True, report=False).classes[0].estimator, supplier) < 0.15

@@ -69,7 +69,7 @@ def _about(trained: TrainedClass) -> Iterator[str]:
         yield f"Dropped as gross outliers: {listing(trained.dropped, 30)}."
     if trained.suspects:
         yield f"Suspect reference spectra: {listing(trained.suspects, 30)}."
-        yield "  Check them; --exclude ID,... or --drop-outliers leaves them out."
+        yield "  If they are good, --keep-all says so; if not, use --exclude ID,... or --drop-outliers."
     yield from (f"Warning: {warning}" for warning in trained.warnings)
     yield f"Conclusion: {conclusion.grade.headline.lower()}."
     yield from (f"  {finding}" for _, finding in conclusion.on_rates)
