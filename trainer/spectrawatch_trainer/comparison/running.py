@@ -12,6 +12,7 @@ from spectrawatch_trainer.comparison import MOST_REPEATS
 from spectrawatch_trainer.comparison.baselines import BASELINES
 from spectrawatch_trainer.comparison.trials import Figures, Key, Trial, false_rejects, run_trial
 from spectrawatch_trainer.data.classes import class_counts, judgeable, reference_classes, without
+from spectrawatch_trainer.data.copies import require_rows
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.folds import units
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS
@@ -21,7 +22,6 @@ from spectrawatch_trainer.limits.rates import Rate
 from spectrawatch_trainer.limits.tails import thin_data_warnings
 from spectrawatch_trainer.methods import DEFAULT_METHOD, METHODS, method_class
 from spectrawatch_trainer.methods.base import OneClassModel
-from spectrawatch_trainer.methods.estimator import require_rows
 from spectrawatch_trainer.training.recipe import Recipe
 from spectrawatch_trainer.training.screening import screen
 from spectrawatch_trainer.training.sweep import sweep

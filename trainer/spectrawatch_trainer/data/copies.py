@@ -9,11 +9,13 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from spectrawatch.base.arrays import Array
+from spectrawatch.errors import UserError
 from spectrawatch_trainer.data.sampling import (
     FEWEST_POINTS,
     FEWEST_ROWS,
     by_chunks,
     chunks,
+    evenly,
     finite_rows,
     rows_where,
     sample_rows,
@@ -23,6 +25,8 @@ from spectrawatch_trainer.data.sampling import (
 # `GAP` times as far from it. Repeated measurements differ by their noise, so they seldom come this close.
 NEAR, GAP = 0.18, 2.5
 SKETCH_SIZE, MOST_SAMPLED, TILE = 48, 400, 256
+# Among this many rows of a large reference, there are nearly always enough different ones.
+ENOUGH_TO_COUNT = 400
 
 
 def first_copies(spectra: Array) -> Array:
@@ -62,6 +66,17 @@ def first_near_copies(spectra: Array) -> Array:
             unassigned[copies] = False
     found: Array = leader[first]
     return found
+
+
+def require_rows(X: Array) -> None:
+    """Raise UserError if too few of the spectra differ."""
+    for rows in (X[evenly(len(X), ENOUGH_TO_COUNT)], X):
+        if (different := len(set(first_near_copies(rows).tolist()))) >= FEWEST_ROWS:
+            return
+    raise UserError(
+        f"a model needs at least {FEWEST_ROWS} different reference spectra, and there are {different}; "
+        "30 or more, from several batches, give a limit to rely on"
+    )
 
 
 def _sketch(rows: Array) -> Array:

@@ -12,12 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from spectrawatch.axis import axis_of, on_axis
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError, as_user_error
-from spectrawatch_trainer.data.copies import first_near_copies
-from spectrawatch_trainer.data.sampling import FEWEST_ROWS, evenly
+from spectrawatch_trainer.data.copies import require_rows
 from spectrawatch_trainer.limits.tails import Limit
-
-# Among this many rows of a large reference, there are nearly always enough different ones.
-ENOUGH_TO_COUNT = 400
 
 
 class Estimator(OutlierMixin, BaseEstimator, ABC):
@@ -90,14 +86,3 @@ def group_labels(groups: Any, rows: int) -> Array | None:
     if groups is not None and len(groups) != rows:
         raise UserError(f"there are {len(groups)} group labels for {rows} spectra")
     return None if groups is None else np.asarray(groups, object)
-
-
-def require_rows(X: Array) -> None:
-    """Raise UserError if too few of the spectra differ."""
-    for rows in (X[evenly(len(X), ENOUGH_TO_COUNT)], X):
-        if (different := len(set(first_near_copies(rows).tolist()))) >= FEWEST_ROWS:
-            return
-    raise UserError(
-        f"a model needs at least {FEWEST_ROWS} different reference spectra, and there are {different}; "
-        "30 or more, from several batches, give a limit to rely on"
-    )

@@ -8,6 +8,7 @@ import numpy as np
 from spectrawatch.base.arrays import Array
 from spectrawatch.errors import UserError
 from spectrawatch_trainer.data.classes import judgeable, naming_class, reference_classes, without
+from spectrawatch_trainer.data.copies import require_rows
 from spectrawatch_trainer.data.dataset import Dataset
 from spectrawatch_trainer.data.sampling import FEWEST_ROWS
 from spectrawatch_trainer.data.text import listing
@@ -15,7 +16,6 @@ from spectrawatch_trainer.data.time_order import stretches
 from spectrawatch_trainer.export.bundling import bundle_files
 from spectrawatch_trainer.limits.alarm_design import design_alarm
 from spectrawatch_trainer.methods.base import OneClassModel
-from spectrawatch_trainer.methods.estimator import require_rows
 from spectrawatch_trainer.progress import progress
 from spectrawatch_trainer.training.calibration import calibrate, calibration_rows
 from spectrawatch_trainer.training.estimators import make_estimator
