@@ -182,6 +182,10 @@ class Daemon:
             raise UserError(message) from error
         message = reloading.describe_changes(old, config)
         self._log.info("reloaded", message=message)
+        if old.lines.keys() - config.lines.keys():
+            # A line that takes over a topic would judge its unacknowledged readings again.
+            self._journal.hand_over()
+            self._link.finish()
         with self._changing:
             self.accounts = accounts(config.http.users, self.accounts)
             lines.reconfigure(config, slots, message, now)

@@ -20,7 +20,7 @@ from spectrawatch.mqtt.wire import Arrival
 
 # With this many lines, reads are gathered.
 MANY_LINES = 20
-STOP_SECONDS = 3.0
+FINISH_SECONDS = 3.0
 BACKLOG_SECONDS = 1.0
 
 
@@ -106,11 +106,11 @@ class Link:
         if (outbox := self._publisher.outbox) is not None:
             outbox.add(message)
 
-    def poll(self, seconds: float) -> None:
-        """Wait up to `seconds` for messages, hand over a batch, and write what there is to write."""
+    def poll(self, seconds: float, taking: bool = True) -> None:
+        """Wait up to `seconds` for messages, hand over a batch if `taking`, and write what is queued."""
         publisher, inbox, now = self._publisher, self._inbox, time.monotonic()
         outbox = publisher.outbox
-        taking = outbox is not None and not outbox.full and not publisher.stopping
+        taking = taking and outbox is not None and not outbox.full
         if taking and inbox.ready:
             seconds = 0
         else:
@@ -152,12 +152,16 @@ class Link:
         self._inbox.batches = 0
         self.poll(0)
 
-    def close(self) -> None:
-        """Take no more readings, finish those in hand, and disconnect."""
-        self._publisher.stop()
-        deadline = time.monotonic() + STOP_SECONDS
+    def finish(self) -> None:
+        """Wait until the readings in hand are acknowledged, and take no others meanwhile."""
+        deadline = time.monotonic() + FINISH_SECONDS
         while (self.unconfirmed or self._network.unwritten) and time.monotonic() < deadline:
-            self.poll(0.01)
+            self.poll(0.01, taking=False)
+
+    def close(self) -> None:
+        """Finish the readings in hand, and disconnect."""
+        self._publisher.stop()
+        self.finish()
         self._sessions.save()
         self._sessions.close()
         self._publisher.close()

@@ -1,6 +1,7 @@
 """Things that happen while a steady stream's readings wait to be stored together."""
 
 import shutil
+import signal
 import threading
 from contextlib import contextmanager
 
@@ -10,23 +11,23 @@ from made_up import good, rows, spectrawatch
 from plant import Daemon, reading, wait_for
 from spectrawatch_trainer import train
 
-# At the stream's pace, enough for the daemon to have measured the broker's window.
-SETTLING = 80
+# Enough for the daemon to have measured the broker's window.
+SETTLING_SECONDS = 2
 
 
 @contextmanager
-def streaming(client):
-    """Forty readings a second. Gives the ids that were sent."""
+def streaming(client, pause=0.025):
+    """By default, forty readings a second. Gives the ids that were sent."""
     sent, enough, spectra = [], threading.Event(), good(500).tolist()
 
     def instrument():
-        while not enough.wait(0.025):
+        while not enough.wait(pause):
             client.publish("plant/a", reading(spectra[len(sent) % 500], id=f"r{len(sent)}"))
             sent.append(f"r{len(sent)}")
 
     (thread := threading.Thread(target=instrument)).start()
     try:
-        client.verdicts(SETTLING)
+        client.verdicts(SETTLING_SECONDS / pause)
         yield sent
     finally:
         enough.set()
@@ -96,3 +97,16 @@ def test_those_that_a_restarted_broker_sends_again_count_once_with_no_time_or_nu
         wait_for(lambda: client.verdicts()[-1]["id"] == sent[-1])
     counted = daemon.metric("readings_total") - daemon.metric("repeated_readings_total")
     assert earlier_runs + counted == len(sent)
+
+
+def test_a_renamed_line_does_not_judge_them_again(plant, model):
+    daemon, client = plant.start(model=model)
+    with streaming(client, pause=0.1) as sent:
+        wait_for(lambda: daemon.metric("unconfirmed_messages") > 3)
+        daemon.settings["lines"]["b"] = daemon.settings["lines"].pop("a")
+        daemon.save()
+        daemon.process.send_signal(signal.SIGHUP)
+        client.verdicts(3, "b")
+    wait_for(lambda: client.verdicts(line="b")[-1]["id"] == sent[-1])
+    old, new = ({verdict["id"] for verdict in client.verdicts(line=line)} for line in "ab")
+    assert (old | new, old & new) == (set(sent), set())
