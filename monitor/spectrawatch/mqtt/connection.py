@@ -64,6 +64,8 @@ class Network:
         self.connections = 0
         self.room = 0.0
         """With fewer messages than this unacknowledged on a connection, the broker is known to send more."""
+        self.linger_until = float("-inf")
+        """Up to this time, a connection that says goodbye waits for the broker to close first."""
         self.polled_at = time.monotonic()
         self.buffer = self._whole_buffer = memoryview(bytearray(READ_BYTES))
 
@@ -226,10 +228,13 @@ class Connection:
 
     def close(self) -> None:
         """Close the socket. Unless there is a `cause`, say so first, so that the broker drops the will."""
-        if self.accepted and not self.cause:
+        if goodbye := self.accepted and not self.cause:
             self._client.disconnect()
         with suppress(OSError):
             self.wire.flush()
+            # Closing with messages unread resets the connection, and the broker misses the last packets.
+            if goodbye:
+                self.wire.discard(self._network.buffer, self._network.linger_until)
         self.pause(True)
         self.wire.close_socket()
         del self._network.open[self._serial]

@@ -20,7 +20,7 @@ from spectrawatch.mqtt.wire import Arrival
 
 # With this many lines, reads are gathered.
 MANY_LINES = 20
-FINISH_SECONDS = 3.0
+FINISH_SECONDS, LINGER_SECONDS = 3.0, 1.0
 BACKLOG_SECONDS = 1.0
 
 
@@ -153,10 +153,11 @@ class Link:
         self.poll(0)
 
     def finish(self) -> None:
-        """Wait until the readings in hand are acknowledged, and take no others meanwhile."""
+        """Before sessions are closed: acknowledge the readings in hand, and take no others meanwhile."""
         deadline = time.monotonic() + FINISH_SECONDS
         while (self.unconfirmed or self._network.unwritten) and time.monotonic() < deadline:
             self.poll(0.01, taking=False)
+        self._network.linger_until = time.monotonic() + LINGER_SECONDS
 
     def close(self) -> None:
         """Finish the readings in hand, and disconnect."""

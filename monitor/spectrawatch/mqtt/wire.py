@@ -7,6 +7,7 @@ that go with every reading, PUBLISH and PUBACK, are read and written here. paho 
 import socket
 import ssl
 import struct
+import time
 
 import msgspec
 
@@ -100,6 +101,13 @@ class Wire:
                 del self.unwritten[: self._socket.send(self.unwritten)]
         except WOULD_BLOCK:
             pass
+
+    def discard(self, buffer: memoryview, until: float) -> None:
+        """Drop all that arrives until the broker closes. Raises OSError if it is silent up to `until`."""
+        while (seconds := until - time.monotonic()) > 0:
+            self._socket.settimeout(seconds)
+            if not self._socket.recv_into(buffer):
+                return
 
     def read(self, buffer: memoryview, now: float) -> list[Arrival]:
         """Read up to the size of `buffer`, and give the messages. Raises EOFError if the broker has closed.

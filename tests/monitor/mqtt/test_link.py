@@ -40,6 +40,18 @@ def test_no_reading_is_lost_to_kills_or_a_clean_restart_of_the_broker(plant, mod
     wait_for(lambda: set(ids(client)) == set(range(2100)))
 
 
+def test_stops_amid_a_backlog_let_the_broker_read_the_last_acknowledgements(plant, model):
+    daemon, client = plant.start(model=model)
+    daemon.stop()
+    client.publish("plant/a", *numbered(12_000))
+    for _ in range(3):
+        daemon.spawn()
+        wait_for(lambda: daemon.metric("readings_total") or daemon.metric("ready"))
+        assert daemon.stop() == 0
+    # Each goodbye comes after them.
+    wait_for(lambda: plant.broker.log.count("Client edge:line:a disconnected") == 4, seconds=5)
+
+
 def test_a_clean_stop_says_offline_and_repeats_no_verdict(plant, model):
     daemon, client = plant.start(model=model)
     client.publish("plant/a", *numbered(500))
