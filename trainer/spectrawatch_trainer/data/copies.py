@@ -27,6 +27,8 @@ NEAR, GAP = 0.18, 2.5
 SKETCH_SIZE, MOST_SAMPLED, TILE = 48, 400, 256
 # Among this many rows of a large reference, there are nearly always enough different ones.
 ENOUGH_TO_COUNT = 400
+# Repeats are no sign of a copy if this share of the rows repeat with each column shuffled by itself.
+BY_CHANCE = 0.01
 
 
 def first_copies(spectra: Array) -> Array:
@@ -48,7 +50,10 @@ def first_near_copies(spectra: Array) -> Array:
     distinct = np.flatnonzero(is_distinct)
     if len(distinct) <= FEWEST_ROWS:
         return first
-    sketch = _sketch(rows_where(spectra, is_distinct))
+    rows = rows_where(spectra, is_distinct)
+    if rows.shape[1] < FEWEST_POINTS and _repeat_by_chance(rows):
+        return np.arange(len(spectra))
+    sketch = _sketch(rows)
     sample = sketch[sample_rows(len(sketch), MOST_SAMPLED)]
     # No row of a usable reference has more copies than this rank.
     rank = len(sample) // FEWEST_ROWS
@@ -77,6 +82,12 @@ def require_rows(X: Array) -> None:
         f"a model needs at least {FEWEST_ROWS} different reference spectra, and there are {different}; "
         "30 or more, from several batches, give a limit to rely on"
     )
+
+
+def _repeat_by_chance(distinct: Array) -> bool:
+    """Whether the variables have so few digits that separate measurements are often equal in all of them."""
+    shuffled = np.random.default_rng(0).permuted(distinct, axis=0)
+    return len(distinct) - len(np.unique(shuffled, axis=0)) > max(BY_CHANCE * len(distinct), 1)
 
 
 def _sketch(rows: Array) -> Array:
