@@ -137,6 +137,11 @@ def test_dim_spectra_are_left_out_with_and_without_scatter_correction(preprocess
     assert np.flatnonzero(~found.kept).tolist() == list(range(30))
 
 
+def test_ten_spectra_may_differ_in_path_length_but_an_empty_belt_is_still_left_out():
+    assert screened(np.repeat([[0.6], [1]], 5, axis=0) * good(10)).kept.all()
+    assert screened(np.vstack([belt(3), good(7)])).kept.tolist() == [False] * 3 + [True] * 7
+
+
 def test_the_weaker_bands_of_a_young_fermentation_are_no_dimming():
     broth = training_data(fermentation())
     assert screened(broth.spectra[broth.classes == GOOD]).kept.all()

@@ -70,7 +70,8 @@ def unlike_spectra(rows: Array, unscaled: Array) -> list[Strays]:
 
 def _dim(strength: Array, change: Array) -> Array:
     """The mask of the dim spectra, from their log `strength` and their `change` of shape."""
-    dim = far_above(-strength, 1 / DIM)
+    # Few rows may all lie close by chance, so their loss of strength must be larger in proportion.
+    dim = far_above(-strength, DIM ** -max(ROWS_TO_SHOW_VARIATION / len(strength), 1))
     loss = np.median(strength[~dim]) - strength
     partly = dim & (loss < np.log(STRONG))
     # Dimming keeps the shape. Bands that grow as a reaction goes on do not.
