@@ -15,7 +15,7 @@ GAP_WORDS: Final = {
     "outage": "no readings came during an outage",
     "sender": "the sender's messages were interrupted",
     "not_stored": "readings could not be stored",
-    "no_readings": "there are no readings",
+    "no_readings": "no readings came for a time",
     "damaged": "a damaged journal may have lost readings",
     "old_summary": "an earlier release kept only the counts",
     "removed": "the line was removed or renamed before the lot had ended",
