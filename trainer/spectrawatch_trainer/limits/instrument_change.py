@@ -15,13 +15,12 @@ from spectrawatch_trainer.learners.pca import MOST_AUTOMATIC, fit_pca
 SIMULATED = 216
 # Without pairs, a residual holds the product's variation too. The two sources then give these shares of it.
 OLD_SHARE, OWN_SHARE = 0.85, 0.7
-# Few samples seldom show the odd ones of real product, so the residuals are made this much larger. On 234
-# draws from four pairs of instruments, 1.12 rejected 0.09 and 1.25 as few as a whole new reference, 0.07.
-MARGIN = 1.2
+# Few samples seldom show the odd ones of real product, so the residuals are made this much larger.
+MARGIN = 1.12
 # Variation that is added in directions that a few residuals leave out, in multiples of the residuals' size:
 # along this many of the old reference's components, and in this many slow cosines of baseline and of gain.
 # They were chosen on four pairs of instruments, for the lowest detection limits at the same false rejects.
-ALONG_COMPONENTS, COMPONENTS, SMOOTH, COSINES = 4.0, 30, 1.5, 3
+ALONG_COMPONENTS, COMPONENTS, SMOOTH, COSINES = 16.0, 30, 3.0, 3
 # The share of the old reference's own residuals that is added too.
 OLD_RESIDUALS = 0.5
 
