@@ -16,7 +16,7 @@ SIMULATED = 216
 # Without pairs, a residual holds the product's variation too. The two sources then give these shares of it.
 OLD_SHARE, OWN_SHARE = 0.85, 0.7
 # Few samples seldom show the odd ones of real product, so the residuals are made this much larger.
-MARGIN = 1.12
+MARGIN = 1.05
 # Variation that is added in directions that a few residuals leave out, in multiples of the residuals' size:
 # along this many of the old reference's components, and in this many slow cosines of baseline and of gain.
 # They were chosen on four pairs of instruments, for the lowest detection limits at the same false rejects.
