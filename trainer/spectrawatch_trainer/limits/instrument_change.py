@@ -16,11 +16,12 @@ SIMULATED = 216
 # Without pairs, a residual holds the product's variation too. The two sources then give these shares of it.
 OLD_SHARE, OWN_SHARE = 0.85, 0.7
 # Few samples seldom show the odd ones of real product, so the residuals are made this much larger.
-MARGIN = 1.05
+MARGIN = 1.2
 # Variation that is added in directions that a few residuals leave out, in multiples of the residuals' size:
 # along this many of the old reference's components, and in this many slow cosines of baseline and of gain.
 # They were chosen on four pairs of instruments, for the lowest detection limits at the same false rejects.
-ALONG_COMPONENTS, COMPONENTS, SMOOTH, COSINES = 16.0, 30, 3.0, 3
+# More along the components suits the default method, but makes the others much blunter.
+ALONG_COMPONENTS, COMPONENTS, SMOOTH, COSINES = 4.0, 30, 3.0, 3
 # The share of the old reference's own residuals that is added too.
 OLD_RESIDUALS = 0.5
 
