@@ -12,7 +12,7 @@ from spectrawatch.errors import UserError
 
 # The columns, besides the id, that mean the same in a table as in a reading.
 READING_COLUMNS = ("timestamp", "lot", "product", "sequence", "elapsed")
-# `history --spectra` adds two that say what its table lacks.
+# `history --spectra` adds those that say what its table lacks.
 KNOWN_COLUMNS = (*READING_COLUMNS, "left_out", "lot_readings", "lot_watched", "new_run")
 
 

@@ -9,6 +9,7 @@ from scipy.special import chdtri, ndtri
 from spectrawatch.base.arrays import Array
 from spectrawatch.model.limit_file import AlarmDesign
 from spectrawatch_trainer.data.sampling import rows_where
+from spectrawatch_trainer.data.values import rounded
 from spectrawatch_trainer.limits.slow_lines import SlowSources, batches, lag_one, within
 from spectrawatch_trainer.limits.tails import Limit, clip_outliers
 
@@ -59,7 +60,7 @@ def design_alarm(spectra: Array, distances: Array, units: Array, limit: Limit) -
         correlation=round(persistence, 4),
         allowance=round(float(allowance), 4),
         cap=round(max(CAP, CAP_GROWTH * float(np.log(memory))), 4),
-        gross=float(f"{min(gross, PLAINLY_WRONG * usual * memory**GROSS_GROWTH) / limit.accept:.4g}"),
+        gross=rounded(min(gross, PLAINLY_WRONG * usual * memory**GROSS_GROWTH) / limit.accept, 4),
         budget=BUDGETS.round().tolist(),
         threshold=(memory * _thresholds(run_lengths, allowance, effective_rows)).round(3).tolist(),
     )

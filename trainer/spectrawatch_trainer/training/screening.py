@@ -13,7 +13,7 @@ from spectrawatch.errors import UserError
 from spectrawatch.model import signal_faults
 from spectrawatch_trainer.data.copies import first_near_copies
 from spectrawatch_trainer.data.dataset import Dataset
-from spectrawatch_trainer.data.sampling import FEWEST_POINTS, binned, sample_rows
+from spectrawatch_trainer.data.sampling import FEWEST_POINTS, binned, rows_where, sample_rows
 from spectrawatch_trainer.data.text import listing
 from spectrawatch_trainer.limits.shapes import (
     SHAPE_POINTS,
@@ -81,9 +81,6 @@ def screen(
         _require_majority(found, data.ids[kept], mend, drop_doubtful)
         leave_out(*found)
 
-    def remaining() -> Array:
-        return rows if kept.all() else rows[kept]
-
     rows, spectral = as_seen(data, estimator)
     shaped = not is_centred(data.spectra[sample_rows(len(data), MOST_SAMPLED)])
     if spectral and not keep_all:
@@ -93,13 +90,14 @@ def screen(
         if shaped:
             decide(unlike_spectra(broad[kept], unscaled[kept]))
         if rows.shape[1] >= signal_faults.FEWEST_POINTS:
-            leave_out(clipped_spectra(remaining()))
-            leave_out(noisy_spectra(remaining()))
+            leave_out(clipped_spectra(rows_where(rows, kept)))
+            leave_out(noisy_spectra(rows_where(rows, kept)))
     elif not keep_all:
         decide(unlike_variables(rows))
     # The published methods count every row.
     if estimator.limits != "training":
-        leave_out(Strays(first_near_copies(remaining()) != np.arange(kept.sum()), "they repeat another row"))
+        repeats = first_near_copies(rows_where(rows, kept)) != np.arange(kept.sum())
+        leave_out(Strays(repeats, "they repeat another row"))
     # Copies would pass for a majority that hardly varies.
     if spectral and not keep_all:
         decide([irregular_spectra(broad[kept])])
